@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+#
+# The default goal and modules_install use the host's own compiler and kernel
+# headers. All other goals take their tools from the lab's Debian image.
+
+MAKEFLAGS += --no-print-directory
+
+GUEST_PROGRAM_DIRS := $(dir $(wildcard \
+	tests/verbs/Makefile examples/Makefile cli/Makefile))
+
+.PHONY: modules modules_install demo shell test test-full lint format \
+	guest-programs clean help
+
+modules: ## build the module for this host (KVER= or KDIR= for another kernel)
+	$(MAKE) -C kernel
+
+modules_install: ## install the module
+	$(MAKE) -C kernel modules_install
+
+demo: ## boot two emulated hosts and run RDMA between them
+	@lab/run tests/lab/demo.sh
+
+shell: ## open a console on each of two emulated hosts
+	@lab/run --shell
+
+test: ## run the quick tests (TESTS="SUITE SUITE:TEST" picks some)
+	@tests/run $(TESTS)
+
+test-full: ## run every test, the long ones too
+	@tests/run --full $(TESTS)
+
+lint: ## check format and style (PATHS="DIR FILE" picks some)
+	@lab/enter --image dev .ci/lint $(PATHS)
+
+format: ## reformat the C sources (PATHS= as for lint)
+	@lab/enter --image dev .ci/lint --format $(PATHS)
+
+# lab/run calls this inside the image.
+guest-programs:
+	@set -e; for dir in $(GUEST_PROGRAM_DIRS); do $(MAKE) -C $$dir; done
+
+clean: ## remove everything under build/
+	rm -rf build
+
+help: ## list these goals
+	@sed -n 's/^\([a-z_-]*\):.*## /\1\t/p' Makefile | expand -t 18

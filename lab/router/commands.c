@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * What labctl asks. A request is the line "ID COMMAND ARGUMENT...". The answer
+ * is any number of lines "ID + TEXT" and then "ID ok" or "ID failed".
+ */
+#include "router.h"
+
+#include <ctype.h>
+#include <err.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_WORDS 64
+#define MAX_INJECTED 100000
+/* The markers that thunderbolt-net and thunderbolt_ibverbs use. */
+#define INJECTED_SOF 1
+#define INJECTED_EOF 2
+
+struct request {
+	struct conn *conn;
+	struct host *host;
+	const char *id;
+	char **arguments;
+	unsigned int count;
+	FILE *out;
+	bool answered_later;
+};
+
+static FILE *open_text(char **text, size_t *size)
+{
+	FILE *stream = open_memstream(text, size);
+
+	if (!stream)
+		err(1, "open_memstream");
+	return stream;
+}
+
+void command_reply(struct conn *conn, const char *id, bool ok, const char *text)
+{
+	char *reply;
+	size_t size;
+	FILE *out = open_text(&reply, &size);
+
+	/* End any line that a killed labctl left half read. */
+	fputc('\n', out);
+	while (*text) {
+		int length = (int)strcspn(text, "\n");
+
+		fprintf(out, "%s + %.*s\n", id, length, text);
+		text += length + (text[length] == '\n');
+	}
+	fprintf(out, "%s %s\n", id, ok ? "ok" : "failed");
+	fclose(out);
+	conn_send(conn, reply, size);
+	free(reply);
+}
+
+static bool parse_index(const struct request *request, const char *text,
+			const char *what, unsigned int limit, unsigned int *index)
+{
+	char *end;
+	unsigned long value = strtoul(text, &end, 10);
+
+	*index = value;
+	if (isdigit((unsigned char)*text) && !*end && value < limit)
+		return true;
+	fprintf(request->out, "'%s' is not a %s from 0 to %d\n", text, what, (int)limit - 1);
+	return false;
+}
+
+static bool do_sync(struct request *request)
+{
+	request->answered_later = true;
+	barrier_wait(request->conn, request->id, request->arguments[0]);
+	return true;
+}
+
+static bool do_done(struct request *request)
+{
+	request->answered_later = true;
+	request->host->state = HOST_FINISHED;
+	barrier_wait_for_all_done(request->conn, request->id);
+	return true;
+}
+
+static bool do_rebooting(struct request *request)
+{
+	request->host->state = HOST_REBOOTING;
+	return true;
+}
+
+static bool do_booted(struct request *request)
+{
+	request->host->state = HOST_RUNNING;
+	return true;
+}
+
+static bool move_cable(struct request *request, bool plugged)
+{
+	unsigned int index;
+
+	if (!parse_index(request, request->arguments[0], "cable", lab.cable_count, &index))
+		return false;
+	lab.cables[index].plugged = plugged;
+	cable_update(&lab.cables[index]);
+	return true;
+}
+
+static bool do_plug(struct request *request)
+{
+	return move_cable(request, true);
+}
+
+static bool do_unplug(struct request *request)
+{
+	return move_cable(request, false);
+}
+
+static bool do_cables(struct request *request)
+{
+	for (unsigned int i = 0; i < lab.cable_count; i++) {
+		const struct cable *cable = &lab.cables[i];
+
+		fprintf(request->out, "%u %u %u %s\n", i, cable->ends[0].host->number,
+			cable->ends[1].host->number, cable->plugged ? "plugged" : "unplugged");
+	}
+	return true;
+}
+
+static bool do_set(struct request *request)
+{
+	for (unsigned int i = 0; i < request->count; i++)
+		if (!settings_apply(request->arguments[i], true, request->out))
+			return false;
+	return true;
+}
+
+static bool do_reset(struct request *request)
+{
+	(void)request;
+	settings_restore();
+	for (unsigned int i = 0; i < lab.controller_count; i++)
+		lab.controllers[i]->wedged = false;
+	return true;
+}
+
+static bool do_stats(struct request *request)
+{
+	if (!request->count)
+		counters_print(request->out);
+	for (unsigned int i = 0; i < request->count; i++)
+		if (!counters_print_sum(request->arguments[i], request->out))
+			return false;
+	return true;
+}
+
+/* Reads "CABLE RAIL" or "CABLE control"; the latter leaves @rail NULL. */
+static struct end *parse_channel(const struct request *request, struct rail **rail)
+{
+	unsigned int index;
+	struct end *end;
+
+	*rail = NULL;
+	if (!parse_index(request, request->arguments[0], "cable", lab.cable_count, &index))
+		return NULL;
+	end = cable_end(&lab.cables[index], request->host);
+	if (!end) {
+		fprintf(request->out, "cable %u does not end at this host\n", index);
+		return NULL;
+	}
+	if (!strcmp(request->arguments[1], "control"))
+		return end;
+	if (!parse_index(request, request->arguments[1], "rail", MAX_RAILS, &index))
+		return NULL;
+	*rail = &end->rails[index];
+	return end;
+}
+
+static struct frame *parse_frame(const struct request *request, const char *hex, bool control)
+{
+	size_t digits = strspn(hex, "0123456789abcdefABCDEF");
+	size_t limit = control ? CONTROL_BODY_SIZE : FRAME_SIZE;
+	size_t unit = control ? 4 : 1;
+	struct frame *frame;
+
+	if (hex[digits] || digits % (2 * unit) || digits > 2 * limit) {
+		fprintf(request->out, "a frame is up to %zu bytes in hex, in units of %zu\n", limit, unit);
+		return NULL;
+	}
+	frame = frame_new(NULL, digits / 2, INJECTED_SOF, control ? PACKET_XDOMAIN_RESPONSE : INJECTED_EOF);
+	for (size_t i = 0; i < frame->size; i++) {
+		char byte[] = { hex[2 * i], hex[2 * i + 1], 0 };
+
+		frame->data[i] = strtoul(byte, NULL, 16);
+	}
+	return frame;
+}
+
+static bool do_inject(struct request *request)
+{
+	unsigned int copies = 1;
+	struct frame *frame;
+	struct rail *rail;
+	struct end *end = parse_channel(request, &rail);
+
+	if (!end || (request->count > 3 &&
+		     !parse_index(request, request->arguments[3], "count", MAX_INJECTED + 1, &copies)))
+		return false;
+	if (!end->cable->up) {
+		fputs("the cable's link is down\n", request->out);
+		return false;
+	}
+	frame = parse_frame(request, request->arguments[2], !rail);
+	if (!frame)
+		return false;
+	while (copies--)
+		queue_push(rail ? &rail->wire : &end->control_wire, frame_copy(frame));
+	free(frame);
+	return true;
+}
+
+static bool do_captured(struct request *request)
+{
+	struct frame *frame;
+	struct rail *rail;
+	struct end *end = parse_channel(request, &rail);
+
+	if (!end)
+		return false;
+	while ((frame = queue_pop(rail ? &rail->captured : &end->control_captured))) {
+		for (unsigned int i = 0; i < frame->size; i++)
+			fprintf(request->out, "%02x", frame->data[i]);
+		fputc('\n', request->out);
+		free(frame);
+	}
+	return true;
+}
+
+static const struct command {
+	const char *name;
+	bool (*run)(struct request *request);
+	unsigned int least, most;
+	const char *usage;
+} commands[] = {
+	{ "sync", do_sync, 1, 1, "NAME" },
+	{ "plug", do_plug, 1, 1, "CABLE" },
+	{ "unplug", do_unplug, 1, 1, "CABLE" },
+	{ "cables", do_cables, 0, 0, "" },
+	{ "set", do_set, 1, MAX_WORDS, "KEY=VALUE..." },
+	{ "reset", do_reset, 0, 0, "" },
+	{ "stats", do_stats, 0, MAX_WORDS, "[KEY...]" },
+	{ "inject", do_inject, 3, 4, "CABLE RAIL|control HEX [COUNT]" },
+	{ "captured", do_captured, 2, 2, "CABLE RAIL|control" },
+	{ "booted", do_booted, 0, 0, "" },
+	{ "rebooting", do_rebooting, 0, 0, "" },
+	{ "done", do_done, 0, 0, "" },
+};
+
+static bool run_command(struct request *request, const char *name)
+{
+	for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++) {
+		const struct command *command = &commands[i];
+
+		if (strcmp(name, command->name) != 0)
+			continue;
+		if (request->count >= command->least && request->count <= command->most)
+			return command->run(request);
+		fprintf(request->out, "usage: labctl %s %s\n", name, command->usage);
+		return false;
+	}
+	fprintf(request->out, "no command '%s'; see labctl help\n", name);
+	return false;
+}
+
+static void run_line(struct conn *conn, char *line)
+{
+	struct request request = { .conn = conn, .host = conn->owner };
+	char *arguments[MAX_WORDS + 1];
+	const char *name;
+	char *text;
+	size_t size;
+	bool ok;
+
+	request.id = strtok_r(line, " ", &line);
+	if (!request.id)
+		return;
+	name = strtok_r(NULL, " ", &line);
+	request.arguments = arguments;
+	while (request.count <= MAX_WORDS && (arguments[request.count] = strtok_r(NULL, " ", &line)))
+		request.count++;
+
+	/* A port has one user at a time, so an earlier one has given up. */
+	barrier_forget(conn);
+	request.out = open_text(&text, &size);
+	ok = run_command(&request, name ? name : "");
+	fclose(request.out);
+	if (!request.answered_later)
+		command_reply(conn, request.id, ok, text);
+	free(text);
+}
+
+static size_t command_message(struct conn *conn, uint8_t *data, size_t available)
+{
+	uint8_t *end = memchr(data, '\n', available);
+
+	if (!end)
+		return 0;
+	*end = 0;
+	run_line(conn, (char *)data);
+	return end + 1 - data;
+}
+
+static void command_opened(struct conn *conn)
+{
+	struct host *host = conn->owner;
+
+	host->control_conns++;
+}
+
+static void command_closed(struct conn *conn)
+{
+	struct host *host = conn->owner;
+
+	barrier_forget(conn);
+	if (!--host->control_conns && host->state == HOST_RUNNING) {
+		host->state = HOST_DEAD;
+		barrier_update();
+	}
+}
+
+const struct conn_ops command_ops = {
+	.opened = command_opened,
+	.message = command_message,
+	.closed = command_closed,
+};

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Data frames: from a TX ring through the sender's path table onto a rail, and
+ * from there through the receiver's path table into an RX ring.
+ */
+#include "router.h"
+
+#include <stdlib.h>
+
+/* A longer frame is cut into packets; the first has SOF and the last EOF. */
+#define PACKET_PAYLOAD 252
+/* Where a bad peer's damage is worth the most. */
+#define HEADER_BYTES 64
+/* Rings take turns, and registers are served in between. */
+#define FRAMES_PER_TURN 32
+/* A capped rail wakes us no more often than this. */
+#define PACING_TICK_NS 250000
+#define MAX_FRAMES_ON_WIRE 1024
+
+static struct rail *data_rail(const struct ring *tx, struct end **end)
+{
+	const struct controller *controller = tx->controller;
+	struct hop hop = config_next_hop(controller, config_host_adapter(controller), tx->number);
+
+	*end = controller_end(controller, hop.adapter);
+	if (!hop.enabled || !*end || hop.id < FIRST_DATA_HOP || hop.id >= HOPS)
+		return NULL;
+	return &(*end)->rails[hop.id - FIRST_DATA_HOP];
+}
+
+static struct ring *far_ring(const struct end *end, const struct rail *rail)
+{
+	struct controller *far = end->far->controller;
+	struct hop hop = config_next_hop(far, end->far->lane, FIRST_DATA_HOP + (rail - end->rails));
+
+	if (!hop.enabled || hop.adapter != config_host_adapter(far) || !hop.id ||
+	    hop.id >= far->ring_count || !(far->rx[hop.id].options & RING_ENABLE))
+		return NULL;
+	return &far->rx[hop.id];
+}
+
+/* Credits go back through the TX ring that an E2E RX ring names. */
+static bool returns_credits(const struct ring *rx, const struct end *end)
+{
+	unsigned int paired = FIELD(rx->options, 22, 12);
+	struct end *paired_end;
+
+	return (rx->options & RING_E2E) && paired < rx->controller->ring_count &&
+	       data_rail(&rx->controller->tx[paired], &paired_end) && paired_end == end;
+}
+
+static bool passes_masks(const struct ring *rx, const struct frame *frame)
+{
+	if (rx->options & RING_RAW)
+		return true;
+	return (rx->masks & BIT(frame->eof)) &&
+	       (frame->size <= PACKET_PAYLOAD || (rx->masks & BIT(16 + frame->sof)));
+}
+
+static void fill_buffers(struct ring *rx, struct frame *frame)
+{
+	unsigned int limit = ring_buffer_size(rx);
+	uint32_t control = frame->eof << 12;
+	bool damaged = frame->crc_error;
+
+	if (frame->size > PACKET_PAYLOAD && !rx->controller->intel)
+		control |= frame->sof << 16;
+	if (rx->options & RING_RAW) {
+		damaged = false;
+		limit = limit < PACKET_PAYLOAD ? limit : PACKET_PAYLOAD;
+	} else if (frame->size > PACKET_PAYLOAD && (rx->masks & BIT(frame->sof))) {
+		/* A SOF value that is also in the EOF mask closes the frame. */
+		damaged = true;
+		limit = limit < PACKET_PAYLOAD ? limit : PACKET_PAYLOAD;
+	} else if (frame->size > limit) {
+		damaged = true;
+	}
+	if (damaged)
+		control |= DESCRIPTOR_CRC_ERROR;
+
+	for (unsigned int done = 0; done < frame->size && ring_has_descriptor(rx); done += limit) {
+		unsigned int left = frame->size - done;
+
+		ring_receive(rx, frame->data + done, left < limit ? left : limit, control);
+	}
+}
+
+/* These return false if the frame has to wait. */
+static bool arrive_without_path(struct end *end, struct rail *rail, const struct frame *frame)
+{
+	const struct node *host = &end->host->node;
+
+	if (rail->far_path != PATH_TORN_DOWN) {
+		if (setting(host, SET_NO_PATH) == BLOCKED_STALL)
+			return false;
+	} else if (frame->sender) {
+		if (setting(host, SET_DISABLED_PATH) == DISABLED_PATH_WEDGE)
+			frame->sender->wedged = true;
+		if (setting(host, SET_DISABLED_PATH) == DISABLED_PATH_REPORT)
+			violation(frame->sender,
+				  "sent on cable %td, rail %td, whose path host %u has disabled",
+				  end->cable - lab.cables, rail - end->rails, end->far->host->number);
+	}
+	rail->node.counter[COUNT_NO_PATH]++;
+	return true;
+}
+
+static bool arrive(struct end *end, struct rail *rail, struct frame *frame)
+{
+	const struct node *receiver = &end->far->host->node;
+	struct ring *rx = far_ring(end, rail);
+	bool flow_control = false;
+
+	if (!rx)
+		return arrive_without_path(end, rail, frame);
+	if (frame->wants_credits) {
+		unsigned int mode = setting(receiver, SET_E2E);
+
+		flow_control = returns_credits(rx, end->far);
+		if (mode == E2E_BROKEN || (mode == E2E_STRICT && !flow_control))
+			return false;
+	}
+
+	if (!passes_masks(rx, frame)) {
+		rail->node.counter[COUNT_MASKED]++;
+	} else if (ring_has_descriptor(rx)) {
+		fill_buffers(rx, frame);
+		rail->node.counter[COUNT_DELIVERED]++;
+	} else if (flow_control || setting(receiver, SET_RX_EMPTY) == BLOCKED_STALL) {
+		return false;
+	} else {
+		irq_raise_overflow(rx);
+		rail->node.counter[COUNT_OVERFLOWS]++;
+	}
+	return true;
+}
+
+static void cross_cable(struct end *end, struct rail *rail)
+{
+	struct frame *frame;
+
+	rail->blocked = false;
+	while (!rail->blocked && (frame = queue_due(&rail->wire))) {
+		if (arrive(end, rail, frame))
+			free(queue_pop(&rail->wire));
+		else
+			rail->blocked = true;
+	}
+}
+
+static void damage(struct node *node, struct frame *frame, unsigned int span)
+{
+	if (span > frame->size)
+		span = frame->size;
+	frame->data[random_below(node, span)] ^= 1 + random_below(node, 255);
+}
+
+static void put_on_wire(struct end *end, struct rail *rail, struct frame *frame)
+{
+	struct node *node = &rail->node;
+
+	node->counter[COUNT_FRAMES]++;
+	node->counter[COUNT_BYTES] += frame->size;
+	if (setting(&end->node, SET_CAPTURE))
+		queue_capture(&rail->captured, frame);
+
+	if (rail - end->rails >= setting(&end->node, SET_TUNNELS) || happens(node, SET_LOSS)) {
+		node->counter[COUNT_LOST]++;
+		free(frame);
+		return;
+	}
+	if (happens(node, SET_CRC)) {
+		node->counter[COUNT_CRC_FLAGGED]++;
+		frame->crc_error = true;
+		damage(node, frame, FRAME_SIZE);
+	} else if (happens(node, SET_CORRUPT)) {
+		node->counter[COUNT_CORRUPTED]++;
+		damage(node, frame, HEADER_BYTES);
+	}
+	frame->due = loop_now + 1000ULL * setting(node, SET_DELAY_US);
+	queue_push(&rail->wire, frame);
+	if (happens(node, SET_REPEAT))
+		queue_push(&rail->wire, frame_copy(frame));
+}
+
+/* Time that we overslept is made up for; time that the ring was idle is not. */
+static bool rate_allows(const struct ring *tx, struct rail *rail)
+{
+	if (rail->node.setting[SET_RATE] <= 0) {
+		rail->free_at = loop_now;
+		return true;
+	}
+	if (rail->free_at < tx->busy_since)
+		rail->free_at = tx->busy_since;
+	if (rail->free_at <= loop_now)
+		return true;
+	loop_wake_at(rail->free_at - rail->free_at % PACING_TICK_NS + PACING_TICK_NS);
+	return false;
+}
+
+/* Returns whether the ring moved. */
+static bool transmit(struct ring *tx)
+{
+	struct node *host = &tx->controller->host->node;
+	struct end *end;
+	struct rail *rail = data_rail(tx, &end);
+	struct frame *frame;
+
+	if (!rail || !end->cable->up) {
+		if (setting(host, rail ? SET_UNPLUGGED_TX : SET_NO_PATH) == BLOCKED_STALL)
+			return false;
+		host->counter[COUNT_UNROUTED]++;
+		free(ring_transmit(tx, true));
+		return true;
+	}
+	if (rail->blocked || rail->wire.length >= MAX_FRAMES_ON_WIRE ||
+	    setting(&rail->node, SET_TX_STALL) || !rate_allows(tx, rail))
+		return false;
+
+	frame = ring_transmit(tx, !happens(&rail->node, SET_COMPLETION_LOSS));
+	if (!frame)
+		return false;
+	if (rail->node.setting[SET_RATE] > 0)
+		rail->free_at += (uint64_t)(8e9 * frame->size / rail->node.setting[SET_RATE]);
+	put_on_wire(end, rail, frame);
+	cross_cable(end, rail);
+	return true;
+}
+
+void data_run(struct controller *controller)
+{
+	for (unsigned int i = 0; i < controller->port_count; i++)
+		for (int r = 0; controller->ends[i] && r < MAX_RAILS; r++)
+			cross_cable(controller->ends[i], &controller->ends[i]->rails[r]);
+
+	for (unsigned int i = 1; i < controller->ring_count; i++) {
+		struct ring *tx = &controller->tx[i];
+		unsigned int sent = 0;
+
+		while (sent < FRAMES_PER_TURN && !controller->wedged &&
+		       ring_has_descriptor(tx) && transmit(tx))
+			sent++;
+		if (sent == FRAMES_PER_TURN)
+			loop_wake_at(loop_now);
+	}
+}

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A channel shares one link among the QPs, datagrams and IP of a peer. */
+#ifndef TBV_CHANNEL_H
+#define TBV_CHANNEL_H
+
+#include "host.h"
+#include "link.h"
+
+#define TBV_DATAGRAM_QUEUE 128U
+#define TBV_DATAGRAM_SIZE (sizeof(struct tbv_route) + TBV_MAX_DATAGRAM)
+
+/*
+ * Something that has packets to send. @fill builds one and returns the size of
+ * its payload, or takes the flow off the channel and returns %TBV_NOTHING.
+ */
+struct tbv_flow {
+	struct list_head turn;
+	int (*fill)(struct tbv_flow *flow, struct tbv_channel *channel,
+		    struct tbv_packet *packet);
+};
+
+#define TBV_NOTHING (-1)
+
+/* A packet that has arrived: a private copy of its header, and the rest. */
+struct tbv_arrival {
+	struct tbv_channel *channel;
+	u8 op;
+	u8 flags;
+	u16 run;
+	u32 dst_qpn;
+	u32 src_qpn;
+	u32 msn;
+	u32 ack;
+	u32 length;
+	u64 addr;
+	u32 key;
+	u32 immediate;
+	const u8 *payload;
+	u32 size;
+};
+
+/*
+ * The newest reply for each QP of the peer. With a place for each, a reply
+ * always fits, needs no QP of ours and outlives the one that gave it.
+ */
+struct tbv_replies {
+	u64 due;
+	u32 unsent;
+	u32 head;
+	u32 tail;
+	u16 order[TBV_MAX_QPS];
+	struct tbv_reply_slot {
+		struct tbv_reply reply;
+		bool unsent;
+		bool listed;
+	} slots[TBV_MAX_QPS];
+};
+
+struct tbv_datagram {
+	u32 dst_qpn;
+	u32 src_qpn;
+	u32 qkey;
+	u32 immediate;
+	u32 length; /* of the route and the data */
+	u8 flags;
+	u8 bytes[TBV_DATAGRAM_SIZE];
+};
+
+struct tbv_datagrams {
+	struct tbv_flow flow;
+	/* Guards @tail and the entry there. The link's send lock has @head. */
+	tbv_lock_t lock;
+	u32 tail;
+	u32 head;
+	u32 sent;
+	struct tbv_datagram queue[TBV_DATAGRAM_QUEUE];
+	/* Under the link's receive lock. */
+	u32 received;
+	u8 arriving[TBV_DATAGRAM_SIZE];
+};
+
+struct tbv_ether {
+	struct tbv_flow flow;
+	u32 sent; /* under the link's send lock */
+	u32 received; /* this and @total under its receive lock */
+	u32 total;
+};
+
+struct tbv_channel {
+	struct tbv_host *host;
+	struct tbv_link link;
+	struct tbv_ether ether;
+	struct tbv_datagrams datagrams;
+	/* Guards @flows, each flow's place in it, and @replies. */
+	tbv_lock_t lock ____cacheline_aligned;
+	struct list_head flows;
+	struct tbv_replies replies;
+};
+
+static inline void tbv_drop(const struct tbv_arrival *in,
+			    enum tbv_counter cause)
+{
+	tbv_count(&in->channel->link, cause, 1);
+}
+
+/* channel.c */
+void tbv_flow_start(struct tbv_channel *channel, struct tbv_flow *flow);
+void tbv_flow_stop(struct tbv_channel *channel, struct tbv_flow *flow);
+struct tbv_flow *tbv_flow_next(struct tbv_channel *channel);
+
+void tbv_reply(struct tbv_channel *channel, const struct tbv_reply *reply,
+	       u64 due);
+void tbv_refuse(const struct tbv_arrival *in, enum tbv_verdict verdict,
+		u8 rnr_timer);
+void tbv_replies_attach(struct tbv_channel *channel, struct tbv_packet *packet);
+int tbv_replies_fill(struct tbv_channel *channel, struct tbv_packet *packet);
+void tbv_replies_reset(struct tbv_channel *channel);
+
+/* ether.c */
+int tbv_ether_fill(struct tbv_flow *flow, struct tbv_channel *channel,
+		   struct tbv_packet *packet);
+void tbv_ether_receive(const struct tbv_arrival *in);
+
+#endif

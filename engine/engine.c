@@ -1,0 +1,281 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Hands arriving packets to their transport, and the link to those who send. */
+
+#include "engine.h"
+
+void tbv_channel_init(struct tbv_channel *channel, struct tbv_host *host,
+		      void *const *buffers, u32 depth)
+{
+	channel->host = host;
+	tbv_link_init(&channel->link, buffers, depth);
+	tbv_lock_init(&channel->lock);
+	tbv_lock_init(&channel->datagrams.lock);
+	INIT_LIST_HEAD(&channel->flows);
+	INIT_LIST_HEAD(&channel->ether.flow.turn);
+	INIT_LIST_HEAD(&channel->datagrams.flow.turn);
+	channel->ether.flow.fill = tbv_ether_fill;
+	channel->datagrams.flow.fill = tbv_datagram_fill;
+	channel->replies.due = TBV_NEVER;
+}
+
+/*
+ * The caller has set the actor, the type, the send slots and, for RC, the
+ * response queue. Only RC needs more than one slot. A random @seed keeps
+ * replies to an earlier QP of this number from matching.
+ */
+void tbv_qp_init(struct tbv_qp *qp, u32 seed)
+{
+	struct tbv_requester *req = &qp->requester;
+
+	tbv_lock_init(&qp->tx_lock);
+	tbv_lock_init(&qp->rx_lock);
+	INIT_LIST_HEAD(&req->flow.turn);
+	INIT_LIST_HEAD(&qp->responses.flow.turn);
+	req->flow.fill = tbv_requester_fill;
+	qp->responses.flow.fill = tbv_response_fill;
+	req->head = seed;
+	req->acked = seed;
+	req->next = seed;
+	req->begun = seed;
+	req->tail = seed;
+	req->run = seed >> 16;
+	req->new_run = true;
+}
+
+/* Starts afresh, once the rails are removed and the QPs have lost the peer. */
+void tbv_channel_reset(struct tbv_channel *channel)
+{
+	struct tbv_datagrams *datagrams = &channel->datagrams;
+	struct tbv_link *link = &channel->link;
+
+	tbv_link_reset(link);
+	tbv_replies_reset(channel);
+	tbv_lock(&link->rx.lock);
+	tbv_lock(&link->tx.lock);
+	tbv_lock(&datagrams->lock);
+	datagrams->head = datagrams->tail;
+	datagrams->sent = 0;
+	datagrams->received = 0;
+	channel->ether.sent = 0;
+	channel->ether.received = channel->ether.total;
+	tbv_unlock(&datagrams->lock);
+	tbv_unlock(&link->tx.lock);
+	tbv_unlock(&link->rx.lock);
+}
+
+/* Returns the QP that @in is for with its receive lock held, or NULL. */
+static struct tbv_qp *lock_connected(const struct tbv_arrival *in)
+{
+	struct tbv_host *host = in->channel->host;
+	struct tbv_qp *qp = host->ops->find_qp(host, in->dst_qpn);
+	bool unreliable = in->flags & TBV_PACKET_UNRELIABLE;
+
+	if (unlikely(!qp || qp->type != (unreliable ? TBV_QP_UC : TBV_QP_RC))) {
+		tbv_drop(in, TBV_DROP_NO_QP);
+		return NULL;
+	}
+	tbv_lock(&qp->rx_lock);
+	if (unlikely(!tbv_qp_can_receive(qp)))
+		tbv_drop(in, TBV_DROP_NOT_READY);
+	else if (qp->channel != in->channel || qp->attr.dest_qpn != in->src_qpn)
+		tbv_drop(in, TBV_DROP_WRONG_PEER);
+	else
+		return qp;
+	tbv_unlock(&qp->rx_lock);
+	tbv_qp_settle(qp);
+	return NULL;
+}
+
+static void unlock_connected(struct tbv_qp *qp)
+{
+	tbv_unlock(&qp->rx_lock);
+	tbv_qp_settle(qp);
+}
+
+static void receive_connected(const struct tbv_arrival *in)
+{
+	bool is_request = in->op != TBV_PACKET_RESPONSE;
+	struct tbv_qp *qp = lock_connected(in);
+
+	if (!qp) {
+		if (is_request)
+			tbv_refuse(in, TBV_NOT_READY, 0);
+		return;
+	}
+	if (in->flags & TBV_PACKET_HAS_ACK && qp->type == TBV_QP_RC)
+		tbv_take_ack(qp, in->ack);
+	if (is_request)
+		tbv_take_request(qp, in);
+	else
+		tbv_take_response(qp, in);
+	unlock_connected(qp);
+}
+
+static void receive_replies(struct tbv_arrival *in)
+{
+	struct tbv_reply reply;
+
+	in->flags = 0;
+	for (u32 at = 0; at < in->size; at += sizeof(reply)) {
+		struct tbv_qp *qp;
+
+		if (in->size - at >= sizeof(reply))
+			memcpy(&reply, in->payload + at, sizeof(reply));
+		if (in->size - at < sizeof(reply) ||
+		    reply.verdict >= TBV_VERDICT_COUNT) {
+			tbv_drop(in, TBV_DROP_MALFORMED);
+			return;
+		}
+		in->dst_qpn = le32_to_cpu(reply.dst_qpn);
+		in->src_qpn = le32_to_cpu(reply.src_qpn);
+		qp = lock_connected(in);
+		if (qp) {
+			tbv_take_reply(qp, &reply);
+			unlock_connected(qp);
+		}
+	}
+}
+
+static bool parse(const struct tbv_frame *frame, struct tbv_arrival *in)
+{
+	const struct tbv_link_header *header = frame->data;
+	const struct tbv_packet *packet = (const void *)(header + 1);
+	const u32 headers = sizeof(*header) + sizeof(*packet);
+
+	if (frame->length < headers)
+		return false;
+	in->op = READ_ONCE(packet->op);
+	in->flags = READ_ONCE(packet->flags);
+	in->run = le16_to_cpu(READ_ONCE(packet->run));
+	in->dst_qpn = le32_to_cpu(READ_ONCE(packet->dst_qpn));
+	in->src_qpn = le32_to_cpu(READ_ONCE(packet->src_qpn));
+	in->msn = le32_to_cpu(READ_ONCE(packet->msn));
+	in->ack = le32_to_cpu(READ_ONCE(packet->ack));
+	in->length = le32_to_cpu(READ_ONCE(packet->length));
+	in->addr = le64_to_cpu(READ_ONCE(packet->addr));
+	in->key = le32_to_cpu(READ_ONCE(packet->key));
+	in->immediate = le32_to_cpu(READ_ONCE(packet->immediate));
+	in->payload = packet->payload;
+	in->size = frame->length - headers;
+	return in->op >= TBV_PACKET_SEND && in->op <= TBV_PACKET_ETHERNET;
+}
+
+static void receive_packet(struct tbv_channel *channel,
+			   const struct tbv_frame *frame)
+{
+	struct tbv_arrival in;
+
+	in.channel = channel;
+	if (unlikely(!parse(frame, &in)))
+		tbv_drop(&in, TBV_DROP_MALFORMED);
+	else if (in.op <= TBV_PACKET_RESPONSE)
+		receive_connected(&in);
+	else if (in.op == TBV_PACKET_REPLIES)
+		receive_replies(&in);
+	else if (in.op == TBV_PACKET_DATAGRAM)
+		tbv_datagram_receive(&in);
+	else
+		tbv_ether_receive(&in);
+}
+
+void tbv_channel_receive(struct tbv_channel *channel, struct tbv_frame *frame,
+			 u64 now)
+{
+	struct tbv_link *link = &channel->link;
+
+	link->rx.now = now;
+	tbv_link_accept(link, frame);
+	while ((frame = tbv_link_peek(link))) {
+		receive_packet(channel, frame);
+		tbv_link_consume(link);
+	}
+}
+
+static bool replies_are_due(struct tbv_channel *channel)
+{
+	return READ_ONCE(channel->replies.due) <= channel->link.tx.now;
+}
+
+/* Takes up to @budget turns, and returns whether more could be taken now. */
+bool tbv_channel_pump(struct tbv_channel *channel, u64 now, u32 budget)
+{
+	struct tbv_link *link = &channel->link;
+
+	tbv_link_begin(link, now);
+	tbv_link_send_status(link);
+	tbv_link_resend(link);
+	for (;; budget--) {
+		bool replying = replies_are_due(channel);
+		struct tbv_packet *packet;
+		struct tbv_flow *flow;
+		int size = TBV_NOTHING;
+
+		/* Whoever starts a flow pumps afterwards, so no lock is needed. */
+		if (!replying && list_empty(&channel->flows))
+			return false;
+		packet = tbv_link_claim(link);
+		if (!packet || !budget)
+			return packet;
+
+		flow = replying ? NULL : tbv_flow_next(channel);
+		if (replying)
+			size = tbv_replies_fill(channel, packet);
+		else if (flow)
+			size = flow->fill(flow, channel, packet);
+		if (size != TBV_NOTHING)
+			tbv_link_commit(link, sizeof(*packet) + size);
+	}
+}
+
+/* When to pump next. Ask after a pump, with the send lock still held. */
+u64 tbv_channel_deadline(struct tbv_channel *channel)
+{
+	u64 deadline = tbv_link_deadline(&channel->link);
+	u64 due = READ_ONCE(channel->replies.due);
+
+	/* Replies that are overdue wait for the link, or for their own pump. */
+	return due > channel->link.tx.now ? min(deadline, due) : deadline;
+}
+
+static struct tbv_channel *kick(struct tbv_qp *qp)
+{
+	if (READ_ONCE(qp->failing))
+		return NULL;
+	if (!tbv_qp_can_send(qp)) {
+		tbv_qp_discard_sends(qp);
+		return NULL;
+	}
+	if (qp->type == TBV_QP_UD) {
+		tbv_datagram_send(qp);
+		return NULL;
+	}
+	tbv_flow_start(qp->channel, &qp->requester.flow);
+	return qp->channel;
+}
+
+/* The doorbell. Returns a channel for the caller to pump, or NULL. */
+struct tbv_channel *tbv_qp_kick(struct tbv_qp *qp)
+{
+	struct tbv_channel *channel;
+
+	tbv_lock(&qp->tx_lock);
+	channel = kick(qp);
+	tbv_unlock(&qp->tx_lock);
+	tbv_qp_settle(qp);
+	return channel;
+}
+
+void tbv_qp_timer(struct tbv_qp *qp)
+{
+	struct tbv_channel *channel = NULL;
+
+	tbv_lock(&qp->tx_lock);
+	if (qp->requester.paused) {
+		qp->requester.paused = false;
+		channel = kick(qp);
+	}
+	tbv_unlock(&qp->tx_lock);
+	tbv_qp_settle(qp);
+	if (channel)
+		tbv_qp_ops(qp)->wake(channel);
+}

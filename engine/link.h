@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A link makes one reliable, ordered channel of the rails to a peer. Its
+ * sending and receiving halves have a lock each and can run on two CPUs: they
+ * tell each other the news through words that only one of them writes.
+ */
+#ifndef TBV_LINK_H
+#define TBV_LINK_H
+
+#include "counters.h"
+#include "wire.h"
+
+#define TBV_STATUS_BUFFERS 8U
+#define TBV_STATUS_SIZE (TBV_FRAME_SIZE / TBV_STATUS_BUFFERS)
+/* Data frames queued on a rail. Fewer than 96 cost bandwidth on AMD. */
+#define TBV_DEFAULT_DEPTH 96U
+#define TBV_MIN_CAPACITY 128U
+
+struct tbv_link;
+struct tbv_rail;
+
+/* A receive buffer. It is the link's from acceptance until it is recycled. */
+struct tbv_frame {
+	struct tbv_rail *rail;
+	const void *data;
+	u32 length;
+	bool damaged;
+};
+
+/**
+ * struct tbv_rail_ops - how the link drives a rail
+ * @transmit: Queue a buffer: one of the link's below %TBV_WINDOW, one of the
+ *	rail's status buffers from there on. No more than the link's depth plus
+ *	%TBV_STATUS_BUFFERS are queued at once.
+ * @reap: Return how many queued frames have left since the last call.
+ * @recycle: Post a receive buffer again.
+ * @changed: The rail went up or down.
+ *
+ * @recycle runs under the link's receive lock, the others under its send lock.
+ */
+struct tbv_rail_ops {
+	void (*transmit)(struct tbv_rail *rail, u32 buffer, u32 length);
+	u32 (*reap)(struct tbv_rail *rail);
+	void (*recycle)(struct tbv_frame *frame);
+	void (*changed)(struct tbv_rail *rail);
+};
+
+/* How long a rail takes over a full frame, and the measurement under way. */
+struct tbv_pace {
+	u64 frame_ns;
+	u64 since;
+	u64 sample_ns;
+	u32 sample_frames;
+	u64 frames_before;
+	u64 bytes_before;
+};
+
+struct tbv_rail_tx {
+	bool up;
+	u16 seq;
+	u16 heard; /* the peer has seen or missed all before this */
+	u16 mark; /* follows the last data frame or question */
+	u16 advertised;
+	u32 data_end; /* follows the link number of the last data frame */
+	u32 queued;
+	u32 asks_answered;
+	u32 gaps_told;
+	bool ask_due;
+	u64 ask_at;
+	u64 ask_interval;
+	u64 silence;
+	u32 status_next;
+	u64 status_end[TBV_STATUS_BUFFERS]; /* @frames when each was queued */
+	struct tbv_pace pace;
+	u64 frames;
+	u64 bytes;
+};
+
+struct tbv_rail_rx {
+	u16 expected;
+	u16 credit;
+	u16 peer_credit;
+	u32 held;
+	u32 asks;
+	u32 gaps;
+	u64 frames;
+	u64 bytes;
+};
+
+struct tbv_rail {
+	const struct tbv_rail_ops *ops;
+	u8 *status_buffers;
+	u32 capacity; /* receive buffers */
+	u32 tag; /* names this rail and epoch to both ends */
+	/* Written under the link's send lock. */
+	struct tbv_rail_tx tx ____cacheline_aligned;
+	/* Written under the link's receive lock. */
+	struct tbv_rail_rx rx ____cacheline_aligned;
+};
+
+/* A data frame that may have to be sent again. */
+struct tbv_sent {
+	struct tbv_rail *rail; /* NULL while it waits for that */
+	u16 rail_seq;
+	u16 length;
+};
+
+struct tbv_link_tx {
+	/* Guards this half and the sending half of each rail. */
+	tbv_lock_t lock;
+	u64 now;
+	u64 refill_at; /* when full rails are worth another look */
+	u32 depth;
+	u32 acked;
+	u32 resend; /* nothing before this waits to be sent again */
+	u32 next;
+	u32 peer_losses;
+	u32 rails_up;
+	struct tbv_rail *claimed;
+	struct tbv_sent sent[TBV_WINDOW];
+};
+
+struct tbv_link_rx {
+	/* Guards this half and the receiving half of each rail. */
+	tbv_lock_t lock;
+	u64 now;
+	u32 next;
+	u32 peer_ack;
+	u32 losses;
+	u64 held_map[TBV_WINDOW / 64];
+	struct tbv_frame *held[TBV_WINDOW];
+};
+
+struct tbv_link {
+	/* Frame n is built in buffer n modulo the window, and stays there. */
+	void *const *buffers;
+	/* The set of rails changes under both locks. */
+	struct tbv_rail *rails[TBV_MAX_RAILS];
+	u32 rail_count;
+	u64 counters[TBV_COUNTER_COUNT] ____cacheline_aligned;
+	struct tbv_link_tx tx ____cacheline_aligned;
+	struct tbv_link_rx rx ____cacheline_aligned;
+};
+
+#define tbv_for_each_rail(link, rail)                                     \
+	for (u32 rail##_index = 0; rail##_index < (link)->rail_count &&   \
+				   ((rail) = (link)->rails[rail##_index]); \
+	     rail##_index++)
+
+static inline void tbv_count(struct tbv_link *link, enum tbv_counter counter,
+			     u64 amount)
+{
+	tbv_add(&link->counters[counter], amount);
+}
+
+/* link.c. These take the locks themselves, and start from zeroed memory. */
+void tbv_rail_init(struct tbv_rail *rail, const struct tbv_rail_ops *ops,
+		   void *status_page, u32 capacity);
+void tbv_link_init(struct tbv_link *link, void *const *buffers, u32 depth);
+bool tbv_link_add_rail(struct tbv_link *link, struct tbv_rail *rail, u32 tag);
+void tbv_link_remove_rail(struct tbv_link *link, struct tbv_rail *rail);
+void tbv_link_reset(struct tbv_link *link);
+
+/* link_rx.c, under the receive lock. */
+void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame);
+struct tbv_frame *tbv_link_peek(struct tbv_link *link);
+void tbv_link_consume(struct tbv_link *link);
+void tbv_link_drop_held(struct tbv_link *link, struct tbv_rail *rail);
+
+/* link_status.c, under the send lock. */
+void tbv_link_send_status(struct tbv_link *link);
+void tbv_link_take_status(struct tbv_link *link, struct tbv_rail *via,
+			  const struct tbv_status *status);
+void tbv_link_rail_down(struct tbv_link *link, struct tbv_rail *rail);
+u64 tbv_link_deadline(struct tbv_link *link);
+
+/* link_tx.c, under the send lock. */
+void tbv_link_begin(struct tbv_link *link, u64 now);
+void tbv_link_resend(struct tbv_link *link);
+void *tbv_link_claim(struct tbv_link *link);
+void tbv_link_commit(struct tbv_link *link, u32 length);
+u32 tbv_rail_reap(struct tbv_rail *rail, u64 now);
+
+/* Between link_tx.c and link_status.c. */
+#define TBV_ASK_MIN_NS (500 * TBV_USEC)
+
+void tbv_link_take_ack(struct tbv_link *link);
+void tbv_link_mark_lost(struct tbv_link *link, u32 seq);
+void tbv_link_await_refill(struct tbv_link *link, const struct tbv_rail *rail);
+struct tbv_rail *tbv_link_best_rail(struct tbv_link *link, int reserve);
+int tbv_rail_room(const struct tbv_rail *rail);
+void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
+		   struct tbv_link_header *header, enum tbv_frame_type type,
+		   u32 buffer, u32 length);
+
+#endif

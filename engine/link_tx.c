@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Sending data frames: the window, credits, and the choice of a rail. */
+
+#include "link.h"
+
+/*
+ * Buffers of the peer that each kind of frame leaves unused. New frames and
+ * most resent ones may be held there for reordering. The oldest is never held,
+ * so it always gets through, and a status may take what is left.
+ */
+#define RESERVE_NEW 64
+#define RESERVE_RESEND 48
+#define RESERVE_OLDEST 16
+
+#define PACE_SAMPLE_FRAMES 64
+/* A rail that gets nothing could never show that it has become faster. */
+#define PACE_MAX_RATIO 16
+#define REFILL_MAX_NS TBV_MSEC
+
+static_assert(TBV_MIN_CAPACITY >= 2 * RESERVE_NEW);
+
+static void finish_sample(struct tbv_rail_tx *tx)
+{
+	struct tbv_pace *pace = &tx->pace;
+	u64 frames = tx->frames - pace->frames_before;
+	u64 bytes = tx->bytes - pace->bytes_before;
+	u64 sample = pace->sample_ns / pace->sample_frames;
+
+	/* Short frames leave sooner, and say nothing about full ones. */
+	if (bytes >= frames * (TBV_FRAME_SIZE * 3 / 4))
+		pace->frame_ns = (3 * pace->frame_ns + sample) / 4 + 1;
+	pace->sample_ns = 0;
+	pace->sample_frames = 0;
+	pace->frames_before = tx->frames;
+	pace->bytes_before = tx->bytes;
+}
+
+/* Returns how many frames are still queued. */
+u32 tbv_rail_reap(struct tbv_rail *rail, u64 now)
+{
+	struct tbv_pace *pace = &rail->tx.pace;
+	u32 gone = rail->tx.queued ? rail->ops->reap(rail) : 0;
+	u64 elapsed;
+
+	if (!gone)
+		return rail->tx.queued;
+
+	rail->tx.queued -= gone;
+	elapsed = now - pace->since;
+	/* An empty rail was idle for some of that time. */
+	if (!rail->tx.queued)
+		elapsed = min(elapsed, gone * pace->frame_ns);
+	pace->since = now;
+	pace->sample_ns += elapsed;
+	pace->sample_frames += gone;
+	if (pace->sample_frames >= PACE_SAMPLE_FRAMES)
+		finish_sample(&rail->tx);
+	return rail->tx.queued;
+}
+
+void tbv_link_take_ack(struct tbv_link *link)
+{
+	struct tbv_link_tx *tx = &link->tx;
+
+	tbv_assert_held(&tx->lock);
+	/* Pairs with the release in take_ack(). */
+	tx->acked = smp_load_acquire(&link->rx.peer_ack);
+	if (tbv_before(tx->resend, tx->acked))
+		tx->resend = tx->acked;
+}
+
+/* Opens a round of sending. */
+void tbv_link_begin(struct tbv_link *link, u64 now)
+{
+	struct tbv_rail *rail;
+
+	tbv_link_take_ack(link);
+	/* The caller may have read the clock before it waited for the lock. */
+	link->tx.now = max(link->tx.now, now);
+	link->tx.refill_at = TBV_NEVER;
+	tbv_for_each_rail(link, rail)
+		tbv_rail_reap(rail, link->tx.now);
+}
+
+int tbv_rail_room(const struct tbv_rail *rail)
+{
+	return (s16)(READ_ONCE(rail->rx.peer_credit) - rail->tx.seq);
+}
+
+/* The rail that would be done with one more frame first. */
+struct tbv_rail *tbv_link_best_rail(struct tbv_link *link, int reserve)
+{
+	u64 slowest = TBV_NEVER, best_ns = TBV_NEVER;
+	struct tbv_rail *rail, *best = NULL;
+
+	tbv_for_each_rail(link, rail)
+		if (rail->tx.up)
+			slowest = min(slowest,
+				      rail->tx.pace.frame_ns * PACE_MAX_RATIO);
+
+	tbv_for_each_rail(link, rail) {
+		u64 ns = (rail->tx.queued + 1) *
+			 min(rail->tx.pace.frame_ns, slowest);
+
+		if (rail->tx.up && ns < best_ns &&
+		    tbv_rail_room(rail) > reserve) {
+			best = rail;
+			best_ns = ns;
+		}
+	}
+	return best;
+}
+
+/* Looking again when a quarter has left needs no interrupt for each frame. */
+void tbv_link_await_refill(struct tbv_link *link, const struct tbv_rail *rail)
+{
+	u64 wait = rail->tx.pace.frame_ns * (rail->tx.queued / 4 + 1);
+
+	link->tx.refill_at = min(link->tx.refill_at,
+				 link->tx.now + min(wait, REFILL_MAX_NS));
+}
+
+static struct tbv_rail *rail_for_data(struct tbv_link *link, int reserve)
+{
+	struct tbv_rail *rail = tbv_link_best_rail(link, reserve);
+
+	if (rail && rail->tx.queued >= link->tx.depth) {
+		tbv_link_await_refill(link, rail);
+		return NULL;
+	}
+	return rail;
+}
+
+void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
+		   struct tbv_link_header *header, enum tbv_frame_type type,
+		   u32 buffer, u32 length)
+{
+	struct tbv_rail_tx *tx = &rail->tx;
+	union tbv_stamp stamp = {
+		.tag = cpu_to_le32(rail->tag),
+		.rail_seq = cpu_to_le16(tx->seq),
+		.type = type,
+	};
+
+	tbv_assert_held(&link->tx.lock);
+	/*
+	 * A rail that was given up may still have this buffer queued. Should it
+	 * ever send it, the other rail's tag makes the peer drop it whole.
+	 */
+	WRITE_ONCE(header->stamp.word, stamp.word);
+	/* Both pair with the releases in tbv_link_consume(). */
+	tx->advertised = smp_load_acquire(&rail->rx.credit);
+	header->ack = cpu_to_le32(smp_load_acquire(&link->rx.next)); /* ditto */
+	header->credit = cpu_to_le16(tx->advertised);
+
+	tx->seq++;
+	if (type != TBV_FRAME_STATUS)
+		tx->mark = tx->seq;
+	if (!tx->queued++)
+		tx->pace.since = link->tx.now;
+	tbv_add(&tx->frames, 1);
+	tbv_add(&tx->bytes, length);
+	rail->ops->transmit(rail, buffer, length);
+}
+
+static void send_data(struct tbv_link *link, struct tbv_rail *rail, u32 seq)
+{
+	u32 slot = seq % TBV_WINDOW;
+	struct tbv_sent *sent = &link->tx.sent[slot];
+
+	sent->rail = rail;
+	sent->rail_seq = rail->tx.seq;
+	rail->tx.data_end = link->tx.next;
+	/* A later frame would show a loss; a question stands in for it. */
+	if (!rail->tx.silence) {
+		rail->tx.ask_interval = TBV_ASK_MIN_NS;
+		rail->tx.ask_at = link->tx.now + TBV_ASK_MIN_NS;
+	}
+	tbv_rail_send(link, rail, link->buffers[slot], TBV_FRAME_DATA, slot,
+		      sent->length);
+}
+
+void tbv_link_mark_lost(struct tbv_link *link, u32 seq)
+{
+	link->tx.sent[seq % TBV_WINDOW].rail = NULL;
+	if (tbv_before(seq, link->tx.resend))
+		link->tx.resend = seq;
+}
+
+void tbv_link_resend(struct tbv_link *link)
+{
+	struct tbv_link_tx *tx = &link->tx;
+
+	for (; tx->resend != tx->next; tx->resend++) {
+		bool oldest = tx->resend == tx->acked;
+		struct tbv_rail *rail;
+
+		if (tx->sent[tx->resend % TBV_WINDOW].rail)
+			continue;
+		rail = rail_for_data(link,
+				     oldest ? RESERVE_OLDEST : RESERVE_RESEND);
+		if (!rail)
+			return;
+		send_data(link, rail, tx->resend);
+		tbv_count(link, TBV_FRAMES_RESENT, 1);
+	}
+}
+
+/* Returns where to build the next packet, or NULL if none can go now. */
+void *tbv_link_claim(struct tbv_link *link)
+{
+	struct tbv_link_tx *tx = &link->tx;
+	struct tbv_link_header *header;
+
+	tbv_assert_held(&tx->lock);
+	if (tx->resend != tx->next || tx->next - tx->acked == TBV_WINDOW)
+		return NULL;
+	tx->claimed = rail_for_data(link, RESERVE_NEW);
+	if (!tx->claimed)
+		return NULL;
+	header = link->buffers[tx->next % TBV_WINDOW];
+	return header + 1;
+}
+
+void tbv_link_commit(struct tbv_link *link, u32 length)
+{
+	struct tbv_link_tx *tx = &link->tx;
+	u32 seq = tx->next;
+	struct tbv_link_header *header = link->buffers[seq % TBV_WINDOW];
+
+	header->seq = cpu_to_le32(seq);
+	memset(header->relay, 0, sizeof(header->relay));
+	tx->sent[seq % TBV_WINDOW].length = sizeof(*header) + length;
+	tx->resend = seq + 1;
+	WRITE_ONCE(tx->next, seq + 1);
+	send_data(link, tx->claimed, seq);
+	tbv_count(link, TBV_DATA_TX_POSTED, 1);
+}

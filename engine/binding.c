@@ -102,8 +102,9 @@ bool tbv_region_bind(const struct tbv_actor *actor,
 	else if (bound)
 		make_invalid(window);
 	if (bound)
-		WRITE_ONCE(window->key, (window->key & ~KEY_VARIANT) |
-						(binding->new_key & KEY_VARIANT));
+		WRITE_ONCE(window->key,
+			   (window->key & ~KEY_VARIANT) |
+				   (binding->new_key & KEY_VARIANT));
 	tbv_write_unlock(&window->lock);
 	return bound;
 }

@@ -86,7 +86,8 @@ void tbv_refuse(const struct tbv_arrival *in, enum tbv_verdict verdict,
 		.verdict = verdict,
 		.rnr_timer = rnr_timer,
 	};
-	const struct tbv_reply *last = &slot_of(channel, refusal.dst_qpn)->reply;
+	const struct tbv_reply *last =
+		&slot_of(channel, refusal.dst_qpn)->reply;
 
 	if (in->flags & TBV_PACKET_UNRELIABLE)
 		return;

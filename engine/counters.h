@@ -10,32 +10,32 @@
 
 #include "env.h"
 
-#define TBV_COUNTERS(X)                         \
-	X(DATA_TX_POSTED, data_tx_posted)       \
-	X(RDMA_TX_BYTES, rdma_tx_bytes)         \
-	X(IP_TX_BYTES, ip_tx_bytes)             \
-	X(STATUS_TX, status_tx)                 \
-	X(FRAMES_RESENT, frames_resent)         \
-	X(RAIL_FAILURES, rail_failures)         \
-	X(DROP_UD_QUEUE, drop_ud_queue_full)    \
-	X(LINK_RESETS, link_resets)             \
-	X(FRAMES_LOST, frames_lost)             \
-	X(DROP_DAMAGED, drop_damaged)           \
-	X(DROP_MALFORMED, drop_malformed)       \
-	X(DROP_STALE, drop_stale_epoch)         \
-	X(DROP_DUPLICATE, drop_duplicate)       \
-	X(DROP_NO_QP, drop_no_qp)               \
-	X(DROP_WRONG_PEER, drop_wrong_peer)     \
-	X(DROP_NOT_READY, drop_not_ready)       \
-	X(DROP_NO_RECEIVE, drop_no_receive)     \
-	X(DROP_BAD_QKEY, drop_bad_qkey)         \
-	X(DROP_DENIED, drop_access_denied)      \
-	X(DROP_INVALID, drop_invalid_request)   \
-	X(RNR_RETRIES, rnr_retries)             \
-	X(IRQ_RESCUES, interrupt_rescues)       \
-	X(STATUS_RX, status_rx)                 \
-	X(IP_RX_BYTES, ip_rx_bytes)             \
-	X(RDMA_RX_BYTES, rdma_rx_bytes)         \
+#define TBV_COUNTERS(X)                       \
+	X(DATA_TX_POSTED, data_tx_posted)     \
+	X(RDMA_TX_BYTES, rdma_tx_bytes)       \
+	X(IP_TX_BYTES, ip_tx_bytes)           \
+	X(STATUS_TX, status_tx)               \
+	X(FRAMES_RESENT, frames_resent)       \
+	X(RAIL_FAILURES, rail_failures)       \
+	X(DROP_UD_QUEUE, drop_ud_queue_full)  \
+	X(LINK_RESETS, link_resets)           \
+	X(FRAMES_LOST, frames_lost)           \
+	X(DROP_DAMAGED, drop_damaged)         \
+	X(DROP_MALFORMED, drop_malformed)     \
+	X(DROP_STALE, drop_stale_epoch)       \
+	X(DROP_DUPLICATE, drop_duplicate)     \
+	X(DROP_NO_QP, drop_no_qp)             \
+	X(DROP_WRONG_PEER, drop_wrong_peer)   \
+	X(DROP_NOT_READY, drop_not_ready)     \
+	X(DROP_NO_RECEIVE, drop_no_receive)   \
+	X(DROP_BAD_QKEY, drop_bad_qkey)       \
+	X(DROP_DENIED, drop_access_denied)    \
+	X(DROP_INVALID, drop_invalid_request) \
+	X(RNR_RETRIES, rnr_retries)           \
+	X(IRQ_RESCUES, interrupt_rescues)     \
+	X(STATUS_RX, status_rx)               \
+	X(IP_RX_BYTES, ip_rx_bytes)           \
+	X(RDMA_RX_BYTES, rdma_rx_bytes)       \
 	X(DATA_RX_COMPLETED, data_rx_completed)
 
 #define TBV_COUNTER_ID(id, name) TBV_##id,

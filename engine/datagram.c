@@ -135,7 +135,8 @@ int tbv_datagram_fill(struct tbv_flow *flow, struct tbv_channel *channel,
 	size = min(entry->length - datagrams->sent, TBV_PAYLOAD_SIZE);
 	*packet = (struct tbv_packet){
 		.op = TBV_PACKET_DATAGRAM,
-		.flags = entry->flags | (datagrams->sent ? 0 : TBV_PACKET_FIRST),
+		.flags = entry->flags |
+			 (datagrams->sent ? 0 : TBV_PACKET_FIRST),
 		.dst_qpn = cpu_to_le32(entry->dst_qpn),
 		.src_qpn = cpu_to_le32(entry->src_qpn),
 		.length = cpu_to_le32(entry->length),
@@ -197,7 +198,7 @@ static u8 make_grh(u8 *grh, const struct tbv_route *route, u32 length)
 
 	length = ROCE_OVERHEAD + ((length + 3) & ~3U);
 	memset(grh, 0, GRH_SIZE);
-	if (memcmp(route->sgid, mapped, sizeof(mapped))) {
+	if (memcmp(route->sgid, mapped, sizeof(mapped)) != 0) {
 		make_ipv6(grh, route, length);
 		return TBV_WORK_IPV6;
 	}

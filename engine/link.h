@@ -142,8 +142,8 @@ struct tbv_link {
 	struct tbv_link_rx rx ____cacheline_aligned;
 };
 
-#define tbv_for_each_rail(link, rail)                                     \
-	for (u32 rail##_index = 0; rail##_index < (link)->rail_count &&   \
+#define tbv_for_each_rail(link, rail)                                      \
+	for (u32 rail##_index = 0; rail##_index < (link)->rail_count &&    \
 				   ((rail) = (link)->rails[rail##_index]); \
 	     rail##_index++)
 

@@ -202,9 +202,8 @@ bool tbv_qp_take_receive(struct tbv_qp *qp)
 
 	tbv_assert_held(&qp->rx_lock);
 	if (!resp->has_receive)
-		resp->has_receive =
-			tbv_qp_ops(qp)->take_receive(qp, &resp->receive,
-						     qp->state == TBV_QP_ERROR);
+		resp->has_receive = tbv_qp_ops(qp)->take_receive(
+			qp, &resp->receive, qp->state == TBV_QP_ERROR);
 	resp->cursor = (struct tbv_cursor){ .sge = resp->receive.sge };
 	return resp->has_receive;
 }

@@ -109,7 +109,8 @@ static bool walk(const struct tbv_actor *actor, struct tbv_cursor *cursor,
 		};
 
 		if (to ? !copy(actor, &part, TBV_LOCAL_READ, to + done, NULL) :
-			 !copy(actor, &part, TBV_LOCAL_WRITE, NULL, from + done))
+			 !copy(actor, &part, TBV_LOCAL_WRITE, NULL,
+			       from + done))
 			return false;
 		done += part.length;
 		cursor->offset += part.length;
@@ -135,7 +136,8 @@ bool tbv_scatter(const struct tbv_actor *actor, struct tbv_cursor *cursor,
 
 static inline void store_word(u8 *to, const u8 *from, size_t index)
 {
-	WRITE_ONCE(((u64 *)to)[index], get_unaligned((const u64 *)from + index));
+	WRITE_ONCE(((u64 *)to)[index],
+		   get_unaligned((const u64 *)from + index));
 }
 
 /* Unlike memcpy(), this goes upwards and stores each aligned word whole. */
@@ -143,8 +145,8 @@ static void store_in_order(u8 *to, const u8 *from, u32 length)
 {
 	const u8 *end = to + length;
 
-	while (to < end && (uintptr_t)to % WORD)
-		WRITE_ONCE(*to++, *from++);
+	for (; to < end && (uintptr_t)to % WORD; to++, from++)
+		WRITE_ONCE(*to, *from);
 	for (; end - to >= 64; to += 64, from += 64) {
 		store_word(to, from, 0);
 		store_word(to, from, 1);
@@ -157,8 +159,8 @@ static void store_in_order(u8 *to, const u8 *from, u32 length)
 	}
 	for (; end - to >= 8; to += WORD, from += WORD)
 		store_word(to, from, 0);
-	while (to < end)
-		WRITE_ONCE(*to++, *from++);
+	for (; to < end; to++, from++)
+		WRITE_ONCE(*to, *from);
 }
 
 static void store_range(const struct tbv_region *region, u64 addr,

@@ -114,7 +114,8 @@ static int fill_payload(struct tbv_qp *qp, struct tbv_send *send,
 		send->result = TBV_LOCAL_PROTECTION_ERROR;
 		return TBV_NOTHING;
 	}
-	req->offset = req->offset + size < send->length ? req->offset + size : 0;
+	req->offset = req->offset + size < send->length ? req->offset + size :
+							  0;
 	tbv_count(&qp->channel->link, TBV_RDMA_TX_BYTES, size);
 	return size;
 }

@@ -154,11 +154,10 @@ static enum tbv_verdict take_atomic(struct tbv_qp *qp,
 		return TBV_INVALID;
 	memcpy(&operands, in->payload, sizeof(operands));
 	if (!(qp->attr.access & TBV_REMOTE_ATOMIC) ||
-	    !tbv_region_atomic(&qp->actor, &word,
-			       in->op == TBV_PACKET_FETCH_ADD,
-			       le64_to_cpu(operands.compare_add),
-			       le64_to_cpu(operands.swap),
-			       &response.range.addr))
+	    !tbv_region_atomic(
+		    &qp->actor, &word, in->op == TBV_PACKET_FETCH_ADD,
+		    le64_to_cpu(operands.compare_add),
+		    le64_to_cpu(operands.swap), &response.range.addr))
 		return TBV_DENIED;
 	tbv_response_queue(qp, &response);
 	return TBV_ACCEPTED;

@@ -55,7 +55,8 @@ static int fill_data(struct tbv_qp *qp, const struct tbv_response *response,
 	}
 	part.addr += responses->offset;
 	part.length = min(part.length - responses->offset, TBV_PAYLOAD_SIZE);
-	if (tbv_region_read(&qp->actor, &part, TBV_REMOTE_READ, packet->payload))
+	if (tbv_region_read(&qp->actor, &part, TBV_REMOTE_READ,
+			    packet->payload))
 		return part.length;
 
 	/* The region went away after the request was accepted. */

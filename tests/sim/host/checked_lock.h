@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Locks for one thread, which abort when the rules of engine/env.h are broken. */
+#ifndef TBV_CHECKED_LOCK_H
+#define TBV_CHECKED_LOCK_H
+
+enum lock_rank {
+	RANK_LINK_RX = 1,
+	RANK_LINK_TX,
+	RANK_QP_RX,
+	RANK_QP_TX,
+	RANK_DATAGRAMS,
+	RANK_WINDOW,
+	RANK_REGION,
+	RANK_CHANNEL,
+};
+
+typedef struct {
+	u8 rank;
+	u8 holder; /* the CPU, counted from 1 */
+} tbv_lock_t;
+typedef tbv_lock_t tbv_rwlock_t;
+
+/* A lock's rank follows from how its initialiser names it. */
+#define tbv_lock_init(lock) checked_lock_init(lock, #lock)
+#define tbv_rwlock_init(lock) checked_lock_init(lock, "region")
+#define tbv_window_lock_init(lock) checked_lock_init(lock, "window")
+#define tbv_read_lock tbv_lock
+#define tbv_read_unlock tbv_unlock
+#define tbv_write_lock tbv_lock
+#define tbv_write_unlock tbv_unlock
+
+void checked_lock_init(tbv_lock_t *lock, const char *name);
+void tbv_lock(tbv_lock_t *lock);
+void tbv_unlock(tbv_lock_t *lock);
+void tbv_assert_held(const tbv_lock_t *lock);
+
+/*
+ * Runs as a second CPU, at places where the first holds none but a link's
+ * locks. It is given a bit for each rank that is held, and must not need those.
+ */
+extern void (*second_cpu)(u32 held_ranks);
+void tbv_may_race(void);
+
+#endif

@@ -24,7 +24,11 @@ kernel_command_line() {
 		cryptomgr.notests noresume audit=0 lsm=capability pcie_port_pm=off pcie_ports=compat
 		i8042.nokbd i8042.noaux mem_sleep_default=s2idle no_console_suspend)
 
-	[[ ${option[bench]} ]] || words+=(slub_debug=FZP kfence.sample_interval=100)
+	# Only the caches that a driver uses, as the others cost boot time. KASAN needs neither.
+	if [[ -z ${option[bench]} && ${option[kernel]} != /* ]]; then
+		words+=('slub_debug=FZP,kmalloc-*,skbuff*,radix*,tbv*' hash_pointers=always
+			kfence.sample_interval=100)
+	fi
 	if [[ ${option[icount]} ]]; then
 		words+=(tsc_early_khz=1000000)
 	elif [[ -z $kvm ]]; then
@@ -65,7 +69,7 @@ add_ports() {
 	add_port 9 "file,path=$host.output"
 	if [[ ${option[icount]} ]]; then
 		qemu+=(-chardev "socket,id=monitor,path=$host.monitor,server=on,wait=off"
-			-mon monitor,mode=control)
+			-qmp chardev:monitor)
 		add_port 10 "socket,path=$host.monitor"
 	fi
 	if [[ ${option[shell]} ]]; then

@@ -31,7 +31,8 @@ static struct sample take_sample(void)
 		if (spent < shortest) {
 			shortest = spent;
 			best.ticks = before;
-			best.ms = (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+			best.ms = (double)now.tv_sec * 1e3 +
+				  (double)now.tv_nsec / 1e6;
 		}
 	}
 	return best;
@@ -44,6 +45,7 @@ int main(void)
 
 	usleep(INTERVAL_US);
 	end = take_sample();
-	printf("%.0f\n", (double)(end.ticks - start.ticks) / (end.ms - start.ms));
+	printf("%.0f\n",
+	       (double)(end.ticks - start.ticks) / (end.ms - start.ms));
 	return 0;
 }

@@ -40,7 +40,8 @@ static struct barrier *find_barrier(const char *name)
 	return barrier;
 }
 
-static void add_waiter(struct conn *conn, const char *id, const struct barrier *barrier, unsigned int round)
+static void add_waiter(struct conn *conn, const char *id,
+		       const struct barrier *barrier, unsigned int round)
 {
 	struct waiter *waiter = zalloc(sizeof(*waiter) + strlen(id) + 1);
 
@@ -74,15 +75,19 @@ static bool try_release(const struct waiter *waiter)
 
 	for (unsigned int i = 0; i < lab.host_count; i++) {
 		const struct host *host = &lab.hosts[i];
-		bool gone = host->state == HOST_FINISHED || host->state == HOST_DEAD;
+		bool gone = host->state == HOST_FINISHED ||
+			    host->state == HOST_DEAD;
 		char text[256];
 
 		if (barrier ? barrier->arrivals[i] >= waiter->round : gone)
 			continue;
 		complete = false;
 		if (barrier && gone) {
-			snprintf(text, sizeof(text), "host %u %s before it reached '%.160s'\n",
-				 host->number, host->state == HOST_DEAD ? "died" : "ended", barrier->name);
+			snprintf(text, sizeof(text),
+				 "host %u %s before it reached '%.160s'\n",
+				 host->number,
+				 host->state == HOST_DEAD ? "died" : "ended",
+				 barrier->name);
 			command_reply(waiter->conn, waiter->id, false, text);
 			return true;
 		}

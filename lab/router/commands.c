@@ -56,7 +56,8 @@ void command_reply(struct conn *conn, const char *id, bool ok, const char *text)
 }
 
 static bool parse_index(const struct request *request, const char *text,
-			const char *what, unsigned int limit, unsigned int *index)
+			const char *what, unsigned int limit,
+			unsigned int *index)
 {
 	char *end;
 	unsigned long value = strtoul(text, &end, 10);
@@ -64,7 +65,8 @@ static bool parse_index(const struct request *request, const char *text,
 	*index = value;
 	if (isdigit((unsigned char)*text) && !*end && value < limit)
 		return true;
-	fprintf(request->out, "'%s' is not a %s from 0 to %d\n", text, what, (int)limit - 1);
+	fprintf(request->out, "'%s' is not a %s from 0 to %d\n", text, what,
+		(int)limit - 1);
 	return false;
 }
 
@@ -99,7 +101,8 @@ static bool move_cable(struct request *request, bool plugged)
 {
 	unsigned int index;
 
-	if (!parse_index(request, request->arguments[0], "cable", lab.cable_count, &index))
+	if (!parse_index(request, request->arguments[0], "cable",
+			 lab.cable_count, &index))
 		return false;
 	lab.cables[index].plugged = plugged;
 	cable_update(&lab.cables[index]);
@@ -121,8 +124,10 @@ static bool do_cables(struct request *request)
 	for (unsigned int i = 0; i < lab.cable_count; i++) {
 		const struct cable *cable = &lab.cables[i];
 
-		fprintf(request->out, "%u %u %u %s\n", i, cable->ends[0].host->number,
-			cable->ends[1].host->number, cable->plugged ? "plugged" : "unplugged");
+		fprintf(request->out, "%u %u %u %s\n", i,
+			cable->ends[0].host->number,
+			cable->ends[1].host->number,
+			cable->plugged ? "plugged" : "unplugged");
 	}
 	return true;
 }
@@ -155,28 +160,33 @@ static bool do_stats(struct request *request)
 }
 
 /* Reads "CABLE RAIL" or "CABLE control"; the latter leaves @rail NULL. */
-static struct end *parse_channel(const struct request *request, struct rail **rail)
+static struct end *parse_channel(const struct request *request,
+				 struct rail **rail)
 {
 	unsigned int index;
 	struct end *end;
 
 	*rail = NULL;
-	if (!parse_index(request, request->arguments[0], "cable", lab.cable_count, &index))
+	if (!parse_index(request, request->arguments[0], "cable",
+			 lab.cable_count, &index))
 		return NULL;
 	end = cable_end(&lab.cables[index], request->host);
 	if (!end) {
-		fprintf(request->out, "cable %u does not end at this host\n", index);
+		fprintf(request->out, "cable %u does not end at this host\n",
+			index);
 		return NULL;
 	}
 	if (!strcmp(request->arguments[1], "control"))
 		return end;
-	if (!parse_index(request, request->arguments[1], "rail", MAX_RAILS, &index))
+	if (!parse_index(request, request->arguments[1], "rail", MAX_RAILS,
+			 &index))
 		return NULL;
 	*rail = &end->rails[index];
 	return end;
 }
 
-static struct frame *parse_frame(const struct request *request, const char *hex, bool control)
+static struct frame *parse_frame(const struct request *request, const char *hex,
+				 bool control)
 {
 	size_t digits = strspn(hex, "0123456789abcdefABCDEF");
 	size_t limit = control ? CONTROL_BODY_SIZE : FRAME_SIZE;
@@ -184,10 +194,13 @@ static struct frame *parse_frame(const struct request *request, const char *hex,
 	struct frame *frame;
 
 	if (hex[digits] || digits % (2 * unit) || digits > 2 * limit) {
-		fprintf(request->out, "a frame is up to %zu bytes in hex, in units of %zu\n", limit, unit);
+		fprintf(request->out,
+			"a frame is up to %zu bytes in hex, in units of %zu\n",
+			limit, unit);
 		return NULL;
 	}
-	frame = frame_new(NULL, digits / 2, INJECTED_SOF, control ? PACKET_XDOMAIN_RESPONSE : INJECTED_EOF);
+	frame = frame_new(NULL, digits / 2, INJECTED_SOF,
+			  control ? PACKET_XDOMAIN_RESPONSE : INJECTED_EOF);
 	for (size_t i = 0; i < frame->size; i++) {
 		char byte[] = { hex[2 * i], hex[2 * i + 1], 0 };
 
@@ -204,7 +217,8 @@ static bool do_inject(struct request *request)
 	struct end *end = parse_channel(request, &rail);
 
 	if (!end || (request->count > 3 &&
-		     !parse_index(request, request->arguments[3], "count", MAX_INJECTED + 1, &copies)))
+		     !parse_index(request, request->arguments[3], "count",
+				  MAX_INJECTED + 1, &copies)))
 		return false;
 	if (!end->cable->up) {
 		fputs("the cable's link is down\n", request->out);
@@ -214,7 +228,8 @@ static bool do_inject(struct request *request)
 	if (!frame)
 		return false;
 	while (copies--)
-		queue_push(rail ? &rail->wire : &end->control_wire, frame_copy(frame));
+		queue_push(rail ? &rail->wire : &end->control_wire,
+			   frame_copy(frame));
 	free(frame);
 	return true;
 }
@@ -227,7 +242,8 @@ static bool do_captured(struct request *request)
 
 	if (!end)
 		return false;
-	while ((frame = queue_pop(rail ? &rail->captured : &end->control_captured))) {
+	while ((frame = queue_pop(rail ? &rail->captured :
+					 &end->control_captured))) {
 		for (unsigned int i = 0; i < frame->size; i++)
 			fprintf(request->out, "%02x", frame->data[i]);
 		fputc('\n', request->out);
@@ -263,9 +279,11 @@ static bool run_command(struct request *request, const char *name)
 
 		if (strcmp(name, command->name) != 0)
 			continue;
-		if (request->count >= command->least && request->count <= command->most)
+		if (request->count >= command->least &&
+		    request->count <= command->most)
 			return command->run(request);
-		fprintf(request->out, "usage: labctl %s %s\n", name, command->usage);
+		fprintf(request->out, "usage: labctl %s %s\n", name,
+			command->usage);
 		return false;
 	}
 	fprintf(request->out, "no command '%s'; see labctl help\n", name);
@@ -286,7 +304,8 @@ static void run_line(struct conn *conn, char *line)
 		return;
 	name = strtok_r(NULL, " ", &line);
 	request.arguments = arguments;
-	while (request.count <= MAX_WORDS && (arguments[request.count] = strtok_r(NULL, " ", &line)))
+	while (request.count <= MAX_WORDS &&
+	       (arguments[request.count] = strtok_r(NULL, " ", &line)))
 		request.count++;
 
 	/* A port has one user at a time, so an earlier one has given up. */
@@ -299,7 +318,8 @@ static void run_line(struct conn *conn, char *line)
 	free(text);
 }
 
-static size_t command_message(struct conn *conn, uint8_t *data, size_t available)
+static size_t command_message(struct conn *conn, uint8_t *data,
+			      size_t available)
 {
 	uint8_t *end = memchr(data, '\n', available);
 

@@ -32,10 +32,25 @@ enum adapter_register {
 	PORT_CONTROL = 0x33,
 };
 
-enum { TYPE_LANE = 1, TYPE_HOST_INTERFACE = 2 };
-enum { CAPABILITY_LANE = 1, CAPABILITY_TIME = 3, CAPABILITY_PORT = 6 };
-enum { LANE_DISABLED = 0, LANE_UP = 2, LANE_UNPLUGGED = 7 };
-enum { BUFFERS_DP_AUX = 2, BUFFERS_DP_MAIN = 3, BUFFERS_DMA = 5 };
+enum {
+	TYPE_LANE = 1,
+	TYPE_HOST_INTERFACE = 2
+};
+enum {
+	CAPABILITY_LANE = 1,
+	CAPABILITY_TIME = 3,
+	CAPABILITY_PORT = 6
+};
+enum {
+	LANE_DISABLED = 0,
+	LANE_UP = 2,
+	LANE_UNPLUGGED = 7
+};
+enum {
+	BUFFERS_DP_AUX = 2,
+	BUFFERS_DP_MAIN = 3,
+	BUFFERS_DMA = 5
+};
 
 /* The Linux Foundation's vendor ID, for which the driver has no quirks. */
 #define ROUTER_DEVICE_AND_VENDOR 0x4c411d6b
@@ -75,15 +90,18 @@ static void reset_adapter(struct controller *controller, unsigned int number)
 	bool is_lane = number != config_host_adapter(controller);
 	uint32_t last_hop = (is_lane ? HOPS : controller->ring_count) - 1;
 
-	adapter->config[ADAPTER_TYPE] = is_lane ? TYPE_LANE : TYPE_HOST_INTERFACE;
+	adapter->config[ADAPTER_TYPE] = is_lane ? TYPE_LANE :
+						  TYPE_HOST_INTERFACE;
 	adapter->config[ADAPTER_NUMBER] = number << 20;
 	adapter->config[ADAPTER_BUFFERS] = ADAPTER_LOCK | TOTAL_BUFFERS << 20;
-	adapter->config[ADAPTER_HOPS] = ADAPTER_NO_PLUG_EVENTS | last_hop << 11 | last_hop;
+	adapter->config[ADAPTER_HOPS] = ADAPTER_NO_PLUG_EVENTS |
+					last_hop << 11 | last_hop;
 	if (!is_lane)
 		return;
 
 	adapter->config[ADAPTER_CAPABILITIES] = LANE_SUPPORT;
-	adapter->config[LANE_SUPPORT] = LANE_SPEEDS << 16 | CAPABILITY_LANE << 8;
+	adapter->config[LANE_SUPPORT] = LANE_SPEEDS << 16 | CAPABILITY_LANE
+								    << 8;
 	adapter->config[LANE_CONTROL] = 1 << 4 | LANE_SPEEDS;
 	adapter->path[0] = CONTROL_CREDITS << 17;
 	if (number % 2) {
@@ -99,9 +117,11 @@ void config_reset(struct controller *controller)
 
 	memset(controller->config, 0, sizeof(controller->config));
 	config[ROUTER_ID] = ROUTER_DEVICE_AND_VENDOR;
-	config[ROUTER_LAYOUT] = host_adapter << 14 | host_adapter << 8 | ROUTER_TIME;
+	config[ROUTER_LAYOUT] = host_adapter << 14 | host_adapter << 8 |
+				ROUTER_TIME;
 	config[ROUTER_VERSION] = USB4_VERSION_1 << 24;
-	config[ROUTER_UID_LOW] = controller->index << 8 | controller->host->number;
+	config[ROUTER_UID_LOW] = controller->index << 8 |
+				 controller->host->number;
 	config[ROUTER_UID_HIGH] = ROUTER_DEVICE_AND_VENDOR;
 	config[ROUTER_TIME] = TIME_UNIDIRECTIONAL | CAPABILITY_TIME << 8;
 
@@ -110,14 +130,17 @@ void config_reset(struct controller *controller)
 		reset_adapter(controller, i);
 }
 
-struct hop config_next_hop(const struct controller *controller, unsigned int adapter, unsigned int id)
+struct hop config_next_hop(const struct controller *controller,
+			   unsigned int adapter, unsigned int id)
 {
 	uint32_t entry = controller->adapters[adapter].path[2 * (size_t)id];
 
-	return (struct hop){ entry & PATH_ENABLE, FIELD(entry, 16, 11), FIELD(entry, 10, 0) };
+	return (struct hop){ entry & PATH_ENABLE, FIELD(entry, 16, 11),
+			     FIELD(entry, 10, 0) };
 }
 
-static uint32_t lane_status(const struct end *end, unsigned int lane, uint32_t control)
+static uint32_t lane_status(const struct end *end, unsigned int lane,
+			    uint32_t control)
 {
 	const struct cable *cable = end && end->cable->up ? end->cable : NULL;
 	uint32_t state = LANE_UNPLUGGED;
@@ -131,7 +154,8 @@ static uint32_t lane_status(const struct end *end, unsigned int lane, uint32_t c
 	       (cable ? 80 / cable->speed : 8) << 16;
 }
 
-static uint32_t read_adapter(const struct controller *controller, unsigned int number, unsigned int offset)
+static uint32_t read_adapter(const struct controller *controller,
+			     unsigned int number, unsigned int offset)
 {
 	const struct end *end = controller_end(controller, number);
 	uint32_t value = controller->adapters[number].config[offset];
@@ -174,7 +198,9 @@ static void run_operation(struct controller *controller, uint32_t opcode)
 	config[ROUTER_METADATA] = 3;
 	config[ROUTER_DATA] = 1 << 16 | BUFFERS_DP_AUX;
 	config[ROUTER_DATA + 1] = BUFFERS_DP_MAIN;
-	config[ROUTER_DATA + 2] = setting(&controller->host->node, SET_DMA_CREDITS) << 16 | BUFFERS_DMA;
+	config[ROUTER_DATA + 2] =
+		setting(&controller->host->node, SET_DMA_CREDITS) << 16 |
+		BUFFERS_DMA;
 }
 
 /* Sleep takes the links down and forgets the paths. */
@@ -187,7 +213,8 @@ static void enter_sleep(struct controller *controller)
 			controller->adapters[i].path[2 * (size_t)hop] = 0;
 }
 
-static void write_router(struct controller *controller, unsigned int offset, uint32_t value)
+static void write_router(struct controller *controller, unsigned int offset,
+			 uint32_t value)
 {
 	uint32_t *dword = &controller->config[offset];
 
@@ -290,7 +317,8 @@ static void write_path(struct controller *controller, unsigned int adapter,
 	struct end *end = controller_end(controller, adapter);
 	struct rail *incoming;
 
-	controller->adapters[adapter].path[offset] = offset % 2 ? value & ~PATH_PENDING : value;
+	controller->adapters[adapter].path[offset] =
+		offset % 2 ? value & ~PATH_PENDING : value;
 	if (!end || offset % 2 || offset / 2 < FIRST_DATA_HOP)
 		return;
 

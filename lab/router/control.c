@@ -18,7 +18,10 @@
 /* A flood from the far host overflows here, and leaves room for replies. */
 #define MAX_WAITING_MESSAGES 64
 
-enum { ERROR_NOT_CONNECTED = 0, ERROR_BAD_ADDRESS = 2 };
+enum {
+	ERROR_NOT_CONNECTED = 0,
+	ERROR_BAD_ADDRESS = 2
+};
 
 struct packet {
 	enum packet_type type;
@@ -39,9 +42,11 @@ static uint32_t crc32c(const void *data, size_t size)
 	return ~crc;
 }
 
-static void send_to_driver(struct controller *controller, const struct packet *packet)
+static void send_to_driver(struct controller *controller,
+			   const struct packet *packet)
 {
-	uint32_t wire[CONTROL_FRAME_SIZE / 4] = { htobe32(ROUTE_FROM_ROUTER), htobe32(packet->route) };
+	uint32_t wire[CONTROL_FRAME_SIZE / 4] = { htobe32(ROUTE_FROM_ROUTER),
+						  htobe32(packet->route) };
 	size_t count = 2;
 
 	if (!(controller->rx[0].options & RING_ENABLE))
@@ -49,7 +54,8 @@ static void send_to_driver(struct controller *controller, const struct packet *p
 	for (unsigned int i = 0; i < packet->length; i++)
 		wire[count++] = htobe32(packet->body[i]);
 	wire[count] = htobe32(crc32c(wire, 4 * count));
-	queue_push(&controller->control_inbox, frame_new(wire, 4 * (count + 1), 0, packet->type));
+	queue_push(&controller->control_inbox,
+		   frame_new(wire, 4 * (count + 1), 0, packet->type));
 	loop_wake_at(loop_now);
 }
 
@@ -65,19 +71,26 @@ static bool decode(const struct frame *frame, struct packet *packet)
 	packet->length = frame->size / 4 - 3;
 	for (unsigned int i = 0; i < packet->length; i++)
 		packet->body[i] = be32toh(wire[2 + i]);
-	return be32toh(wire[2 + packet->length]) == crc32c(wire, frame->size - 4);
+	return be32toh(wire[2 + packet->length]) ==
+	       crc32c(wire, frame->size - 4);
 }
 
 void control_plug_event(const struct end *end, bool unplug)
 {
-	struct packet event = { PACKET_PLUG_EVENT, 0, 1, { end->lane | (unplug ? EVENT_UNPLUG : 0) } };
+	struct packet event = { PACKET_PLUG_EVENT,
+				0,
+				1,
+				{ end->lane | (unplug ? EVENT_UNPLUG : 0) } };
 
 	send_to_driver(end->controller, &event);
 }
 
-static void refuse(struct controller *controller, uint32_t route, unsigned int adapter, uint32_t code)
+static void refuse(struct controller *controller, uint32_t route,
+		   unsigned int adapter, uint32_t code)
 {
-	struct packet error = { PACKET_ERROR, route, 1, { adapter << 8 | code } };
+	struct packet error = {
+		PACKET_ERROR, route, 1, { adapter << 8 | code }
+	};
 
 	send_to_driver(controller, &error);
 }
@@ -93,10 +106,12 @@ static void access_config(struct controller *controller, struct packet *packet)
 
 	/* This refusal is how a driver tells another host from a device. */
 	if (packet->route) {
-		refuse(controller, packet->route, FIELD(packet->route, 5, 0), ERROR_NOT_CONNECTED);
+		refuse(controller, packet->route, FIELD(packet->route, 5, 0),
+		       ERROR_NOT_CONNECTED);
 		return;
 	}
-	if (adapter > config_host_adapter(controller) || length >= BODY_DWORDS ||
+	if (adapter > config_host_adapter(controller) ||
+	    length >= BODY_DWORDS ||
 	    packet->length != 1 + (write ? length : 0)) {
 		refuse(controller, 0, adapter, ERROR_BAD_ADDRESS);
 		return;
@@ -104,17 +119,21 @@ static void access_config(struct controller *controller, struct packet *packet)
 
 	for (unsigned int i = 0; i < length; i++) {
 		if (write)
-			config_write(controller, space, adapter, offset + i, packet->body[1 + i]);
+			config_write(controller, space, adapter, offset + i,
+				     packet->body[1 + i]);
 		else
-			packet->body[1 + i] = config_read(controller, space, adapter, offset + i);
+			packet->body[1 + i] = config_read(controller, space,
+							  adapter, offset + i);
 	}
 	if (space == SPACE_ROUTER)
-		packet->body[0] = (address & ~(0x3fU << 19)) | config_host_adapter(controller) << 19;
+		packet->body[0] = (address & ~(0x3fU << 19)) |
+				  config_host_adapter(controller) << 19;
 	packet->length = 1 + (write ? 0 : length);
 	send_to_driver(controller, packet);
 }
 
-static void send_to_far_host(struct controller *controller, const struct packet *packet)
+static void send_to_far_host(struct controller *controller,
+			     const struct packet *packet)
 {
 	struct end *end = controller_end(controller, packet->route);
 	struct frame *frame;
@@ -133,7 +152,8 @@ static void send_to_far_host(struct controller *controller, const struct packet 
 		return;
 	}
 	if (frame->size && happens(node, SET_CONTROL_CORRUPT))
-		frame->data[random_below(node, frame->size)] ^= 1 + random_below(node, 255);
+		frame->data[random_below(node, frame->size)] ^=
+			1 + random_below(node, 255);
 	frame->due = loop_now + 1000ULL * setting(node, SET_CONTROL_DELAY_US);
 	queue_push(&end->control_wire, frame);
 	if (happens(node, SET_CONTROL_REPEAT))
@@ -150,7 +170,8 @@ static void handle(struct controller *controller, const struct frame *frame)
 	}
 	if (packet.type == PACKET_READ || packet.type == PACKET_WRITE)
 		access_config(controller, &packet);
-	else if (packet.type == PACKET_XDOMAIN_REQUEST || packet.type == PACKET_XDOMAIN_RESPONSE)
+	else if (packet.type == PACKET_XDOMAIN_REQUEST ||
+		 packet.type == PACKET_XDOMAIN_RESPONSE)
 		send_to_far_host(controller, &packet);
 }
 
@@ -160,11 +181,14 @@ static void cross_cable(struct end *end)
 
 	while (queue_due(&end->control_wire)) {
 		struct frame *frame = queue_pop(&end->control_wire);
-		struct packet packet = { frame->eof, end->far->lane, frame->size / 4, { 0 } };
+		struct packet packet = {
+			frame->eof, end->far->lane, frame->size / 4, { 0 }
+		};
 
 		memcpy(packet.body, frame->data, frame->size);
 		free(frame);
-		if (far->awake && far->control_inbox.length < MAX_WAITING_MESSAGES)
+		if (far->awake &&
+		    far->control_inbox.length < MAX_WAITING_MESSAGES)
 			send_to_driver(far, &packet);
 		else
 			end->node.counter[COUNT_CONTROL_LOST]++;

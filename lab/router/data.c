@@ -20,7 +20,8 @@
 static struct rail *data_rail(const struct ring *tx, struct end **end)
 {
 	const struct controller *controller = tx->controller;
-	struct hop hop = config_next_hop(controller, config_host_adapter(controller), tx->number);
+	struct hop hop = config_next_hop(
+		controller, config_host_adapter(controller), tx->number);
 
 	*end = controller_end(controller, hop.adapter);
 	if (!hop.enabled || !*end || hop.id < FIRST_DATA_HOP || hop.id >= HOPS)
@@ -31,10 +32,12 @@ static struct rail *data_rail(const struct ring *tx, struct end **end)
 static struct ring *far_ring(const struct end *end, const struct rail *rail)
 {
 	struct controller *far = end->far->controller;
-	struct hop hop = config_next_hop(far, end->far->lane, FIRST_DATA_HOP + (rail - end->rails));
+	struct hop hop = config_next_hop(far, end->far->lane,
+					 FIRST_DATA_HOP + (rail - end->rails));
 
-	if (!hop.enabled || hop.adapter != config_host_adapter(far) || !hop.id ||
-	    hop.id >= far->ring_count || !(far->rx[hop.id].options & RING_ENABLE))
+	if (!hop.enabled || hop.adapter != config_host_adapter(far) ||
+	    !hop.id || hop.id >= far->ring_count ||
+	    !(far->rx[hop.id].options & RING_ENABLE))
 		return NULL;
 	return &far->rx[hop.id];
 }
@@ -45,8 +48,10 @@ static bool returns_credits(const struct ring *rx, const struct end *end)
 	unsigned int paired = FIELD(rx->options, 22, 12);
 	struct end *paired_end;
 
-	return (rx->options & RING_E2E) && paired < rx->controller->ring_count &&
-	       data_rail(&rx->controller->tx[paired], &paired_end) && paired_end == end;
+	return (rx->options & RING_E2E) &&
+	       paired < rx->controller->ring_count &&
+	       data_rail(&rx->controller->tx[paired], &paired_end) &&
+	       paired_end == end;
 }
 
 static bool passes_masks(const struct ring *rx, const struct frame *frame)
@@ -54,7 +59,8 @@ static bool passes_masks(const struct ring *rx, const struct frame *frame)
 	if (rx->options & RING_RAW)
 		return true;
 	return (rx->masks & BIT(frame->eof)) &&
-	       (frame->size <= PACKET_PAYLOAD || (rx->masks & BIT(16 + frame->sof)));
+	       (frame->size <= PACKET_PAYLOAD ||
+		(rx->masks & BIT(16 + frame->sof)));
 }
 
 static void fill_buffers(struct ring *rx, struct frame *frame)
@@ -68,7 +74,8 @@ static void fill_buffers(struct ring *rx, struct frame *frame)
 	if (rx->options & RING_RAW) {
 		damaged = false;
 		limit = limit < PACKET_PAYLOAD ? limit : PACKET_PAYLOAD;
-	} else if (frame->size > PACKET_PAYLOAD && (rx->masks & BIT(frame->sof))) {
+	} else if (frame->size > PACKET_PAYLOAD &&
+		   (rx->masks & BIT(frame->sof))) {
 		/* A SOF value that is also in the EOF mask closes the frame. */
 		damaged = true;
 		limit = limit < PACKET_PAYLOAD ? limit : PACKET_PAYLOAD;
@@ -78,15 +85,18 @@ static void fill_buffers(struct ring *rx, struct frame *frame)
 	if (damaged)
 		control |= DESCRIPTOR_CRC_ERROR;
 
-	for (unsigned int done = 0; done < frame->size && ring_has_descriptor(rx); done += limit) {
+	for (unsigned int done = 0;
+	     done < frame->size && ring_has_descriptor(rx); done += limit) {
 		unsigned int left = frame->size - done;
 
-		ring_receive(rx, frame->data + done, left < limit ? left : limit, control);
+		ring_receive(rx, frame->data + done,
+			     left < limit ? left : limit, control);
 	}
 }
 
 /* These return false if the frame has to wait. */
-static bool arrive_without_path(struct end *end, struct rail *rail, const struct frame *frame)
+static bool arrive_without_path(struct end *end, struct rail *rail,
+				const struct frame *frame)
 {
 	const struct node *host = &end->host->node;
 
@@ -97,9 +107,11 @@ static bool arrive_without_path(struct end *end, struct rail *rail, const struct
 		if (setting(host, SET_DISABLED_PATH) == DISABLED_PATH_WEDGE)
 			frame->sender->wedged = true;
 		if (setting(host, SET_DISABLED_PATH) == DISABLED_PATH_REPORT)
-			violation(frame->sender,
-				  "sent on cable %td, rail %td, whose path host %u has disabled",
-				  end->cable - lab.cables, rail - end->rails, end->far->host->number);
+			violation(
+				frame->sender,
+				"sent on cable %td, rail %td, whose path host %u has disabled",
+				end->cable - lab.cables, rail - end->rails,
+				end->far->host->number);
 	}
 	rail->node.counter[COUNT_NO_PATH]++;
 	return true;
@@ -126,7 +138,8 @@ static bool arrive(struct end *end, struct rail *rail, struct frame *frame)
 	} else if (ring_has_descriptor(rx)) {
 		fill_buffers(rx, frame);
 		rail->node.counter[COUNT_DELIVERED]++;
-	} else if (flow_control || setting(receiver, SET_RX_EMPTY) == BLOCKED_STALL) {
+	} else if (flow_control ||
+		   setting(receiver, SET_RX_EMPTY) == BLOCKED_STALL) {
 		return false;
 	} else {
 		irq_raise_overflow(rx);
@@ -164,7 +177,8 @@ static void put_on_wire(struct end *end, struct rail *rail, struct frame *frame)
 	if (setting(&end->node, SET_CAPTURE))
 		queue_capture(&rail->captured, frame);
 
-	if (rail - end->rails >= setting(&end->node, SET_TUNNELS) || happens(node, SET_LOSS)) {
+	if (rail - end->rails >= setting(&end->node, SET_TUNNELS) ||
+	    happens(node, SET_LOSS)) {
 		node->counter[COUNT_LOST]++;
 		free(frame);
 		return;
@@ -194,7 +208,8 @@ static bool rate_allows(const struct ring *tx, struct rail *rail)
 		rail->free_at = tx->busy_since;
 	if (rail->free_at <= loop_now)
 		return true;
-	loop_wake_at(rail->free_at - rail->free_at % PACING_TICK_NS + PACING_TICK_NS);
+	loop_wake_at(rail->free_at - rail->free_at % PACING_TICK_NS +
+		     PACING_TICK_NS);
 	return false;
 }
 
@@ -207,7 +222,8 @@ static bool transmit(struct ring *tx)
 	struct frame *frame;
 
 	if (!rail || !end->cable->up) {
-		if (setting(host, rail ? SET_UNPLUGGED_TX : SET_NO_PATH) == BLOCKED_STALL)
+		if (setting(host, rail ? SET_UNPLUGGED_TX : SET_NO_PATH) ==
+		    BLOCKED_STALL)
 			return false;
 		host->counter[COUNT_UNROUTED]++;
 		free(ring_transmit(tx, true));
@@ -221,7 +237,8 @@ static bool transmit(struct ring *tx)
 	if (!frame)
 		return false;
 	if (rail->node.setting[SET_RATE] > 0)
-		rail->free_at += (uint64_t)(8e9 * frame->size / rail->node.setting[SET_RATE]);
+		rail->free_at += (uint64_t)(8e9 * frame->size /
+					    rail->node.setting[SET_RATE]);
 	put_on_wire(end, rail, frame);
 	cross_cable(end, rail);
 	return true;
@@ -231,7 +248,8 @@ void data_run(struct controller *controller)
 {
 	for (unsigned int i = 0; i < controller->port_count; i++)
 		for (int r = 0; controller->ends[i] && r < MAX_RAILS; r++)
-			cross_cable(controller->ends[i], &controller->ends[i]->rails[r]);
+			cross_cable(controller->ends[i],
+				    &controller->ends[i]->rails[r]);
 
 	for (unsigned int i = 1; i < controller->ring_count; i++) {
 		struct ring *tx = &controller->tx[i];

@@ -28,7 +28,8 @@ static int compare(const void *left, const void *right)
 	return a->last < b->first ? -1 : a->first > b->last;
 }
 
-static struct mapping *find(struct controller *controller, uint64_t first, uint64_t last)
+static struct mapping *find(struct controller *controller, uint64_t first,
+			    uint64_t last)
 {
 	struct mapping key = { .first = first, .last = last };
 	void *found = tfind(&key, &controller->dma_tree, compare);
@@ -46,7 +47,8 @@ static int map_memory(struct host *host, int fd)
 	if (host->memory && host->memory_inode == file.st_ino)
 		return 0;
 
-	memory = mmap(NULL, file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	memory = mmap(NULL, file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED,
+		      fd, 0);
 	if (memory == MAP_FAILED)
 		return -errno;
 	/* The guest was started again, and its old mappings mean nothing. */
@@ -70,12 +72,14 @@ int dma_map(struct controller *controller, uint64_t address, uint64_t size,
 
 	if (error)
 		return error;
-	if (!size || offset > host->memory_size || size > host->memory_size - offset)
+	if (!size || offset > host->memory_size ||
+	    size > host->memory_size - offset)
 		return -EINVAL;
 
 	dma_unmap(controller, address, size);
 	mapping = zalloc(sizeof(*mapping));
-	*mapping = (struct mapping){ address, address + size - 1, offset, writable };
+	*mapping = (struct mapping){ address, address + size - 1, offset,
+				     writable };
 	if (tsearch(mapping, &controller->dma_tree, compare))
 		return 0;
 	free(mapping);
@@ -86,7 +90,8 @@ void dma_unmap(struct controller *controller, uint64_t address, uint64_t size)
 {
 	struct mapping *mapping;
 
-	while (size && (mapping = find(controller, address, address + size - 1))) {
+	while (size &&
+	       (mapping = find(controller, address, address + size - 1))) {
 		tdelete(mapping, &controller->dma_tree, compare);
 		free(mapping);
 	}
@@ -100,19 +105,22 @@ static uint8_t *translate(struct controller *controller, uint64_t address,
 
 	if (!mapping || (write && !mapping->writable)) {
 		violation(controller, "DMA %s the %s address %#" PRIx64,
-			  write ? "to" : "from", mapping ? "read-only" : "unmapped", address);
+			  write ? "to" : "from",
+			  mapping ? "read-only" : "unmapped", address);
 		return NULL;
 	}
 	if (*size - 1 > mapping->last - address)
 		*size = mapping->last - address + 1;
-	return controller->host->memory + mapping->file_offset + (address - mapping->first);
+	return controller->host->memory + mapping->file_offset +
+	       (address - mapping->first);
 }
 
 void *dma_pointer(struct controller *controller, uint64_t address, size_t size)
 {
 	/* What is aligned to its size crosses no page. */
 	if (address % size) {
-		violation(controller, "misaligned descriptor at %#" PRIx64, address);
+		violation(controller, "misaligned descriptor at %#" PRIx64,
+			  address);
 		return NULL;
 	}
 	return translate(controller, address, &size, true);

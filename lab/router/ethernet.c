@@ -11,7 +11,8 @@
 /* lab/boot gives host n this address with n as its last byte. */
 static const uint8_t mac_prefix[MAC_SIZE - 1] = { 0x52, 0x54, 0, 0, 0 };
 
-static size_t ethernet_message(struct conn *conn, uint8_t *data, size_t available)
+static size_t ethernet_message(struct conn *conn, uint8_t *data,
+			       size_t available)
 {
 	const uint8_t *destination = data + sizeof(uint32_t);
 	uint32_t length;
@@ -32,7 +33,8 @@ static size_t ethernet_message(struct conn *conn, uint8_t *data, size_t availabl
 		struct conn *port = lab.hosts[i].ethernet;
 
 		if (port && port != conn && port->output_size < MAX_BACKLOG &&
-		    (!known || destination[MAC_SIZE - 1] == lab.hosts[i].number))
+		    (!known ||
+		     destination[MAC_SIZE - 1] == lab.hosts[i].number))
 			conn_send(port, data, size);
 	}
 	return size;

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct frame *frame_new(const void *data, unsigned int size, uint8_t sof, uint8_t eof)
+struct frame *frame_new(const void *data, unsigned int size, uint8_t sof,
+			uint8_t eof)
 {
 	struct frame *frame = zalloc(sizeof(*frame) + size);
 

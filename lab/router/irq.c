@@ -35,12 +35,15 @@ static void raise_bit(struct controller *controller, unsigned int bit)
 
 void irq_raise(const struct ring *ring)
 {
-	raise_bit(ring->controller, ring->number + (ring->is_tx ? 0 : ring->controller->ring_count));
+	raise_bit(ring->controller,
+		  ring->number +
+			  (ring->is_tx ? 0 : ring->controller->ring_count));
 }
 
 void irq_raise_overflow(const struct ring *ring)
 {
-	raise_bit(ring->controller, ring->number + 2 * ring->controller->ring_count);
+	raise_bit(ring->controller,
+		  ring->number + 2 * ring->controller->ring_count);
 }
 
 static void request(struct interrupts *irq, uint64_t bits)
@@ -64,7 +67,9 @@ void irq_set_enabled(struct controller *controller, uint64_t enabled)
 	irq->enabled = enabled;
 	irq->signalled &= enabled;
 	irq->waiting &= enabled;
-	request(irq, mode == UNMASK_INTERRUPT ? unmasked : unmasked & control_bits(controller));
+	request(irq, mode == UNMASK_INTERRUPT ?
+			     unmasked :
+			     unmasked & control_bits(controller));
 	if (mode == UNMASK_STUCK)
 		irq->signalled |= unmasked;
 }
@@ -76,18 +81,21 @@ void irq_clear_status(struct controller *controller, uint64_t bits)
 	controller->irq.waiting &= ~bits;
 }
 
-static unsigned int vector_of(const struct controller *controller, unsigned int bit)
+static unsigned int vector_of(const struct controller *controller,
+			      unsigned int bit)
 {
 	if (!pci_has_msix(controller))
 		return 0;
 	return controller->irq.vector_map[bit / 8] >> 4 * (bit % 8) & 0xf;
 }
 
-static uint64_t throttle_ns(const struct controller *controller, unsigned int vector)
+static uint64_t throttle_ns(const struct controller *controller,
+			    unsigned int vector)
 {
 	switch (setting(&controller->host->node, SET_THROTTLE)) {
 	case THROTTLE_HONOUR:
-		return FIELD(controller->irq.throttle[vector], 15, 0) * THROTTLE_UNIT_NS;
+		return FIELD(controller->irq.throttle[vector], 15, 0) *
+		       THROTTLE_UNIT_NS;
 	case THROTTLE_FIXED:
 		return FIXED_THROTTLE_NS;
 	default:
@@ -95,11 +103,13 @@ static uint64_t throttle_ns(const struct controller *controller, unsigned int ve
 	}
 }
 
-static void send_interrupt(struct controller *controller, unsigned int vector, uint64_t bits)
+static void send_interrupt(struct controller *controller, unsigned int vector,
+			   uint64_t bits)
 {
 	struct interrupts *irq = &controller->irq;
 	struct node *host = &controller->host->node;
-	uint64_t allowed = irq->last_sent[vector] + throttle_ns(controller, vector);
+	uint64_t allowed =
+		irq->last_sent[vector] + throttle_ns(controller, vector);
 
 	if (allowed > loop_now) {
 		loop_wake_at(allowed);

@@ -81,8 +81,10 @@ void loop_listen(const char *path, const struct conn_ops *ops, void *owner)
 	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) ||
 	    listen(fd, SOMAXCONN))
 		err(1, "cannot listen on %s", path);
+	/* NOLINTBEGIN(clang-analyzer-unix.Malloc): epoll holds the pointer */
 	conn_add(fd, ops, owner)->listening = true;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 static void conn_accept(const struct conn *listener)
 {
@@ -216,8 +218,9 @@ void loop_wake_at(uint64_t time)
 /* Returns the timeout for epoll_wait(). */
 static int arm_timer(void)
 {
-	struct itimerspec when = { .it_value = { (time_t)(wake_time / NS_PER_S),
-						 (long)(wake_time % NS_PER_S) } };
+	struct itimerspec when = { .it_value = {
+					   (time_t)(wake_time / NS_PER_S),
+					   (long)(wake_time % NS_PER_S) } };
 
 	if (wake_time <= loop_now)
 		return 0;

@@ -33,7 +33,8 @@ int main(int argc, char **argv)
 	program_invocation_short_name = name;
 	if (argc < 4)
 		errx(2, "usage: router HOSTS CABLES TOPOLOGY [KEY=VALUE...]");
-	topology_lay_cables(strtoul(argv[1], NULL, 10), strtoul(argv[2], NULL, 10), argv[3]);
+	topology_lay_cables(strtoul(argv[1], NULL, 10),
+			    strtoul(argv[2], NULL, 10), argv[3]);
 	settings_init();
 	for (int i = 4; i < argc; i++)
 		if (!settings_apply(argv[i], false, stderr))
@@ -46,7 +47,8 @@ int main(int argc, char **argv)
 	for (unsigned int i = 0; i < lab.host_count; i++)
 		listen_for(&lab.hosts[i]);
 	for (unsigned int i = 0; i < lab.host_count; i++)
-		printf("%u %s\n", lab.hosts[i].controller_count, setting_word(&lab.hosts[i].node, SET_IOMMU));
+		printf("%u %s\n", lab.hosts[i].controller_count,
+		       setting_word(&lab.hosts[i].node, SET_IOMMU));
 	fflush(stdout);
 
 	while (loop_turn()) {

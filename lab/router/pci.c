@@ -14,14 +14,16 @@
 #define MSIX_TABLE 0x7e000
 #define MSIX_PENDING 0x7f000
 
-static void put(struct controller *controller, unsigned int offset, uint32_t value, size_t size)
+static void put(struct controller *controller, unsigned int offset,
+		uint32_t value, size_t size)
 {
 	memcpy(controller->pci_config + offset, &value, size);
 }
 
 bool pci_has_msix(const struct controller *controller)
 {
-	return setting(&controller->host->node, SET_INTERRUPTS) == INTERRUPTS_MSIX;
+	return setting(&controller->host->node, SET_INTERRUPTS) ==
+	       INTERRUPTS_MSIX;
 }
 
 bool pci_is_master(const struct controller *controller)
@@ -32,7 +34,8 @@ bool pci_is_master(const struct controller *controller)
 void pci_reset(struct controller *controller)
 {
 	memset(controller->pci_config, 0, sizeof(controller->pci_config));
-	put(controller, PCI_VENDOR_ID, controller->intel ? ID_BARLOW_RIDGE : ID_STRIX_HALO, 4);
+	put(controller, PCI_VENDOR_ID,
+	    controller->intel ? ID_BARLOW_RIDGE : ID_STRIX_HALO, 4);
 	put(controller, PCI_STATUS, PCI_STATUS_CAP_LIST, 2);
 	put(controller, PCI_CLASS_PROG, CLASS_USB4_HOST, 3);
 	put(controller, PCI_CAPABILITY_LIST, CAPABILITY, 1);
@@ -44,12 +47,14 @@ void pci_reset(struct controller *controller)
 		put(controller, CAPABILITY + PCI_MSIX_PBA, MSIX_PENDING, 4);
 	} else {
 		put(controller, CAPABILITY, PCI_CAP_ID_MSI, 1);
-		put(controller, CAPABILITY + PCI_MSI_FLAGS, PCI_MSI_FLAGS_64BIT, 2);
+		put(controller, CAPABILITY + PCI_MSI_FLAGS, PCI_MSI_FLAGS_64BIT,
+		    2);
 	}
 }
 
 /* QEMU keeps the BAR and the interrupt capability for the guest. */
-void pci_write(struct controller *controller, unsigned int offset, uint8_t value)
+void pci_write(struct controller *controller, unsigned int offset,
+	       uint8_t value)
 {
 	if (offset == PCI_COMMAND || offset == PCI_COMMAND + 1)
 		controller->pci_config[offset] = value;

@@ -38,7 +38,8 @@ static struct ring *ring_at(struct controller *controller, uint32_t offset,
 /* Returns the register if it only holds what was written to it. */
 static uint32_t *storage_at(struct controller *controller, uint32_t offset)
 {
-	struct ring *ring = ring_at(controller, offset, REG_TX_OPTIONS, REG_RX_OPTIONS, OPTIONS_STRIDE);
+	struct ring *ring = ring_at(controller, offset, REG_TX_OPTIONS,
+				    REG_RX_OPTIONS, OPTIONS_STRIDE);
 	struct interrupts *irq = &controller->irq;
 
 	if (ring && offset % OPTIONS_STRIDE == 4)
@@ -67,10 +68,12 @@ uint32_t register_read(struct controller *controller, uint32_t offset)
 	controller->host->node.counter[COUNT_REGISTER_READS]++;
 	if (storage)
 		return *storage;
-	ring = ring_at(controller, offset, REG_TX_RINGS, REG_RX_RINGS, RING_STRIDE);
+	ring = ring_at(controller, offset, REG_TX_RINGS, REG_RX_RINGS,
+		       RING_STRIDE);
 	if (ring)
 		return ring_register_read(ring, offset % RING_STRIDE);
-	ring = ring_at(controller, offset, REG_TX_OPTIONS, REG_RX_OPTIONS, OPTIONS_STRIDE);
+	ring = ring_at(controller, offset, REG_TX_OPTIONS, REG_RX_OPTIONS,
+		       OPTIONS_STRIDE);
 	if (ring)
 		return offset % OPTIONS_STRIDE ? 0 : ring->options;
 
@@ -97,7 +100,8 @@ static void reset_interface(struct controller *controller)
 	irq_reset(controller);
 }
 
-void register_write(struct controller *controller, uint32_t offset, uint32_t value)
+void register_write(struct controller *controller, uint32_t offset,
+		    uint32_t value)
 {
 	uint32_t *storage = storage_at(controller, offset);
 	struct ring *ring;
@@ -105,23 +109,28 @@ void register_write(struct controller *controller, uint32_t offset, uint32_t val
 	controller->host->node.counter[COUNT_REGISTER_WRITES]++;
 	if (storage)
 		*storage = value;
-	ring = ring_at(controller, offset, REG_TX_RINGS, REG_RX_RINGS, RING_STRIDE);
+	ring = ring_at(controller, offset, REG_TX_RINGS, REG_RX_RINGS,
+		       RING_STRIDE);
 	if (ring)
 		ring_register_write(ring, offset % RING_STRIDE, value);
-	ring = ring_at(controller, offset, REG_TX_OPTIONS, REG_RX_OPTIONS, OPTIONS_STRIDE);
+	ring = ring_at(controller, offset, REG_TX_OPTIONS, REG_RX_OPTIONS,
+		       OPTIONS_STRIDE);
 	if (ring && offset % OPTIONS_STRIDE == 0)
 		ring_set_options(ring, value);
 
 	switch (offset) {
 	case REG_STATUS_CLEAR:
 	case REG_STATUS_CLEAR + 4:
-		irq_clear_status(controller, (uint64_t)value << 8 * (offset - REG_STATUS_CLEAR));
+		irq_clear_status(controller,
+				 (uint64_t)value
+					 << 8 * (offset - REG_STATUS_CLEAR));
 		break;
 	case REG_ENABLE:
 		irq_set_enabled(controller, value);
 		break;
 	case REG_ENABLE_CLEAR:
-		irq_set_enabled(controller, controller->irq.enabled & ~(uint64_t)value);
+		irq_set_enabled(controller,
+				controller->irq.enabled & ~(uint64_t)value);
 		break;
 	case REG_INTERFACE_RESET:
 		if (value & BIT(0))

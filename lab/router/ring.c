@@ -4,7 +4,12 @@
 
 #include <stdlib.h>
 
-enum { RING_BASE_LOW = 0, RING_BASE_HIGH = 4, RING_INDEX = 8, RING_SIZE = 12 };
+enum {
+	RING_BASE_LOW = 0,
+	RING_BASE_HIGH = 4,
+	RING_INDEX = 8,
+	RING_SIZE = 12
+};
 
 struct descriptor {
 	uint64_t address;
@@ -25,7 +30,8 @@ static const char *direction(const struct ring *ring)
 void ring_reset(struct ring *ring)
 {
 	*ring = (struct ring){ .controller = ring->controller,
-			       .number = ring->number, .is_tx = ring->is_tx };
+			       .number = ring->number,
+			       .is_tx = ring->is_tx };
 }
 
 uint32_t ring_register_read(const struct ring *ring, unsigned int offset)
@@ -37,7 +43,8 @@ uint32_t ring_register_read(const struct ring *ring, unsigned int offset)
 		return ring->base >> 32;
 	case RING_INDEX:
 		if (ring->is_tx)
-			return (uint32_t)ring->driver_index << 16 | ring->router_index;
+			return (uint32_t)ring->driver_index << 16 |
+			       ring->router_index;
 		return (uint32_t)ring->router_index << 16 | ring->driver_index;
 	default:
 		return ring->size;
@@ -66,7 +73,8 @@ void ring_register_write(struct ring *ring, unsigned int offset, uint32_t value)
 		ring->base = (uint64_t)value << 32 | (uint32_t)ring->base;
 		break;
 	case RING_INDEX:
-		ring_doorbell(ring, ring->is_tx ? FIELD(value, 31, 16) : FIELD(value, 15, 0));
+		ring_doorbell(ring, ring->is_tx ? FIELD(value, 31, 16) :
+						  FIELD(value, 15, 0));
 		break;
 	default:
 		ring->size = value;
@@ -84,7 +92,8 @@ static void data_tx_ring_started(struct ring *ring)
 		if (setting(host, SET_RING_RESTART) == RING_RESTART_HANGS)
 			ring->hung = true;
 		if (setting(host, SET_RING_RESTART) == RING_RESTART_REPORT)
-			violation(ring->controller, "TX ring %u was started again with no replug",
+			violation(ring->controller,
+				  "TX ring %u was started again with no replug",
 				  ring->number);
 	}
 	ring->started_this_plug = true;
@@ -120,11 +129,16 @@ unsigned int ring_buffer_size(const struct ring *ring)
 
 static struct descriptor *next_descriptor(struct ring *ring)
 {
-	struct descriptor *descriptor = dma_pointer(ring->controller,
-		ring->base + ring->router_index * sizeof(*descriptor), sizeof(*descriptor));
+	struct descriptor *descriptor = dma_pointer(
+		ring->controller,
+		ring->base + ring->router_index * sizeof(*descriptor),
+		sizeof(*descriptor));
 
-	if (descriptor && (descriptor->control & (DESCRIPTOR_POSTED | DESCRIPTOR_DONE)) != DESCRIPTOR_POSTED) {
-		violation(ring->controller, "descriptor %u of %s ring %u is not posted",
+	if (descriptor &&
+	    (descriptor->control & (DESCRIPTOR_POSTED | DESCRIPTOR_DONE)) !=
+		    DESCRIPTOR_POSTED) {
+		violation(ring->controller,
+			  "descriptor %u of %s ring %u is not posted",
 			  ring->router_index, direction(ring), ring->number);
 		descriptor = NULL;
 	}
@@ -133,12 +147,15 @@ static struct descriptor *next_descriptor(struct ring *ring)
 	return descriptor;
 }
 
-static void finish(const struct ring *ring, struct descriptor *descriptor, uint32_t control)
+static void finish(const struct ring *ring, struct descriptor *descriptor,
+		   uint32_t control)
 {
 	uint32_t interrupt = descriptor->control & DESCRIPTOR_INTERRUPT;
 
 	/* Pairs with the driver's read of the done bit before the buffer. */
-	__atomic_store_n(&descriptor->control, control | interrupt | DESCRIPTOR_DONE, __ATOMIC_RELEASE);
+	__atomic_store_n(&descriptor->control,
+			 control | interrupt | DESCRIPTOR_DONE,
+			 __ATOMIC_RELEASE);
 	if (interrupt)
 		irq_raise(ring);
 }
@@ -154,8 +171,10 @@ struct frame *ring_transmit(struct ring *ring, bool complete)
 		return NULL;
 	control = descriptor->control;
 	size = FIELD(control, 11, 0);
-	frame = frame_new(NULL, size ? size : FRAME_SIZE, FIELD(control, 19, 16), FIELD(control, 15, 12));
-	if (!dma_copy(ring->controller, descriptor->address, frame->data, frame->size, false)) {
+	frame = frame_new(NULL, size ? size : FRAME_SIZE,
+			  FIELD(control, 19, 16), FIELD(control, 15, 12));
+	if (!dma_copy(ring->controller, descriptor->address, frame->data,
+		      frame->size, false)) {
 		ring->hung = true;
 		free(frame);
 		return NULL;
@@ -167,11 +186,13 @@ struct frame *ring_transmit(struct ring *ring, bool complete)
 	return frame;
 }
 
-void ring_receive(struct ring *ring, void *data, unsigned int size, uint32_t control)
+void ring_receive(struct ring *ring, void *data, unsigned int size,
+		  uint32_t control)
 {
 	struct descriptor *descriptor = next_descriptor(ring);
 
-	if (descriptor && dma_copy(ring->controller, descriptor->address, data, size, true))
+	if (descriptor &&
+	    dma_copy(ring->controller, descriptor->address, data, size, true))
 		finish(ring, descriptor, control | size % FRAME_SIZE);
 	else
 		ring->hung = true;

@@ -12,7 +12,8 @@
 #include <sys/types.h>
 
 #define BIT(n) (1U << (n))
-#define FIELD(value, high, low) (((value) >> (low)) & (~0U >> (31 - (high) + (low))))
+#define FIELD(value, high, low) \
+	(((value) >> (low)) & (~0U >> (31 - (high) + (low))))
 
 #define MAX_HOSTS 8
 #define MAX_CABLES 64
@@ -110,7 +111,11 @@ struct rail {
 	uint64_t free_at;
 	bool blocked;
 	/* What the far end's driver has done to the path since the plug. */
-	enum { PATH_UNUSED, PATH_ENABLED, PATH_TORN_DOWN } far_path;
+	enum {
+		PATH_UNUSED,
+		PATH_ENABLED,
+		PATH_TORN_DOWN
+	} far_path;
 };
 
 struct end {
@@ -169,7 +174,12 @@ struct host {
 	ino_t memory_inode;
 
 	struct conn *ethernet;
-	enum { HOST_RUNNING, HOST_REBOOTING, HOST_FINISHED, HOST_DEAD } state;
+	enum {
+		HOST_RUNNING,
+		HOST_REBOOTING,
+		HOST_FINISHED,
+		HOST_DEAD
+	} state;
 	unsigned int control_conns;
 };
 
@@ -184,18 +194,21 @@ struct lab {
 extern struct lab lab;
 
 /* topology.c */
-void topology_lay_cables(unsigned int hosts, unsigned int cables, const char *shape);
+void topology_lay_cables(unsigned int hosts, unsigned int cables,
+			 const char *shape);
 void topology_add_controllers(void);
 struct end *cable_end(struct cable *cable, const struct host *host);
-struct end *controller_end(const struct controller *controller, unsigned int lane);
+struct end *controller_end(const struct controller *controller,
+			   unsigned int lane);
 void cable_update(struct cable *cable);
 void controller_set_awake(struct controller *controller, bool awake);
 void controller_reset(struct controller *controller);
-__attribute__((format(printf, 2, 3)))
-void violation(struct controller *controller, const char *format, ...);
+__attribute__((format(printf, 2, 3))) void
+violation(struct controller *controller, const char *format, ...);
 
 /* frame.c */
-struct frame *frame_new(const void *data, unsigned int size, uint8_t sof, uint8_t eof);
+struct frame *frame_new(const void *data, unsigned int size, uint8_t sof,
+			uint8_t eof);
 struct frame *frame_copy(const struct frame *frame);
 void queue_push(struct queue *queue, struct frame *frame);
 struct frame *queue_pop(struct queue *queue);
@@ -209,7 +222,8 @@ extern const struct conn_ops vfio_ops;
 
 /* pci.c */
 void pci_reset(struct controller *controller);
-void pci_write(struct controller *controller, unsigned int offset, uint8_t value);
+void pci_write(struct controller *controller, unsigned int offset,
+	       uint8_t value);
 bool pci_has_msix(const struct controller *controller);
 bool pci_is_master(const struct controller *controller);
 
@@ -224,23 +238,27 @@ bool dma_copy(struct controller *controller, uint64_t address, void *data,
 
 /* registers.c */
 uint32_t register_read(struct controller *controller, uint32_t offset);
-void register_write(struct controller *controller, uint32_t offset, uint32_t value);
+void register_write(struct controller *controller, uint32_t offset,
+		    uint32_t value);
 
 /* ring.c */
 void ring_reset(struct ring *ring);
 uint32_t ring_register_read(const struct ring *ring, unsigned int offset);
-void ring_register_write(struct ring *ring, unsigned int offset, uint32_t value);
+void ring_register_write(struct ring *ring, unsigned int offset,
+			 uint32_t value);
 void ring_set_options(struct ring *ring, uint32_t options);
 bool ring_has_descriptor(const struct ring *ring);
 unsigned int ring_buffer_size(const struct ring *ring);
 /* Takes the next frame from a TX ring; NULL if the ring has hung. */
 struct frame *ring_transmit(struct ring *ring, bool complete);
 /* Fills the next buffer of an RX ring; @control has the markers and flags. */
-void ring_receive(struct ring *ring, void *data, unsigned int size, uint32_t control);
+void ring_receive(struct ring *ring, void *data, unsigned int size,
+		  uint32_t control);
 
 /* irq.c */
 void irq_reset(struct controller *controller);
-void irq_set_eventfd(struct controller *controller, unsigned int vector, int fd);
+void irq_set_eventfd(struct controller *controller, unsigned int vector,
+		     int fd);
 void irq_raise(const struct ring *ring);
 void irq_raise_overflow(const struct ring *ring);
 void irq_set_enabled(struct controller *controller, uint64_t enabled);
@@ -248,7 +266,12 @@ void irq_clear_status(struct controller *controller, uint64_t bits);
 void irq_run(struct controller *controller);
 
 /* config.c */
-enum config_space { SPACE_PATH, SPACE_ADAPTER, SPACE_ROUTER, SPACE_COUNTERS };
+enum config_space {
+	SPACE_PATH,
+	SPACE_ADAPTER,
+	SPACE_ROUTER,
+	SPACE_COUNTERS
+};
 
 struct hop {
 	bool enabled;
@@ -257,7 +280,8 @@ struct hop {
 
 void config_reset(struct controller *controller);
 unsigned int config_host_adapter(const struct controller *controller);
-struct hop config_next_hop(const struct controller *controller, unsigned int adapter, unsigned int id);
+struct hop config_next_hop(const struct controller *controller,
+			   unsigned int adapter, unsigned int id);
 uint32_t config_read(struct controller *controller, enum config_space space,
 		     unsigned int adapter, unsigned int offset);
 void config_write(struct controller *controller, enum config_space space,
@@ -289,7 +313,8 @@ extern const struct conn_ops ethernet_ops;
 /* commands.c */
 extern const struct conn_ops command_ops;
 /* Sends the lines of @text and the verdict on the request called @id. */
-void command_reply(struct conn *conn, const char *id, bool ok, const char *text);
+void command_reply(struct conn *conn, const char *id, bool ok,
+		   const char *text);
 
 /* barrier.c */
 void barrier_wait(struct conn *conn, const char *id, const char *name);

@@ -8,7 +8,12 @@
 #define ANY (-1)
 #define MAX_NODES (MAX_HOSTS + 2 * MAX_CABLES * (1 + MAX_RAILS))
 
-enum level { LEVEL_HOST, LEVEL_CABLE, LEVEL_RAIL, LEVEL_COUNT };
+enum level {
+	LEVEL_HOST,
+	LEVEL_CABLE,
+	LEVEL_RAIL,
+	LEVEL_COUNT
+};
 
 struct setting_info {
 	const char *name;
@@ -19,33 +24,33 @@ struct setting_info {
 };
 
 static const struct setting_info settings[SETTING_COUNT] = {
-	[SET_HOST] = { "host", "amd|intel", .power_on_only = true },
+	[SET_HOST] = { "host", .words = "amd|intel", .power_on_only = true },
 	[SET_RINGS] = { "rings", .least = 1, .most = MAX_RINGS,
 			.power_on_only = true },
 	[SET_DMA_CREDITS] = { "dma_credits", .least = 1, .most = 56,
 			      .initial = 32, .power_on_only = true },
-	[SET_INTERRUPTS] = { "interrupts", "msix|msi", .power_on_only = true },
-	[SET_IOMMU] = { "iommu", "off|strict|pt", .power_on_only = true },
+	[SET_INTERRUPTS] = { "interrupts", .words = "msix|msi", .power_on_only = true },
+	[SET_IOMMU] = { "iommu", .words = "off|strict|pt", .power_on_only = true },
 	[SET_SEED] = { "seed", .most = 65535, .initial = 1,
 		       .power_on_only = true },
-	[SET_THROTTLE] = { "throttle", "honour|ignore|fixed" },
+	[SET_THROTTLE] = { "throttle", .words = "honour|ignore|fixed" },
 	[SET_IRQ_LOSS] = { "irq_loss", .most = 1 },
-	[SET_UNMASK] = { "unmask", "interrupt|silent|stuck" },
-	[SET_RX_EMPTY] = { "rx_empty", "drop|stall" },
-	[SET_E2E] = { "e2e", "strict|lenient|broken" },
-	[SET_NO_PATH] = { "no_path", "drop|stall" },
-	[SET_DISABLED_PATH] = { "disabled_path", "report|wedge|drop" },
-	[SET_UNPLUGGED_TX] = { "unplugged_tx", "drop|stall" },
-	[SET_RING_RESTART] = { "ring_restart", "works|hangs|report" },
-	[SET_REBOOT] = { "reboot", "unplug|silent" },
-	[SET_SPEED] = { "speed", "20|10|40" },
+	[SET_UNMASK] = { "unmask", .words = "interrupt|silent|stuck" },
+	[SET_RX_EMPTY] = { "rx_empty", .words = "drop|stall" },
+	[SET_E2E] = { "e2e", .words = "strict|lenient|broken" },
+	[SET_NO_PATH] = { "no_path", .words = "drop|stall" },
+	[SET_DISABLED_PATH] = { "disabled_path", .words = "report|wedge|drop" },
+	[SET_UNPLUGGED_TX] = { "unplugged_tx", .words = "drop|stall" },
+	[SET_RING_RESTART] = { "ring_restart", .words = "works|hangs|report" },
+	[SET_REBOOT] = { "reboot", .words = "unplug|silent" },
+	[SET_SPEED] = { "speed", .words = "20|10|40" },
 	[SET_LANES] = { "lanes", .least = 1, .most = 2, .initial = 2 },
 	[SET_TUNNELS] = { "tunnels", .most = MAX_RAILS, .initial = MAX_RAILS },
 	[SET_CONTROL_LOSS] = { "control_loss", .most = 1 },
 	[SET_CONTROL_REPEAT] = { "control_repeat", .most = 1 },
 	[SET_CONTROL_CORRUPT] = { "control_corrupt", .most = 1 },
 	[SET_CONTROL_DELAY_US] = { "control_delay_us", .most = 1e7 },
-	[SET_CAPTURE] = { "capture", "0|1" },
+	[SET_CAPTURE] = { "capture", .words = "0|1" },
 	[SET_RATE] = { "rate", .most = 1e12 },
 	[SET_DELAY_US] = { "delay_us", .most = 1e7 },
 	[SET_LOSS] = { "loss", .most = 1 },
@@ -53,7 +58,7 @@ static const struct setting_info settings[SETTING_COUNT] = {
 	[SET_CORRUPT] = { "corrupt", .most = 1 },
 	[SET_REPEAT] = { "repeat", .most = 1 },
 	[SET_COMPLETION_LOSS] = { "completion_loss", .most = 1 },
-	[SET_TX_STALL] = { "tx_stall", "0|1" },
+	[SET_TX_STALL] = { "tx_stall", .words = "0|1" },
 };
 
 static const char *const counters[COUNTER_COUNT] = {
@@ -125,7 +130,8 @@ void settings_init(void)
 
 			if (!end)
 				continue;
-			add_place(&end->node, LEVEL_CABLE, host->number, c, ANY);
+			add_place(&end->node, LEVEL_CABLE, host->number, c,
+				  ANY);
 			for (int r = 0; r < MAX_RAILS; r++)
 				add_place(&end->rails[r].node, LEVEL_RAIL,
 					  host->number, c, r);
@@ -137,7 +143,8 @@ void settings_init(void)
 void settings_seed(void)
 {
 	for (unsigned int i = 0; i < place_count; i++) {
-		struct host *host = &lab.hosts[places[i].number[LEVEL_HOST] - 1];
+		struct host *host =
+			&lab.hosts[places[i].number[LEVEL_HOST] - 1];
 		unsigned short *state = places[i].node->random;
 
 		state[0] = i;
@@ -183,7 +190,8 @@ static const char *nth_word(const char *words, unsigned int index)
 
 const char *setting_word(const struct node *node, enum setting which)
 {
-	const char *word = nth_word(settings[which].words, setting(node, which));
+	const char *word =
+		nth_word(settings[which].words, setting(node, which));
 	static char copy[32];
 
 	snprintf(copy, sizeof(copy), "%.*s", (int)strcspn(word, "|"), word);
@@ -272,7 +280,8 @@ bool settings_apply(const char *assignment, bool powered, FILE *out)
 	       !is_name(name, length, settings[which].name))
 		which++;
 	if (which == SETTING_COUNT || !name[length]) {
-		fprintf(out, "'%s' is not [hostN.][cableN.][railN.]KEY=VALUE; the keys are:",
+		fprintf(out,
+			"'%s' is not [hostN.][cableN.][railN.]KEY=VALUE; the keys are:",
 			assignment);
 		for (int i = 0; i < SETTING_COUNT; i++)
 			fprintf(out, " %s", settings[i].name);
@@ -330,6 +339,13 @@ bool counters_print_sum(const char *key, FILE *out)
 	return true;
 }
 
+static void print_scope(const struct place *place, FILE *out)
+{
+	for (int i = 0; i < LEVEL_COUNT; i++)
+		if (place->number[i] != ANY)
+			fprintf(out, "%s%ld.", level_names[i], place->number[i]);
+}
+
 void counters_print(FILE *out)
 {
 	for (unsigned int i = 0; i < place_count; i++) {
@@ -338,9 +354,7 @@ void counters_print(FILE *out)
 		for (int which = 0; which < COUNTER_COUNT; which++) {
 			if (!place->node->counter[which])
 				continue;
-			for (enum level level = 0; level <= place->level; level++)
-				fprintf(out, "%s%ld.", level_names[level],
-					place->number[level]);
+			print_scope(place, out);
 			fprintf(out, "%s %" PRIu64 "\n", counters[which],
 				place->node->counter[which]);
 		}

@@ -38,7 +38,8 @@ static bool are_neighbours(unsigned int a, unsigned int b, const char *shape)
 	errx(2, "no topology '%s'; there are mesh, ring and line", shape);
 }
 
-void topology_lay_cables(unsigned int hosts, unsigned int cables, const char *shape)
+void topology_lay_cables(unsigned int hosts, unsigned int cables,
+			 const char *shape)
 {
 	if (hosts < 1 || hosts > MAX_HOSTS)
 		errx(2, "a lab has 1 to %d hosts", MAX_HOSTS);
@@ -64,10 +65,14 @@ static struct controller *add_controller(struct host *host)
 	controller->port_count = controller->intel ? 2 : 1;
 	controller->ring_count = setting(&host->node, SET_RINGS);
 	if (!controller->ring_count)
-		controller->ring_count = controller->intel ? INTEL_RINGS : AMD_RINGS;
+		controller->ring_count = controller->intel ? INTEL_RINGS :
+							     AMD_RINGS;
 	for (unsigned int i = 0; i < MAX_RINGS; i++) {
-		controller->tx[i] = (struct ring){ .controller = controller, .number = i, .is_tx = true };
-		controller->rx[i] = (struct ring){ .controller = controller, .number = i };
+		controller->tx[i] = (struct ring){ .controller = controller,
+						   .number = i,
+						   .is_tx = true };
+		controller->rx[i] =
+			(struct ring){ .controller = controller, .number = i };
 	}
 	for (unsigned int i = 0; i < VECTORS; i++)
 		controller->irq.eventfd[i] = -1;
@@ -111,7 +116,8 @@ struct end *cable_end(struct cable *cable, const struct host *host)
 }
 
 /* Either lane of a port names the cable in it. */
-struct end *controller_end(const struct controller *controller, unsigned int lane)
+struct end *controller_end(const struct controller *controller,
+			   unsigned int lane)
 {
 	if (lane < 1 || lane > 2 * controller->port_count)
 		return NULL;
@@ -136,7 +142,9 @@ static void end_link_changed(struct end *end)
 
 static void cable_train(struct cable *cable)
 {
-	static const unsigned int gbps[] = { [SPEED_10] = 10, [SPEED_20] = 20, [SPEED_40] = 40 };
+	static const unsigned int gbps[] = {
+		[SPEED_10] = 10, [SPEED_20] = 20, [SPEED_40] = 40
+	};
 
 	cable->speed = gbps[SPEED_40];
 	cable->lanes = 2;

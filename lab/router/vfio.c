@@ -77,9 +77,10 @@ struct message {
 /* Handlers return the size of the reply's body, or a negative errno. */
 static int answer_version(struct version *version)
 {
-	int length = snprintf(version->capabilities, sizeof(version->capabilities),
-		"{\"capabilities\":{\"max_msg_fds\":%d}}",
-		CONN_MAX_FDS);
+	int length = snprintf(version->capabilities,
+			      sizeof(version->capabilities),
+			      "{\"capabilities\":{\"max_msg_fds\":%d}}",
+			      CONN_MAX_FDS);
 
 	version->major = 0;
 	version->minor = 0;
@@ -89,8 +90,9 @@ static int answer_version(struct version *version)
 static int describe_device(struct device_info *info)
 {
 	*info = (struct device_info){ sizeof(*info),
-		VFIO_DEVICE_FLAGS_PCI | VFIO_DEVICE_FLAGS_RESET,
-		VFIO_PCI_NUM_REGIONS, VFIO_PCI_NUM_IRQS };
+				      VFIO_DEVICE_FLAGS_PCI |
+					      VFIO_DEVICE_FLAGS_RESET,
+				      VFIO_PCI_NUM_REGIONS, VFIO_PCI_NUM_IRQS };
 	return sizeof(*info);
 }
 
@@ -104,18 +106,22 @@ static uint64_t region_size(uint32_t region)
 static int describe_region(struct vfio_region_info *info)
 {
 	*info = (struct vfio_region_info){ .argsz = sizeof(*info),
-		.index = info->index, .size = region_size(info->index) };
+					   .index = info->index,
+					   .size = region_size(info->index) };
 	if (info->size)
-		info->flags = VFIO_REGION_INFO_FLAG_READ | VFIO_REGION_INFO_FLAG_WRITE;
+		info->flags = VFIO_REGION_INFO_FLAG_READ |
+			      VFIO_REGION_INFO_FLAG_WRITE;
 	return sizeof(*info);
 }
 
 static uint32_t ring_irq_index(const struct controller *controller)
 {
-	return pci_has_msix(controller) ? VFIO_PCI_MSIX_IRQ_INDEX : VFIO_PCI_MSI_IRQ_INDEX;
+	return pci_has_msix(controller) ? VFIO_PCI_MSIX_IRQ_INDEX :
+					  VFIO_PCI_MSI_IRQ_INDEX;
 }
 
-static int describe_irq(const struct controller *controller, struct vfio_irq_info *info)
+static int describe_irq(const struct controller *controller,
+			struct vfio_irq_info *info)
 {
 	info->argsz = sizeof(*info);
 	info->flags = VFIO_IRQ_INFO_EVENTFD;
@@ -138,21 +144,26 @@ static int set_irqs(struct controller *controller, const struct irq_set *set,
 	if (count > VECTORS || set->start > VECTORS - count)
 		return -EINVAL;
 	for (unsigned int i = 0; i < count; i++)
-		irq_set_eventfd(controller, set->start + i, i < fd_count ? dup(fds[i]) : -1);
+		irq_set_eventfd(controller, set->start + i,
+				i < fd_count ? dup(fds[i]) : -1);
 	return 0;
 }
 
-static void access_config(struct controller *controller, struct access *access, bool write)
+static void access_config(struct controller *controller, struct access *access,
+			  bool write)
 {
 	for (unsigned int i = 0; i < access->count; i++) {
 		if (write)
-			pci_write(controller, access->offset + i, access->data[i]);
+			pci_write(controller, access->offset + i,
+				  access->data[i]);
 		else
-			access->data[i] = controller->pci_config[access->offset + i];
+			access->data[i] =
+				controller->pci_config[access->offset + i];
 	}
 }
 
-static void access_registers(struct controller *controller, struct access *access, bool write)
+static void access_registers(struct controller *controller,
+			     struct access *access, bool write)
 {
 	if (access->offset % 4 || access->count % 4) {
 		violation(controller, "access of %u bytes to register %#x",
@@ -173,7 +184,8 @@ static void access_registers(struct controller *controller, struct access *acces
 	}
 }
 
-static int access_region(struct controller *controller, struct access *access, bool write)
+static int access_region(struct controller *controller, struct access *access,
+			 bool write)
 {
 	uint64_t size = region_size(access->region);
 
@@ -184,7 +196,8 @@ static int access_region(struct controller *controller, struct access *access, b
 		access_config(controller, access, write);
 	else
 		access_registers(controller, access, write);
-	return (int)(offsetof(struct access, data) + (write ? 0 : access->count));
+	return (int)(offsetof(struct access, data) +
+		     (write ? 0 : access->count));
 }
 
 static int handle(struct controller *controller, struct message *message,
@@ -200,12 +213,14 @@ static int handle(struct controller *controller, struct message *message,
 		if (!fd_count)
 			return 0;
 		return dma_map(controller, map->address, map->size, fds[0],
-			       map->offset, map->flags & VFIO_DMA_MAP_FLAG_WRITE);
+			       map->offset,
+			       map->flags & VFIO_DMA_MAP_FLAG_WRITE);
 	case DMA_UNMAP:
 		if (message->unmap.flags & VFIO_DMA_UNMAP_FLAG_ALL)
 			dma_unmap(controller, 0, UINT64_MAX);
 		else
-			dma_unmap(controller, message->unmap.address, message->unmap.size);
+			dma_unmap(controller, message->unmap.address,
+				  message->unmap.size);
 		return sizeof(message->unmap);
 	case DEVICE_GET_INFO:
 		return describe_device(&message->device);

@@ -14,6 +14,9 @@ static unsigned int watchdog_seconds;
 
 void set_position(const char *file, int line)
 {
+	/* The test's own line says more than that of the helper it called. */
+	if (!strncmp(file, "lib/", strlen("lib/")))
+		return;
 	position_file = file;
 	position_line = line;
 }
@@ -29,7 +32,7 @@ void leave(int status, const char *format, ...)
 	dprintf(STDERR_FILENO, "%s%s%s", current_step,
 		*current_step ? ": " : "", reason);
 	if (position_file && status != EXIT_SKIPPED)
-		dprintf(STDERR_FILENO, " (%s:%d)", position_file,
+		dprintf(STDERR_FILENO, " (at or after %s:%d)", position_file,
 			position_line);
 	dprintf(STDERR_FILENO, "\n");
 	_exit(status);

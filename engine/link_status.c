@@ -83,12 +83,24 @@ static void set_up(struct tbv_link *link, struct tbv_rail *rail, bool up)
 	rail->ops->changed(rail);
 }
 
+/*
+ * The rail may still have buffers queued, and send them long after they were
+ * filled anew. Without their stamp the peer drops them.
+ */
 void tbv_link_rail_down(struct tbv_link *link, struct tbv_rail *rail)
 {
+	struct tbv_link_tx *tx = &link->tx;
+
 	tbv_link_take_ack(link);
-	for (u32 seq = link->tx.acked; seq != link->tx.next; seq++)
-		if (link->tx.sent[seq % TBV_WINDOW].rail == rail)
-			tbv_link_mark_lost(link, seq);
+	for (u32 seq = tx->next - TBV_WINDOW; seq != tx->next; seq++) {
+		struct tbv_link_header *header =
+			link->buffers[seq % TBV_WINDOW];
+
+		if (tx->sent[seq % TBV_WINDOW].rail != rail)
+			continue;
+		WRITE_ONCE(header->stamp.word, 0);
+		tbv_link_mark_lost(link, seq);
+	}
 	/* Only a frame sent from now on proves that the queue has cleared. */
 	rail->tx.heard = rail->tx.seq;
 	set_up(link, rail, false);

@@ -143,10 +143,7 @@ void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
 	};
 
 	tbv_assert_held(&link->tx.lock);
-	/*
-	 * A rail that was given up may still have this buffer queued. Should it
-	 * ever send it, the other rail's tag makes the peer drop it whole.
-	 */
+	/* A rail that was given up may be reading this buffer. */
 	WRITE_ONCE(header->stamp.word, stamp.word);
 	/* Both pair with the releases in tbv_link_consume(). */
 	tx->advertised = smp_load_acquire(&rail->rx.credit);
@@ -183,7 +180,7 @@ static void send_data(struct tbv_link *link, struct tbv_rail *rail, u32 seq)
 void tbv_link_mark_lost(struct tbv_link *link, u32 seq)
 {
 	link->tx.sent[seq % TBV_WINDOW].rail = NULL;
-	if (tbv_before(seq, link->tx.resend))
+	if (tbv_within(seq, link->tx.acked, link->tx.resend))
 		link->tx.resend = seq;
 }
 
@@ -206,6 +203,17 @@ void tbv_link_resend(struct tbv_link *link)
 	}
 }
 
+/* The first copy of a frame can be acknowledged while a second is queued. */
+static bool is_still_queued(struct tbv_link *link, const struct tbv_sent *sent)
+{
+	const struct tbv_rail *rail = sent->rail;
+
+	if (!rail || (u16)(rail->tx.seq - sent->rail_seq) > rail->tx.queued)
+		return false;
+	tbv_link_await_refill(link, rail);
+	return true;
+}
+
 /* Returns where to build the next packet, or NULL if none can go now. */
 void *tbv_link_claim(struct tbv_link *link)
 {
@@ -213,7 +221,8 @@ void *tbv_link_claim(struct tbv_link *link)
 	struct tbv_link_header *header;
 
 	tbv_assert_held(&tx->lock);
-	if (tx->resend != tx->next || tx->next - tx->acked == TBV_WINDOW)
+	if (tx->resend != tx->next || tx->next - tx->acked == TBV_WINDOW ||
+	    is_still_queued(link, &tx->sent[tx->next % TBV_WINDOW]))
 		return NULL;
 	tx->claimed = rail_for_data(link, RESERVE_NEW);
 	if (!tx->claimed)

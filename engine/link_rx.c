@@ -4,6 +4,8 @@
 #include "link.h"
 
 #define STATUS_FIXED_SIZE offsetof(struct tbv_status, rails)
+/* Data frames, either way, after which a frame's news is too old to use. */
+#define MAX_AGE (8 * TBV_WINDOW)
 
 static void bump(u32 *events)
 {
@@ -137,13 +139,21 @@ static bool read_header(struct tbv_link *link, const struct tbv_frame *frame,
 	return false;
 }
 
+/* A rail that stalled delivers rail numbers that may have wrapped since. */
+static bool is_recent(const struct tbv_link *link,
+		      const struct tbv_link_header *header)
+{
+	return tbv_before(link->rx.next - MAX_AGE, le32_to_cpu(header->seq)) &&
+	       link->rx.peer_ack - le32_to_cpu(header->ack) < MAX_AGE;
+}
+
 /* Takes a frame from a rail of this link, in the order that the rail gave. */
 void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame)
 {
 	struct tbv_rail *rail = frame->rail;
 	struct tbv_link_header header;
 	u16 rail_seq, missed;
-	bool held = false;
+	bool recent, held = false;
 
 	tbv_assert_held(&link->rx.lock);
 	tbv_add(&rail->rx.frames, 1);
@@ -153,9 +163,13 @@ void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame)
 		return;
 	}
 
-	take_credit(rail, le16_to_cpu(header.credit));
+	recent = is_recent(link, &header);
+	if (likely(recent))
+		take_credit(rail, le16_to_cpu(header.credit));
 	if (likely(header.stamp.type == TBV_FRAME_DATA))
 		held = hold(link, frame, le32_to_cpu(header.seq));
+	else if (!recent)
+		tbv_count(link, TBV_DROP_STALE, 1);
 	else if (!take_status(link, frame))
 		tbv_count(link, TBV_DROP_MALFORMED, 1);
 	if (!held)

@@ -64,7 +64,7 @@ static bool send_on(struct tbv_link *link, struct tbv_rail *rail,
 		return false;
 	}
 	header = (void *)(rail->status_buffers + index * TBV_STATUS_SIZE);
-	memset(header, 0, sizeof(*header));
+	*header = (struct tbv_link_header){ .seq = cpu_to_le32(link->tx.next) };
 	length = describe_receiver(link, (void *)(header + 1));
 	tbv_rail_send(link, rail, header, type, TBV_WINDOW + index,
 		      sizeof(*header) + length);
@@ -183,10 +183,10 @@ static void take_report(struct tbv_link *link, struct tbv_rail *rail,
 	u16 credit = le16_to_cpu(report->credit);
 	u16 progress = expected - tx->heard;
 
-	if (tbv_before16(rail->rx.peer_credit, credit))
-		WRITE_ONCE(rail->rx.peer_credit, credit);
 	if (progress > (u16)(tx->seq - tx->heard))
 		return;
+	if (tbv_before16(rail->rx.peer_credit, credit))
+		WRITE_ONCE(rail->rx.peer_credit, credit);
 	if (progress && (tx->up || came_on_it)) {
 		tx->heard = expected;
 		tx->silence = 0;

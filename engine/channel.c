@@ -73,6 +73,36 @@ void tbv_reply(struct tbv_channel *channel, const struct tbv_reply *reply,
 	tbv_unlock(&channel->lock);
 }
 
+/* Makes the slot that of @reply's connection, with nothing to send yet. */
+void tbv_reply_reserve(struct tbv_channel *channel,
+		       const struct tbv_reply *reply)
+{
+	struct tbv_reply_slot *slot = slot_of(channel, reply->dst_qpn);
+
+	tbv_lock(&channel->lock);
+	if (slot->unsent)
+		mark_sent(&channel->replies, slot);
+	slot->reply = *reply;
+	tbv_unlock(&channel->lock);
+}
+
+static bool is_between(const struct tbv_reply *reply, __le32 dst_qpn,
+		       __le32 src_qpn)
+{
+	return reply->dst_qpn == dst_qpn && reply->src_qpn == src_qpn;
+}
+
+/* The peer may since have used the QP's number for another connection. */
+void tbv_reply_last(struct tbv_channel *channel, const struct tbv_reply *reply)
+{
+	const struct tbv_reply_slot *slot = slot_of(channel, reply->dst_qpn);
+
+	tbv_lock(&channel->lock);
+	if (is_between(&slot->reply, reply->dst_qpn, reply->src_qpn))
+		store(channel, reply, 0);
+	tbv_unlock(&channel->lock);
+}
+
 /* Only a run's first refusal counts: it says where the requester rewinds to. */
 void tbv_refuse(const struct tbv_arrival *in, enum tbv_verdict verdict,
 		u8 rnr_timer)
@@ -107,8 +137,7 @@ void tbv_replies_attach(struct tbv_channel *channel, struct tbv_packet *packet)
 		return;
 	tbv_lock(&channel->lock);
 	if (slot->unsent && slot->reply.verdict == TBV_ACCEPTED &&
-	    slot->reply.dst_qpn == packet->dst_qpn &&
-	    slot->reply.src_qpn == packet->src_qpn) {
+	    is_between(&slot->reply, packet->dst_qpn, packet->src_qpn)) {
 		packet->flags |= TBV_PACKET_HAS_ACK;
 		packet->ack = slot->reply.msn;
 		mark_sent(&channel->replies, slot);

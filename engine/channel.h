@@ -110,6 +110,9 @@ struct tbv_flow *tbv_flow_next(struct tbv_channel *channel);
 
 void tbv_reply(struct tbv_channel *channel, const struct tbv_reply *reply,
 	       u64 due);
+void tbv_reply_reserve(struct tbv_channel *channel,
+		       const struct tbv_reply *reply);
+void tbv_reply_last(struct tbv_channel *channel, const struct tbv_reply *reply);
 void tbv_refuse(const struct tbv_arrival *in, enum tbv_verdict verdict,
 		u8 rnr_timer);
 void tbv_replies_attach(struct tbv_channel *channel, struct tbv_packet *packet);

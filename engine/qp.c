@@ -239,10 +239,11 @@ static void leave_channel(struct tbv_qp *qp)
 	if (responses->head != responses->tail) {
 		u32 msn = responses->queue[responses->head % TBV_MAX_READS].msn;
 
-		reply = tbv_qp_reply(qp, msn, TBV_ABANDONED);
+		if (!reply.verdict || le32_to_cpu(reply.msn) != msn)
+			reply = tbv_qp_reply(qp, msn, TBV_ABANDONED);
 	}
 	if (reply.verdict != TBV_ACCEPTED) {
-		tbv_reply(channel, &reply, 0);
+		tbv_reply_last(channel, &reply);
 		tbv_qp_ops(qp)->wake(channel);
 	}
 	tbv_flow_stop(channel, &qp->requester.flow);
@@ -312,7 +313,9 @@ void tbv_qp_lose_peer(struct tbv_qp *qp, const struct tbv_channel *channel)
 {
 	tbv_qp_lock(qp);
 	if (qp->channel == channel) {
-		if (qp->requester.head != qp->requester.tail && !qp->failing)
+		/* With no rail up, a send has not even been taken. */
+		if (tbv_qp_can_send(qp) &&
+		    (qp->requester.head != qp->requester.tail || take_send(qp)))
 			complete_oldest(qp, TBV_RETRIES_EXCEEDED);
 		enter_error(qp, TBV_EVENT_FATAL);
 	}

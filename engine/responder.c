@@ -202,6 +202,18 @@ static enum tbv_verdict take_first(struct tbv_qp *qp,
 	}
 }
 
+static void start_run(struct tbv_qp *qp, const struct tbv_arrival *in)
+{
+	struct tbv_responder *resp = &qp->responder;
+	struct tbv_reply reply;
+
+	resp->in_run = true;
+	resp->in_message = false;
+	WRITE_ONCE(resp->run, in->run);
+	reply = tbv_qp_reply(qp, in->msn, TBV_ACCEPTED);
+	tbv_reply_reserve(qp->channel, &reply);
+}
+
 static bool joins_run(struct tbv_qp *qp, const struct tbv_arrival *in)
 {
 	struct tbv_responder *resp = &qp->responder;
@@ -209,11 +221,8 @@ static bool joins_run(struct tbv_qp *qp, const struct tbv_arrival *in)
 	/* Nothing is sent again on UC, so each message stands alone. */
 	if (qp->type != TBV_QP_RC)
 		return in->flags & TBV_PACKET_FIRST || resp->in_message;
-	if (in->flags & TBV_PACKET_NEW_RUN) {
-		resp->in_run = true;
-		resp->in_message = false;
-		WRITE_ONCE(resp->run, in->run);
-	}
+	if (unlikely(in->flags & TBV_PACKET_NEW_RUN))
+		start_run(qp, in);
 	return resp->in_run && in->run == resp->run;
 }
 

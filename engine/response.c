@@ -34,7 +34,7 @@ void tbv_response_condemn(struct tbv_qp *qp, u32 msn, enum tbv_verdict verdict,
 	tbv_assert_held(&qp->rx_lock);
 	qp->responder.condemned = true;
 	tbv_lock(&qp->tx_lock);
-	if (!READ_ONCE(qp->failing)) {
+	if (responses->verdict.verdict == TBV_ACCEPTED) {
 		responses->verdict = tbv_qp_reply(qp, msn, verdict);
 		responses->verdict_event = event;
 		if (responses->head == responses->tail)
@@ -61,7 +61,6 @@ static int fill_data(struct tbv_qp *qp, const struct tbv_response *response,
 
 	/* The region went away after the request was accepted. */
 	responses->verdict = tbv_qp_reply(qp, response->msn, TBV_DENIED);
-	responses->head = responses->tail;
 	tbv_qp_fail(qp, TBV_EVENT_ACCESS_DENIED);
 	return TBV_NOTHING;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Locks for one thread, which abort when the rules of engine/env.h are broken. */
+/* Locks for simulated CPUs, which enforce the rules of engine/env.h. */
 #ifndef TBV_CHECKED_LOCK_H
 #define TBV_CHECKED_LOCK_H
 
@@ -34,11 +34,13 @@ void tbv_lock(tbv_lock_t *lock);
 void tbv_unlock(tbv_lock_t *lock);
 void tbv_assert_held(const tbv_lock_t *lock);
 
-/*
- * Runs as a second CPU, at places where the first holds none but a link's
- * locks. It is given a bit for each rank that is held, and must not need those.
- */
-extern void (*second_cpu)(u32 held_ranks);
+struct task {
+	void (*run)(void *argument);
+	void *argument;
+};
+
+/* Runs two tasks as two CPUs would, changing over at locks and barriers. */
+void run_racing(struct task first, struct task second, u64 seed);
 void tbv_may_race(void);
 
 #endif

@@ -51,8 +51,7 @@ typedef __s64 s64;
 
 #define READ_ONCE(x) (*(const volatile typeof(x) *)&(x))
 #define WRITE_ONCE(x, value) ((void)(*(volatile typeof(x) *)&(x) = (value)))
-#define smp_wmb() __atomic_thread_fence(__ATOMIC_RELEASE)
-#define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
+#define smp_wmb() (__atomic_thread_fence(__ATOMIC_RELEASE), tbv_may_race())
 #define smp_load_acquire(p) \
 	(tbv_may_race(), __atomic_load_n(p, __ATOMIC_ACQUIRE))
 #define smp_store_release(p, value) \

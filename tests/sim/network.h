@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Two hosts, the rails between them and a loopback rail, in virtual time. */
+#ifndef TBV_SIM_NETWORK_H
+#define TBV_SIM_NETWORK_H
+
+#include "clock.h"
+#include "memory_host.h"
+
+#define MAX_WIRES 6U
+#define GBPS 1000000000ULL
+#define PPM 1000000U
+
+/* One end of a rail. The settings are those of what it sends. */
+struct wire {
+	struct tbv_rail rail;
+	struct port *port;
+	struct wire *far;
+
+	u64 bits_per_second;
+	u64 delay_ns;
+	u64 jitter_ns;
+	u32 loss_ppm;
+	u32 damage_ppm;
+	/* Each counts the faults that are in force. */
+	u32 stalls;
+	u32 cuts;
+
+	struct descriptor {
+		u32 buffer;
+		u32 length;
+	} ring[RAIL_TX_RING];
+	u32 head;
+	u32 tail;
+	u32 reaped;
+	u64 bytes_queued;
+	struct timer departure;
+	struct list_head flying;
+	struct timer arrival;
+
+	bool attached;
+	u32 free_buffers;
+	struct list_head arrived;
+	u8 status_page[TBV_FRAME_SIZE] ____cacheline_aligned;
+};
+
+/* One end of a link. */
+struct port {
+	struct tbv_channel channel;
+	struct host *host;
+	struct port *far;
+	struct wire wires[MAX_WIRES];
+	u32 wire_count;
+	/* The host takes up to this long to notice anything. */
+	u64 latency_ns;
+	u32 budget;
+	u64 busy_until;
+	struct timer receiver;
+	struct timer sender;
+	void *buffers[TBV_WINDOW];
+};
+
+struct sim_qp {
+	struct host_qp host;
+	struct port *port;
+	struct timer timer;
+	void (*completed)(struct sim_qp *qp, const struct tbv_completion *done);
+	void *owner;
+	u32 events; /* a bit for each kind that was reported */
+};
+
+enum {
+	PORT_A,
+	PORT_B,
+	PORT_LOOPBACK,
+	PORT_COUNT
+};
+
+struct network {
+	struct host hosts[2];
+	struct port ports[PORT_COUNT];
+	u32 tags_made;
+	/* Called whenever the engine has been given a frame. */
+	void (*after_frame)(struct port *port);
+	/* Called for each frame as it is queued. */
+	void (*on_transmit)(struct wire *wire, const u8 *frame);
+};
+
+extern struct network net;
+
+struct network_shape {
+	u32 rails;
+	u32 capacity;
+	u32 depth;
+	/* The Ethernet callbacks, if packets are to be sent. */
+	struct tbv_host_ops ops;
+};
+
+/* Its rails are perfect, run at 12 Gb/s with 4 us of delay, and are not added. */
+void network_start(const struct network_shape *shape);
+/* Adds every rail, and runs until all are up. */
+void network_connect(void);
+void network_stop(void);
+
+static inline struct port *to_port(struct tbv_channel *channel)
+{
+	return container_of(channel, struct port, channel);
+}
+
+static inline u64 port_counter(const struct port *port, enum tbv_counter which)
+{
+	return port->channel.link.counters[which];
+}
+
+void port_wake(struct port *port);
+/* The link has no rails. Its numbers will wrap after @frames. */
+void port_wrap_soon(struct port *port, u32 frames);
+void wire_attach(struct wire *wire, u32 tag);
+void wire_detach(struct wire *wire);
+void wire_stall(struct wire *wire, bool stalled);
+
+struct sim_qp *sim_qp_create(struct port *port,
+			     const struct host_qp_shape *shape);
+/* Brings it to RTS. */
+void sim_qp_connect(struct sim_qp *qp, const struct sim_qp *peer);
+void sim_qp_kick(struct sim_qp *qp);
+void sim_qp_destroy(struct sim_qp *qp);
+
+#endif

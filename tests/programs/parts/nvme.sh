@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+#
+# NVMe over Fabrics: host 1 exports a RAM disk, and host 2 runs fio on it.
+
+readonly NQN=nqn.2026-01.org.example:lab
+readonly NVMET=/sys/kernel/config/nvmet
+readonly NVME_BYTES=$((8 << 20))
+
+start_target() (
+	set -e
+	modprobe nvmet-rdma
+	modprobe brd rd_nr=1 rd_size=$((NVME_BYTES >> 10))
+	mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
+	mkdir "$NVMET/subsystems/$NQN"{,/namespaces/1} "$NVMET/ports/1"
+	cd "$NVMET/subsystems/$NQN"
+	echo 1 >attr_allow_any_host
+	echo -n /dev/ram0 >namespaces/1/device_path
+	echo 1 >namespaces/1/enable
+	cd "$NVMET/ports/1"
+	echo rdma >addr_trtype
+	echo ipv4 >addr_adrfam
+	echo "$SERVER_ON_CABLE" >addr_traddr
+	echo 4420 >addr_trsvcid
+	ln -s "$NVMET/subsystems/$NQN" subsystems/
+)
+
+stop_target() {
+	rm "$NVMET/ports/1/subsystems/$NQN" &&
+		rmdir "$NVMET/ports/1" "$NVMET/subsystems/$NQN"{/namespaces/1,}
+}
+
+connect_to_target() {
+	modprobe nvme-rdma &&
+		timeout "$PATIENCE" nvme connect -t rdma -a "$SERVER_ON_CABLE" -s 4420 -n "$NQN" &&
+		eventually test -b /dev/nvme0n1
+}
+
+# Small writes travel inside the command, and the target READs the others.
+write_and_verify() {
+	meet
+	is_server || expect timeout "$PATIENCE" fio --name=verify \
+		--filename=/dev/nvme0n1 --allow_file_create=0 --size="$NVME_BYTES" \
+		--direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite \
+		--bssplit=4k/50:32k/30:512k/20 --randseed=1 --verify=crc32c --verify_fatal=1 \
+		--verify_state_save=0
+	meet
+}
+
+nvme_over_fabrics() {
+	! is_server || expect start_target
+	meet
+	is_server || expect connect_to_target
+	meet
+	expect_payload_near $((2 * NVME_BYTES)) write_and_verify
+	meet
+	is_server || expect timeout "$PATIENCE" nvme disconnect -n "$NQN"
+	meet
+	! is_server || expect stop_target
+}
+
+check nvme.fio-verify nvme_over_fabrics

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Kbuild writes beside its sources, so each kernel gets a tree of links to them.
+
+KVER ?= $(or $(if $(KDIR),$(shell cat '$(KDIR)/include/config/kernel.release' 2>/dev/null)),$(shell uname -r))
+KVER := $(KVER)
+KDIR ?= /lib/modules/$(KVER)/build
+
+TOP := $(abspath ..)
+OUT := $(TOP)/build/module/$(KVER)
+JOBS := $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
+KBUILD = $(MAKE) $(JOBS) -C '$(KDIR)' M='$(OUT)' TBV_VERSION=$(file <../VERSION)
+
+.PHONY: modules modules_install lint links clean help
+
+modules: links
+	+$(KBUILD) modules
+
+modules_install: modules
+	+$(KBUILD) $(if $(DESTDIR),INSTALL_MOD_PATH='$(DESTDIR)') modules_install
+	$(if $(DESTDIR),,depmod -a $(KVER))
+
+links:
+	@test -f '$(KDIR)/Makefile' || { \
+		echo "No kernel headers in $(KDIR)." \
+		     "Install those of Linux $(KVER), or set KDIR." >&2; exit 1; }
+	@mkdir -p '$(OUT)/kernel' '$(OUT)/engine'
+	@find '$(OUT)' -xtype l -delete
+	@ln -sfr Kbuild '$(OUT)'
+	@ln -sfr *.[ch] '$(OUT)/kernel'
+	@ln -sfr ../engine/*.[ch] '$(OUT)/engine'
+
+lint: OUT := $(TOP)/build/module/lint-$(KVER)
+lint: links
+	+$(KBUILD) W=1 C=1 KCFLAGS=-Werror CF=-Wsparse-error modules
+	checkpatch.pl --no-tree --quiet --terse --show-types --file *.[ch]
+
+clean:
+	rm -rf '$(TOP)/build/module'
+
+help:
+	@echo 'Goals: modules (the default), modules_install, lint, clean'
+	@echo 'Variables: KVER, KDIR, DESTDIR'
+	@echo
+	@echo 'Module parameters:'
+	@tr '\n\t' '  ' <params.c | grep -o 'MODULE_PARM_DESC([a-z_]*, *"[^"]*"' | \
+		sed 's/^[^(]*(/  /; s/, *"/\t/; s/"$$//' | expand -t 29

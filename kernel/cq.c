@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Completion queues. */
+
+#include <rdma/uverbs_ioctl.h>
+
+#include "verbs.h"
+
+static_assert((int)TBV_LOCAL_PROTECTION_ERROR == IB_WC_LOC_PROT_ERR &&
+	      (int)TBV_BIND_ERROR == IB_WC_MW_BIND_ERR &&
+	      (int)TBV_REMOTE_ACCESS_ERROR == IB_WC_REM_ACCESS_ERR &&
+	      (int)TBV_RNR_RETRIES_EXCEEDED == IB_WC_RNR_RETRY_EXC_ERR);
+
+static const u8 opcodes[] = {
+	[TBV_OP_SEND] = IB_WC_SEND,
+	[TBV_OP_WRITE] = IB_WC_RDMA_WRITE,
+	[TBV_OP_ATOMIC_WRITE] = TBV_WC_ATOMIC_WRITE,
+	[TBV_OP_FLUSH] = TBV_WC_FLUSH,
+	[TBV_OP_READ] = IB_WC_RDMA_READ,
+	[TBV_OP_COMPARE_SWAP] = IB_WC_COMP_SWAP,
+	[TBV_OP_FETCH_ADD] = IB_WC_FETCH_ADD,
+	[TBV_OP_BIND] = IB_WC_BIND_MW,
+	[TBV_OP_REGISTER] = IB_WC_REG_MR,
+	[TBV_OP_INVALIDATE] = IB_WC_LOCAL_INV,
+	[TBV_OP_RECEIVE] = IB_WC_RECV,
+	[TBV_OP_RECEIVE_WRITE] = IB_WC_RECV_RDMA_WITH_IMM,
+};
+
+static void translate(struct ib_wc *wc, struct ib_qp *ibqp,
+		      const struct tbv_completion *done)
+{
+	*wc = (struct ib_wc){
+		.wr_id = done->wr_id,
+		.status = done->result,
+		.opcode = opcodes[done->op],
+		.byte_len = done->length,
+		.qp = ibqp,
+		.src_qp = done->src_qpn,
+		.port_num = TBV_PORT,
+	};
+	if (done->flags & TBV_WORK_IMMEDIATE) {
+		wc->wc_flags = IB_WC_WITH_IMM;
+		wc->ex.imm_data = cpu_to_be32(done->immediate);
+	} else if (done->flags & TBV_WORK_INVALIDATE) {
+		wc->wc_flags = IB_WC_WITH_INVALIDATE;
+		wc->ex.invalidate_rkey = done->immediate;
+	}
+	if (done->flags & (TBV_WORK_IPV4 | TBV_WORK_IPV6)) {
+		wc->wc_flags |= IB_WC_GRH | IB_WC_WITH_NETWORK_HDR_TYPE;
+		wc->network_hdr_type = done->flags & TBV_WORK_IPV4 ?
+					       RDMA_NETWORK_IPV4 :
+					       RDMA_NETWORK_IPV6;
+	}
+}
+
+static void store(struct tbv_cq *cq, const struct ib_wc *wc)
+{
+	void *slot = tbv_queue_slot(&cq->queue, cq->queue.index);
+
+	if (!cq->queue.mapping)
+		*(struct ib_wc *)slot = *wc;
+	else
+		*(struct ib_uverbs_wc *)slot = (struct ib_uverbs_wc){
+			.wr_id = wc->wr_id,
+			.status = wc->status,
+			.opcode = wc->opcode,
+			.byte_len = wc->byte_len,
+			.ex.imm_data = wc->ex.imm_data,
+			.qp_num = wc->qp->qp_num,
+			.src_qp = wc->src_qp,
+			.wc_flags = wc->wc_flags & ~IB_WC_WITH_NETWORK_HDR_TYPE,
+			.port_num = wc->port_num,
+		};
+	cq->queue.index = tbv_queue_produced(&cq->queue, cq->queue.index);
+}
+
+static void report_overflow(struct ib_cq *ibcq)
+{
+	struct ib_event event = {
+		.device = ibcq->device,
+		.element.cq = ibcq,
+		.event = IB_EVENT_CQ_ERR,
+	};
+
+	if (ibcq->event_handler)
+		ibcq->event_handler(&event, ibcq->cq_context);
+}
+
+bool tbv_cq_complete(struct tbv_qp *core, const struct tbv_completion *done)
+{
+	struct ib_qp *ibqp = to_vqp(core)->ibqp;
+	struct tbv_cq *cq = to_cq(done->op >= TBV_OP_RECEIVE ? ibqp->recv_cq :
+							       ibqp->send_cq);
+	bool solicited = done->result || done->flags & TBV_WORK_SOLICITED;
+	bool full, overflows, notify;
+	unsigned long flags;
+	struct ib_wc wc;
+
+	translate(&wc, ibqp, done);
+	spin_lock_irqsave(&cq->lock, flags);
+	full = tbv_queue_is_full(&cq->queue, cq->queue.index);
+	overflows = full && !cq->overflowed;
+	cq->overflowed |= full;
+	if (!full)
+		store(cq, &wc);
+	notify = cq->armed & IB_CQ_NEXT_COMP || (cq->armed && solicited);
+	if (notify)
+		cq->armed = 0;
+	spin_unlock_irqrestore(&cq->lock, flags);
+
+	if (overflows)
+		report_overflow(&cq->ibcq);
+	if (notify && cq->ibcq.comp_handler)
+		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+	return !full;
+}
+
+static int poll_cq(struct ib_cq *ibcq, int most, struct ib_wc *wc)
+{
+	struct tbv_cq *cq = to_cq(ibcq);
+	unsigned long flags;
+	int count = 0;
+	u32 index;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	index = tbv_queue_consumer(&cq->queue);
+	while (count < most && index != cq->queue.index) {
+		wc[count++] = *(struct ib_wc *)tbv_queue_slot(&cq->queue, index);
+		index = tbv_queue_consumed(&cq->queue, index);
+	}
+	spin_unlock_irqrestore(&cq->lock, flags);
+	return count;
+}
+
+static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags request)
+{
+	struct tbv_cq *cq = to_cq(ibcq);
+	unsigned long flags;
+	bool missed;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	cq->armed |= request & IB_CQ_SOLICITED_MASK;
+	missed = tbv_queue_consumer(&cq->queue) != cq->queue.index;
+	spin_unlock_irqrestore(&cq->lock, flags);
+	return missed && request & IB_CQ_REPORT_MISSED_EVENTS;
+}
+
+static int create_queue(struct tbv_queue *queue, u32 entries,
+			struct ib_udata *udata)
+{
+	size_t size = udata ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc);
+	struct mminfo info = {};
+	int err;
+
+	if (!entries || entries > TBV_MAX_CQE)
+		return -EINVAL;
+	err = tbv_queue_create(queue, entries, size, udata, &info) ?:
+	      tbv_respond(udata, &info, sizeof(info));
+	if (err)
+		tbv_queue_destroy(queue);
+	return err;
+}
+
+static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		     struct TBV_CQ_REQUEST *request)
+{
+	struct tbv_cq *cq = to_cq(ibcq);
+	int err;
+
+	if (attr->flags)
+		return -EOPNOTSUPP;
+	err = tbv_object_get(TBV_OBJECT_CQ);
+	if (err)
+		return err;
+	err = create_queue(&cq->queue, attr->cqe, tbv_cq_udata(request));
+	if (err) {
+		tbv_object_put(TBV_OBJECT_CQ);
+		return err;
+	}
+	spin_lock_init(&cq->lock);
+	ibcq->cqe = cq->queue.mask;
+	return 0;
+}
+
+static int resize(struct ib_cq *ibcq, TBV_CQ_SIZE entries,
+		  struct ib_udata *udata)
+{
+	struct tbv_cq *cq = to_cq(ibcq);
+	struct tbv_queue other;
+	int err = create_queue(&other, entries, udata);
+	u32 held;
+
+	if (err)
+		return err;
+	spin_lock_irq(&cq->lock);
+	held = (cq->queue.index - tbv_queue_consumer(&cq->queue)) &
+	       cq->queue.mask;
+	if (held > entries || !tbv_queue_migrate(&cq->queue, &other, true))
+		err = -EINVAL;
+	ibcq->cqe = cq->queue.mask;
+	spin_unlock_irq(&cq->lock);
+	tbv_queue_destroy(&other);
+	return err;
+}
+
+static int destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	tbv_queue_destroy(&to_cq(ibcq)->queue);
+	tbv_object_put(TBV_OBJECT_CQ);
+	return 0;
+}
+
+const struct ib_device_ops tbv_cq_ops = {
+	.create_cq = create_cq,
+	.destroy_cq = destroy_cq,
+	.poll_cq = poll_cq,
+	.req_notify_cq = req_notify_cq,
+	.resize_user_cq = resize,
+	INIT_RDMA_OBJ_SIZE(ib_cq, tbv_cq, ibcq),
+};

@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Compile tests, which are not part of the module. Kernels backport freely, so
+ * their version numbers cannot tell. Where section TRY_X compiles, compat.h
+ * sees HAVE_X.
+ */
+
+#include <linux/hrtimer.h>
+#include <linux/thunderbolt.h>
+#include <rdma/ib_umem.h>
+#include <rdma/ib_verbs.h>
+
+static void __maybe_unused try_feature(struct tb_service_driver *service,
+				       struct ib_device_ops *ops)
+{
+#ifdef TRY_PROBE_ID
+	service->probe(NULL, NULL);
+#endif
+#ifdef TRY_RING_THROTTLING
+	tb_ring_throttling(NULL, 0);
+#endif
+#ifdef TRY_HRTIMER_SETUP
+	hrtimer_setup(NULL, NULL, 0, 0);
+#endif
+#ifdef TRY_CQ_BUNDLE
+	ops->create_cq(NULL, NULL, (struct uverbs_attr_bundle *)NULL);
+#endif
+#ifdef TRY_RESIZE_USER_CQ
+	ops->resize_user_cq = NULL;
+#endif
+#ifdef TRY_MR_DMA_HANDLE
+	ops->reg_user_mr(NULL, 0, 0, 0, 0, NULL, NULL);
+#endif
+#ifdef TRY_UMEM_GET_VA
+	ib_umem_get_va(NULL, 0, 0, 0);
+#endif
+#ifdef TRY_FLUSH
+	(void)IB_DEVICE_FLUSH_GLOBAL;
+#endif
+}

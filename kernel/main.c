@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Starts and stops the parts, and connects the events that pass between them. */
+
+#include <linux/module.h>
+#include <linux/platform_device.h>
+
+#include "cable.h"
+#include "device.h"
+#include "identity.h"
+#include "netdev.h"
+#include "params.h"
+#include "report.h"
+#include "verbs.h"
+
+/* The parent of both devices, which must not depend on any one controller. */
+static struct platform_device *platform;
+
+static void peers_changed(void)
+{
+	tbv_netdev_update_carrier();
+	tbv_device_review_port();
+}
+
+static void peer_lost(struct tbv_peer *peer)
+{
+	tbv_qps_fail(&peer->progress.channel);
+	tbv_netdev_forget(peer);
+}
+
+static const struct tbv_peer_events peer_events = {
+	.added = tbv_report_add_peer,
+	.changed = peers_changed,
+	.lost = peer_lost,
+};
+
+static int __init tbv_init(void)
+{
+	int err = tbv_params_check() ?: tbv_keys_init();
+
+	if (err)
+		return err;
+	tbv_identity_init();
+	tbv_qps_init(&tbv_host);
+	platform = platform_device_register_simple(KBUILD_MODNAME,
+						   PLATFORM_DEVID_NONE, NULL, 0);
+	err = PTR_ERR_OR_ZERO(platform);
+	if (err)
+		goto exit_keys;
+	err = tbv_netdev_alloc(&platform->dev);
+	if (err)
+		goto unregister_platform;
+	err = tbv_peers_init(&tbv_host, &peer_events);
+	if (err)
+		goto free_netdev;
+	err = register_netdev(tbv_self.netdev);
+	if (err)
+		goto exit_peers;
+	err = tbv_device_init(&platform->dev);
+	if (err)
+		goto unregister_netdev;
+	err = tbv_report_init(&platform->dev);
+	if (err)
+		goto exit_device;
+	err = tbv_cables_init(tbv_cable_groups);
+	if (err)
+		goto exit_report;
+	return 0;
+
+exit_report:
+	tbv_report_exit();
+exit_device:
+	tbv_device_exit();
+unregister_netdev:
+	unregister_netdev(tbv_self.netdev);
+exit_peers:
+	tbv_peers_exit();
+free_netdev:
+	tbv_netdev_free();
+unregister_platform:
+	platform_device_unregister(platform);
+exit_keys:
+	tbv_qps_exit();
+	tbv_keys_exit();
+	return err;
+}
+
+static void __exit tbv_exit(void)
+{
+	tbv_cables_exit();
+	tbv_report_exit();
+	tbv_device_exit();
+	unregister_netdev(tbv_self.netdev);
+	tbv_peers_exit();
+	tbv_netdev_free();
+	platform_device_unregister(platform);
+	tbv_qps_exit();
+	tbv_keys_exit();
+}
+
+module_init(tbv_init);
+module_exit(tbv_exit);
+
+MODULE_DESCRIPTION("RDMA over USB4 and Thunderbolt cables");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(TBV_VERSION);
+MODULE_SOFTDEP("pre: ib_uverbs");

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Fills the gaps in the Thunderbolt core's ring interface. All that we do with
+ * its structures and registers beyond the exported calls is in this file.
+ */
+
+#include <linux/io.h>
+#include <linux/pci.h>
+
+#include "compat.h"
+#include "nhi.h"
+#include "params.h"
+
+#define REG_STATUS_CLEAR 0x37808
+#define REG_THROTTLE 0x38c00
+#define THROTTLE_UNIT_NS 256
+
+#ifndef RING_FLAG_NO_INTERRUPT
+#define RING_FLAG_NO_INTERRUPT 0
+#endif
+
+/* The core holds the ring's lock, and has masked the interrupt. */
+static void start_poll(void *data)
+{
+	struct tbv_ring *ring = data;
+
+	WRITE_ONCE(ring->masked, true);
+	if (ring->interrupt)
+		ring->interrupt(ring);
+}
+
+/* With no @interrupt it is a TX ring, which never needs one. */
+int tbv_ring_alloc(struct tbv_ring *ring, struct tb_nhi *nhi, int size,
+		   void (*interrupt)(struct tbv_ring *ring))
+{
+	struct tb_ring *hw;
+
+	*ring = (struct tbv_ring){ .interrupt = interrupt };
+	if (interrupt)
+		hw = tb_ring_alloc_rx(nhi, -1, size, RING_FLAG_FRAME, 0,
+				      BIT(TBV_PDF_START), BIT(TBV_PDF_END),
+				      start_poll, ring);
+	else
+		hw = tb_ring_alloc_tx(nhi, -1, size,
+				      RING_FLAG_FRAME | RING_FLAG_NO_INTERRUPT);
+	if (!hw)
+		return -EBUSY;
+	/* Otherwise the core's worker would be a second reaper. */
+	if (!interrupt && !RING_FLAG_NO_INTERRUPT) {
+		hw->start_poll = start_poll;
+		hw->poll_data = ring;
+	}
+	ring->ring = hw;
+	return 0;
+}
+
+/* Other hosts' controllers have their registers elsewhere. */
+static struct pci_dev *standard_controller(struct tb_ring *hw)
+{
+	struct device *dev = tb_ring_dma_device(hw);
+
+	return dev_is_pci(dev) ? to_pci_dev(dev) : NULL;
+}
+
+/* Older cores set 128 us on every vector, and offer no way to change it. */
+static void __iomem *own_throttle(struct tbv_ring *ring)
+{
+	struct tb_ring *hw = ring->ring;
+
+	if (TBV_CORE_THROTTLES || !ring->interrupt || !standard_controller(hw))
+		return NULL;
+	return hw->nhi->iobase + REG_THROTTLE + 4 * hw->vector;
+}
+
+void tbv_ring_start(struct tbv_ring *ring)
+{
+	/* Some cores take 0 to mean that the old value should stay. */
+	u32 ns = max_t(u32, tbv_params.throttle_ns, THROTTLE_UNIT_NS);
+	void __iomem *throttle = own_throttle(ring);
+
+	if (ring->interrupt)
+		tb_ring_throttling(ring->ring, ns);
+	if (throttle) {
+		ring->old_throttle = ioread32(throttle);
+		iowrite32(DIV_ROUND_UP(ns, THROTTLE_UNIT_NS), throttle);
+	}
+	tb_ring_start(ring->ring);
+}
+
+/*
+ * Frames that were polled have left the status set. Depending on the
+ * controller, that raises a needless interrupt or holds back all later ones.
+ * Intel's clear it themselves.
+ */
+static void clear_status(struct tb_ring *hw)
+{
+	struct pci_dev *pci = standard_controller(hw);
+	u32 bit = hw->nhi->hop_count + hw->hop;
+
+	if (pci && pci->vendor != PCI_VENDOR_ID_INTEL)
+		iowrite32(BIT(bit % 32),
+			  hw->nhi->iobase + REG_STATUS_CLEAR + bit / 32 * 4);
+}
+
+/* Returns whether it was off, in which case the caller must poll once more. */
+bool tbv_ring_rearm(struct tbv_ring *ring)
+{
+	if (!READ_ONCE(ring->masked))
+		return false;
+	WRITE_ONCE(ring->masked, false);
+	clear_status(ring->ring);
+	tb_ring_poll_complete(ring->ring);
+	return true;
+}
+
+/* The core warns if it stops a masked ring, and any interrupt masks it. */
+static void leave_polling(struct tbv_ring *ring)
+{
+	struct tb_ring *hw = ring->ring;
+
+	while (hw->start_poll) {
+		WRITE_ONCE(ring->masked, false);
+		tb_ring_poll_complete(hw);
+		spin_lock_irq(&hw->lock);
+		if (!ring->masked)
+			hw->start_poll = NULL;
+		spin_unlock_irq(&hw->lock);
+	}
+}
+
+void tbv_ring_stop(struct tbv_ring *ring)
+{
+	void __iomem *throttle = own_throttle(ring);
+
+	leave_polling(ring);
+	tb_ring_stop(ring->ring);
+	if (throttle)
+		iowrite32(ring->old_throttle, throttle);
+	/* The write that stops the DMA is posted; a read pushes it through. */
+	if (standard_controller(ring->ring))
+		ioread32(ring->ring->nhi->iobase + REG_THROTTLE);
+}
+
+void tbv_ring_free(struct tbv_ring *ring)
+{
+	tb_ring_free(ring->ring);
+	ring->ring = NULL;
+}

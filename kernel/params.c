@@ -1,0 +1,132 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Declares and checks the module's parameters. */
+
+#include <linux/module.h>
+#include <linux/netdevice.h>
+
+#include "engine/hello.h"
+#include "engine/link.h"
+#include "params.h"
+
+#define MAX_POLL_US 1000000
+/* The register has 16 bits, in units of 256 ns. */
+#define MAX_THROTTLE_NS (U16_MAX * 256)
+
+struct tbv_params tbv_params = {
+	.lanes_min = 1,
+	.lanes_max = TBV_MAX_LANES,
+	.qp_timeout_ms = 30000,
+	.poll_us = 50,
+	.rail_depth = TBV_DEFAULT_DEPTH,
+};
+
+static int set_number(const char *text, const struct kernel_param *param,
+		      u32 least, u32 most)
+{
+	int err = param_set_uint_minmax(text, param, least, most);
+
+	if (err)
+		pr_err("%s=%s is not valid; use a number from %u to %u\n",
+		       param->name, text ?: "", least, most);
+	return err;
+}
+
+#define NUMBER_PARAM(name, field, least, most, mode)                  \
+	static int set_##name(const char *text,                       \
+			      const struct kernel_param *param)       \
+	{                                                             \
+		return set_number(text, param, least, most);          \
+	}                                                             \
+	module_param_call(name, set_##name, param_get_uint,           \
+			  &tbv_params.field, mode)
+
+static char *profile = "linux_perf";
+module_param(profile, charp, 0444);
+MODULE_PARM_DESC(profile, "linux_perf (default)");
+
+static char *lanes = "auto";
+module_param(lanes, charp, 0444);
+MODULE_PARM_DESC(lanes, "rails for each cable: auto (default), N or MIN-MAX");
+
+static char *tbnet = "auto";
+module_param(tbnet, charp, 0444);
+MODULE_PARM_DESC(tbnet, "rings for thunderbolt-net: auto (default), prefer_rdma, allow, block");
+
+static char *roce_netdev = "";
+module_param(roce_netdev, charp, 0444);
+MODULE_PARM_DESC(roce_netdev, "take the GIDs from this interface instead of tbv0");
+
+static char *node_guid = "";
+module_param(node_guid, charp, 0444);
+MODULE_PARM_DESC(node_guid, "up to 16 hex digits that replace the identity from the firmware");
+
+NUMBER_PARAM(qp_timeout_ms, qp_timeout_ms, 0, INT_MAX, 0644);
+MODULE_PARM_DESC(qp_timeout_ms, "how long to wait for a silent peer (30000; 0 is for ever)");
+
+NUMBER_PARAM(poll_us, poll_us, 0, MAX_POLL_US, 0644);
+MODULE_PARM_DESC(poll_us, "how long to poll after the last frame (50)");
+
+NUMBER_PARAM(nhi_interrupt_throttle_ns, throttle_ns, 0, MAX_THROTTLE_NS, 0444);
+MODULE_PARM_DESC(nhi_interrupt_throttle_ns, "least time between a ring's interrupts (0)");
+
+NUMBER_PARAM(rail_depth, rail_depth, 8, TBV_MAX_DEPTH, 0444);
+MODULE_PARM_DESC(rail_depth, "frames queued on each rail (96)");
+
+/* The hellas driver's modprobe lines name these. We need no staging. */
+static bool staging;
+module_param_named(bind_services, staging, bool, 0);
+module_param_named(allocate_rings, staging, bool, 0);
+module_param_named(start_rings, staging, bool, 0);
+module_param_named(negotiate_native, staging, bool, 0);
+module_param_named(enable_tunnels, staging, bool, 0);
+module_param_named(register_verbs, staging, bool, 0);
+
+static int refuse(const char *name, const char *value, const char *valid)
+{
+	pr_err("%s=%s is not valid; use %s\n", name, value, valid);
+	return -EINVAL;
+}
+
+static bool read_lanes(void)
+{
+	u32 *least = &tbv_params.lanes_min, *most = &tbv_params.lanes_max;
+	size_t length = strlen(lanes);
+
+	if (!strcmp(lanes, "auto"))
+		return true;
+	if (length != 1 && (length != 3 || lanes[1] != '-'))
+		return false;
+	*least = lanes[0] - '0';
+	*most = lanes[length - 1] - '0';
+	return *least >= 1 && *least <= *most && *most <= TBV_MAX_LANES;
+}
+
+int tbv_params_check(void)
+{
+	static const char *const tbnet_names[] = {
+		[TBV_TBNET_AUTO] = "auto",
+		[TBV_TBNET_ALLOW] = "allow",
+		[TBV_TBNET_PREFER_RDMA] = "prefer_rdma",
+		[TBV_TBNET_BLOCK] = "block",
+	};
+	int choice = match_string(tbnet_names, ARRAY_SIZE(tbnet_names), tbnet);
+
+	if (choice < 0)
+		return refuse("tbnet", tbnet,
+			      "auto, prefer_rdma, allow or block");
+	tbv_params.tbnet = choice;
+	if (strcmp(profile, "linux_perf") && strcmp(profile, "auto"))
+		return refuse("profile", profile,
+			      "linux_perf (mac_compat and mixed need a Mac transport, which this version lacks)");
+	if (!read_lanes())
+		return refuse("lanes", lanes, "auto, N or MIN-MAX, from 1 to 4");
+	if (*roce_netdev && !dev_valid_name(roce_netdev))
+		return refuse("roce_netdev", roce_netdev,
+			      "the name of a network interface");
+	strscpy(tbv_params.roce_netdev, roce_netdev, IFNAMSIZ);
+	if (*node_guid && (kstrtou64(node_guid, 16, &tbv_params.node_guid) ||
+			   !tbv_params.node_guid))
+		return refuse("node_guid", node_guid,
+			      "up to 16 hex digits, not all zero");
+	return 0;
+}

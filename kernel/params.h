@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The module's parameters; docs/parameters.md describes them. */
+#ifndef TBV_KERNEL_PARAMS_H
+#define TBV_KERNEL_PARAMS_H
+
+#include <linux/if.h>
+#include <linux/types.h>
+
+/* With the status frames, the deepest queue must fit a TX ring. */
+#define TBV_MAX_DEPTH 240
+
+enum tbv_tbnet {
+	TBV_TBNET_AUTO,
+	TBV_TBNET_ALLOW,
+	TBV_TBNET_PREFER_RDMA,
+	TBV_TBNET_BLOCK,
+};
+
+struct tbv_params {
+	enum tbv_tbnet tbnet;
+	u32 lanes_min;
+	u32 lanes_max;
+	u32 qp_timeout_ms;
+	u32 throttle_ns;
+	u32 poll_us;
+	u32 rail_depth;
+	u64 node_guid;
+	char roce_netdev[IFNAMSIZ];
+};
+
+extern struct tbv_params tbv_params;
+
+int tbv_params_check(void);
+
+#endif

@@ -227,6 +227,8 @@ static void place(struct tbv_qp *qp, const struct tbv_arrival *in,
 		done.result = TBV_LOCAL_LENGTH_ERROR;
 		tbv_drop(in, TBV_DROP_INVALID);
 	} else if (done.result ||
+		   !tbv_list_check(&qp->actor, resp->receive.sge, done.length,
+				   TBV_LOCAL_WRITE) ||
 		   !tbv_scatter(&qp->actor, &resp->cursor, grh, GRH_SIZE) ||
 		   !tbv_scatter(&qp->actor, &resp->cursor,
 				in->payload + ROUTE_SIZE, length)) {

@@ -64,6 +64,21 @@ bool tbv_region_check(const struct tbv_actor *actor,
 	return true;
 }
 
+/* Checks the first @length bytes of a list that has at least so many. */
+bool tbv_list_check(const struct tbv_actor *actor, const struct tbv_sge *list,
+		    u32 length, u32 access)
+{
+	for (; length; list++) {
+		struct tbv_sge part = *list;
+
+		part.length = min(part.length, length);
+		if (!tbv_region_check(actor, &part, access))
+			return false;
+		length -= part.length;
+	}
+	return true;
+}
+
 /* Copies between @range and a buffer: out to @to, or else in from @from. */
 static bool copy(const struct tbv_actor *actor, const struct tbv_sge *range,
 		 u32 access, u8 *to, const u8 *from)

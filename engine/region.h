@@ -76,6 +76,8 @@ static inline bool tbv_region_covers(const struct tbv_region *region, u64 addr,
 /* region.c. A refusal changes no byte; an empty range is never refused. */
 bool tbv_region_check(const struct tbv_actor *actor,
 		      const struct tbv_sge *range, u32 access);
+bool tbv_list_check(const struct tbv_actor *actor, const struct tbv_sge *list,
+		    u32 length, u32 access);
 bool tbv_region_read(const struct tbv_actor *actor, const struct tbv_sge *range,
 		     u32 access, void *to);
 bool tbv_region_place(const struct tbv_actor *actor,

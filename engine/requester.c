@@ -41,15 +41,6 @@ static enum tbv_result run_local(struct tbv_qp *qp, const struct tbv_send *send)
 	return ok ? TBV_SUCCESS : TBV_LOCAL_OPERATION_ERROR;
 }
 
-static bool buffers_allow(struct tbv_qp *qp, const struct tbv_send *send,
-			  u32 access)
-{
-	for (u32 i = 0; i < send->sge_count; i++)
-		if (!tbv_region_check(&qp->actor, &send->sge[i], access))
-			return false;
-	return true;
-}
-
 /* Finds what can be found before the peer has changed a byte. */
 static enum tbv_result check(struct tbv_qp *qp, const struct tbv_send *send)
 {
@@ -62,11 +53,15 @@ static enum tbv_result check(struct tbv_qp *qp, const struct tbv_send *send)
 	if (send->op > TBV_OP_READ && send->length < sizeof(u64))
 		return TBV_LOCAL_LENGTH_ERROR;
 
-	if (tbv_op_has_response(send->op))
-		ok = !(send->flags & TBV_WORK_INLINE) &&
-		     buffers_allow(qp, send, TBV_LOCAL_WRITE);
-	else if (send->sge_count > 1 || send->length > TBV_PAYLOAD_SIZE / 2)
-		ok = buffers_allow(qp, send, TBV_LOCAL_READ);
+	if (send->flags & TBV_WORK_INLINE)
+		ok = !tbv_op_has_response(send->op);
+	else if (tbv_op_has_response(send->op))
+		ok = tbv_list_check(&qp->actor, send->sge, send->length,
+				    TBV_LOCAL_WRITE);
+	else if (send->op != TBV_OP_FLUSH &&
+		 send->length > TBV_PAYLOAD_SIZE / 2)
+		ok = tbv_list_check(&qp->actor, send->sge, send->length,
+				    TBV_LOCAL_READ);
 	return ok ? TBV_SUCCESS : TBV_LOCAL_PROTECTION_ERROR;
 }
 

@@ -37,11 +37,29 @@ static bool uses_receive(const struct tbv_arrival *first)
 	       first->flags & TBV_PACKET_IMMEDIATE;
 }
 
+static enum tbv_result check_receive(struct tbv_qp *qp,
+				     const struct tbv_arrival *in)
+{
+	const struct tbv_receive *receive = &qp->responder.receive;
+
+	if (receive->result)
+		return receive->result;
+	if (in->length > receive->length)
+		return TBV_LOCAL_LENGTH_ERROR;
+	/* What takes a single copy is checked by that copy. */
+	if (in->length <= min(in->size, receive->sge[0].length) ||
+	    tbv_list_check(&qp->actor, receive->sge, in->length,
+			   TBV_LOCAL_WRITE))
+		return TBV_SUCCESS;
+	return TBV_LOCAL_PROTECTION_ERROR;
+}
+
 /* Every reason to refuse a message is found before its first byte is placed. */
 static enum tbv_verdict open_message(struct tbv_qp *qp,
 				     const struct tbv_arrival *in)
 {
 	struct tbv_responder *resp = &qp->responder;
+	enum tbv_result result;
 
 	resp->first = *in;
 	resp->offset = 0;
@@ -49,10 +67,10 @@ static enum tbv_verdict open_message(struct tbv_qp *qp,
 		return TBV_DENIED;
 	if (uses_receive(in) && !tbv_qp_take_receive(qp))
 		return TBV_NO_RECEIVE;
-	if (in->op == TBV_PACKET_SEND && resp->receive.result)
-		return fail_receive(qp, resp->receive.result);
-	if (in->op == TBV_PACKET_SEND && in->length > resp->receive.length)
-		return fail_receive(qp, TBV_LOCAL_LENGTH_ERROR);
+	result = in->op == TBV_PACKET_SEND ? check_receive(qp, in) :
+					     TBV_SUCCESS;
+	if (unlikely(result))
+		return fail_receive(qp, result);
 	resp->in_message = true;
 	return TBV_ACCEPTED;
 }

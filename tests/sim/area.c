@@ -109,15 +109,27 @@ void area_free(struct area *area)
 	free_later(area);
 }
 
+/* Returns the SGE that has @offset, and makes that count from its start. */
+static u32 part_at(const struct area *area, u32 *offset)
+{
+	u32 i = 0;
+
+	while (*offset >= area->sge[i].length)
+		*offset -= area->sge[i++].length;
+	return i;
+}
+
+void area_withhold(struct area *area, u32 offset)
+{
+	area->regions[part_at(area, &offset)].access = 0;
+}
+
 /* Finds @offset, and shortens @length to what is contiguous from there. */
 static u8 *find(const struct area *area, u32 offset, u32 *length)
 {
-	u32 i = 0;
-	u64 addr;
+	u32 i = part_at(area, &offset);
+	u64 addr = area->sge[i].addr + offset;
 
-	while (offset >= area->sge[i].length)
-		offset -= area->sge[i++].length;
-	addr = area->sge[i].addr + offset;
 	*length = min(*length, area->sge[i].length - offset);
 	*length = min(*length, TBV_PAGE_SIZE - (u32)(addr % TBV_PAGE_SIZE));
 	return byte_at(&area->regions[i], addr);

@@ -27,6 +27,9 @@ struct area *area_create(struct host *host, u32 length, u32 parts, u32 access,
 /* Checks that nothing beside the SGEs has changed. NULL is no area. */
 void area_free(struct area *area);
 
+/* Takes the rights from the region that has this byte. */
+void area_withhold(struct area *area, u32 offset);
+
 /* With NULL for @bytes, these mean zeroes. */
 void area_store(struct area *area, const void *bytes, u32 length);
 bool area_holds(const struct area *area, u32 offset, const void *bytes,

@@ -15,8 +15,14 @@ static const u8 fates[FLAW_COUNT] = {
 	[FLAW_NO_RIGHT] = TBV_REMOTE_ACCESS_ERROR,
 	[FLAW_WRONG_LOCAL_KEY] = TBV_LOCAL_PROTECTION_ERROR,
 	[FLAW_SHORT_RECEIVE] = TBV_REMOTE_INVALID_REQUEST,
+	[FLAW_BAD_RECEIVE] = TBV_REMOTE_OPERATION_ERROR,
 	[FLAW_NO_RECEIVE] = TBV_RNR_RETRIES_EXCEEDED,
 	[FLAW_MISALIGNED] = TBV_REMOTE_INVALID_REQUEST,
+};
+
+static const u8 receive_fates[FLAW_COUNT] = {
+	[FLAW_SHORT_RECEIVE] = TBV_LOCAL_LENGTH_ERROR,
+	[FLAW_BAD_RECEIVE] = TBV_LOCAL_PROTECTION_ERROR,
 };
 
 static void expect(const struct stream *stream, const struct op *op,
@@ -140,9 +146,7 @@ static void received(struct stream *stream, const struct tbv_completion *done)
 
 	stream->receives_completed++;
 	if (done->result) {
-		enum tbv_result result = op->flaw == FLAW_SHORT_RECEIVE ?
-						 TBV_LOCAL_LENGTH_ERROR :
-						 TBV_FLUSHED;
+		enum tbv_result result = receive_fates[op->flaw] ?: TBV_FLUSHED;
 
 		expect(stream, op,
 		       may_fail(stream) || (done->wr_id >= stream->flawed &&

@@ -23,7 +23,7 @@ static enum tbv_op pick_op(const struct stream *stream, enum flaw flaw)
 {
 	if (flaw == FLAW_MISALIGNED)
 		return TBV_OP_FETCH_ADD;
-	if (flaw == FLAW_SHORT_RECEIVE || flaw == FLAW_NO_RECEIVE)
+	if (flaw >= FLAW_SHORT_RECEIVE)
 		return TBV_OP_SEND;
 	if (flaw == FLAW_WRONG_LOCAL_KEY)
 		return one_of(TBV_OP_SEND, TBV_OP_WRITE, TBV_OP_READ);
@@ -69,6 +69,8 @@ static void make_send(struct stream *stream, struct op *op)
 	op->remote = area_create(far_host(stream), room,
 				 pick_parts(stream->connection),
 				 TBV_LOCAL_WRITE, 1);
+	if (op->flaw == FLAW_BAD_RECEIVE)
+		area_withhold(op->remote, op->length - 1);
 	if (stream->to_revoke && !op->flaw) {
 		op->window = stream->to_revoke;
 		op->flags |= TBV_WORK_INVALIDATE;

@@ -29,8 +29,10 @@ static const struct setting_info settings[SETTING_COUNT] = {
 			.power_on_only = true },
 	[SET_DMA_CREDITS] = { "dma_credits", .least = 1, .most = 56,
 			      .initial = 32, .power_on_only = true },
-	[SET_INTERRUPTS] = { "interrupts", .words = "msix|msi", .power_on_only = true },
-	[SET_IOMMU] = { "iommu", .words = "off|strict|pt", .power_on_only = true },
+	[SET_INTERRUPTS] = { "interrupts", .words = "msix|msi",
+			     .power_on_only = true },
+	[SET_IOMMU] = { "iommu", .words = "off|strict|pt",
+			.power_on_only = true },
 	[SET_SEED] = { "seed", .most = 65535, .initial = 1,
 		       .power_on_only = true },
 	[SET_THROTTLE] = { "throttle", .words = "honour|ignore|fixed" },
@@ -343,7 +345,8 @@ static void print_scope(const struct place *place, FILE *out)
 {
 	for (int i = 0; i < LEVEL_COUNT; i++)
 		if (place->number[i] != ANY)
-			fprintf(out, "%s%ld.", level_names[i], place->number[i]);
+			fprintf(out, "%s%ld.", level_names[i],
+				place->number[i]);
 }
 
 void counters_print(FILE *out)

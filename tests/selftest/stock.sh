@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # Proves the router model with nothing of ours loaded: Debian's thunderbolt.ko
 # and thunderbolt-net over one cable.
-# shellcheck disable=SC2317 # called through run_test
+# shellcheck disable=SC2317 # called through trial
 # shellcheck source=tests/faults/steps.sh
 . tests/faults/steps.sh
 
@@ -14,34 +14,22 @@ answers() {
 }
 
 connect() {
-	await 60 "network service" test -e $net
+	eventually test -e "$net"
 	ip address replace "203.0.113.$LAB_HOST/24" dev thunderbolt0
 	ip link set thunderbolt0 up
-	await 60 "answer to ping" answers
-	together
-}
-
-has_value() {
-	[[ $(<"$1") == "$2" ]]
-}
-
-above() {
-	(($(<"$1") > $2))
+	eventually answers
+	meet
 }
 
 link_is_bonded() {
-	expect "two lanes" has_value /sys/bus/thunderbolt/devices/0-1/rx_lanes 2
-	expect "20 Gb/s" has_value /sys/bus/thunderbolt/devices/0-1/rx_speed "20.0 Gb/s"
-}
-
-listening() {
-	[[ $(ss -Hltn sport = 5201) ]]
+	expect_equal lanes "$(</sys/bus/thunderbolt/devices/0-1/rx_lanes)" 2
+	expect_equal speed "$(</sys/bus/thunderbolt/devices/0-1/rx_speed)" "20.0 Gb/s"
 }
 
 send_megabytes() {
 	if ((LAB_HOST == 2)); then
 		iperf3 -s -1 >/dev/null &
-		await 20 "iperf3 server" listening
+		eventually listens_on 5201
 	fi
 	on 1 iperf3 -c "$peer" -n "$1M" -w 64K --logfile /tmp/iperf3.log
 	wait
@@ -49,49 +37,50 @@ send_megabytes() {
 
 carries_tcp() {
 	send_megabytes 8
-	expect "the router to count the bytes" counter_above host1.cable0.rail0.bytes 7000000
+	expect counter_above host1.cable0.rail0.bytes 7000000
 }
 
 # Only the bound is checked: a slow machine may stay far below it.
 rate_is_capped() {
 	local bytes started=${EPOCHREALTIME/./}
 
-	on 1 labctl set rate=8M
+	router set rate=8M
 	bytes=$(labctl stats host1.bytes)
 	send_megabytes 2
 	bytes=$(($(labctl stats host1.bytes) - bytes))
-	expect "at most a byte a microsecond" test "$bytes" -le $((${EPOCHREALTIME/./} - started))
+	expect test "$bytes" -le $((${EPOCHREALTIME/./} - started))
 }
 
 frames_are_lost() {
-	on 1 labctl set loss=1
-	expect "silence" not answers
-	expect "a count of lost frames" counter_above lost 0
+	router set loss=1
+	expect not answers
+	expect counter_above lost 0
 }
 
 damage_is_flagged() {
-	on 1 labctl set crc=1
-	expect "silence" not answers
-	await 10 "CRC error" above $net/statistics/rx_crc_errors 0
+	router set crc=1
+	expect not answers
+	eventually file_above "$net/statistics/rx_crc_errors" 0
 }
 
 frames_can_be_replayed() {
 	local frame packets
 
-	on 1 labctl set capture=1
-	expect "an answer" answers
+	router set capture=1
+	expect answers
 	frame=$(labctl captured 0 0 | tail -n 1)
-	packets=$(<$net/statistics/rx_packets)
-	together
+	packets=$(<"$net/statistics/rx_packets")
+	meet
 	labctl inject 0 0 "$frame" 100
-	await 10 "arrival of the copies" above $net/statistics/rx_packets $((packets + 99))
+	eventually file_above "$net/statistics/rx_packets" $((packets + 99))
 }
 
 refuses() {
 	local message
 
-	! message=$(labctl "${@:2}" 2>&1) && [[ $message == *"$1"* ]] ||
-		fail "labctl ${*:2} said '$message'"
+	if message=$(labctl "${@:2}" 2>&1) || [[ $message != *"$1"* ]]; then
+		complain "labctl ${*:2} said '$message'"
+	fi
 }
 
 mistakes_are_named() {
@@ -105,43 +94,41 @@ mistakes_are_named() {
 }
 
 replug() {
-	on 1 labctl unplug 0
-	await 30 "removal of the peer" test ! -e /sys/bus/thunderbolt/devices/0-1
-	on 1 labctl plug 0
+	router unplug 0
+	eventually test ! -e /sys/bus/thunderbolt/devices/0-1
+	router plug 0
 	connect
 }
 
 suspend_and_resume() {
 	on 2 labctl suspend 2
-	((LAB_HOST == 1)) || expect "a suspend" above /sys/power/suspend_stats/success 0
+	((LAB_HOST == 1)) || expect file_above /sys/power/suspend_stats/success 0
 	connect
 }
 
 crash_and_return() {
-	together
-	((LAB_HOST == 1)) || labctl crash
-	await 30 "removal of the peer" test ! -e /sys/bus/thunderbolt/devices/0-1
+	restart_host_2 crash
+	eventually test ! -e /sys/bus/thunderbolt/devices/0-1
 	connect
 }
 
 modprobe thunderbolt_net
 if ((LAB_BOOT > 1)); then
-	run_test "a crashed host returns" connect
+	trial "a crashed host returns" connect
 	finish
 fi
 
-connect
-report "thunderbolt-net pings"
-run_test "lanes bond" link_is_bonded
-run_test "thunderbolt-net carries TCP" carries_tcp
-run_test "rate caps a rail" rate_is_capped
-run_test "loss drops frames" frames_are_lost
-run_test "crc flags frames" damage_is_flagged
-run_test "captured frames can be injected" frames_can_be_replayed
-run_test "labctl names mistakes" mistakes_are_named
+TEST_ONLY='' check "thunderbolt-net pings" connect
+trial "lanes bond" link_is_bonded
+trial "thunderbolt-net carries TCP" carries_tcp
+trial "rate caps a rail" rate_is_capped
+trial "loss drops frames" frames_are_lost
+trial "crc flags frames" damage_is_flagged
+trial "captured frames can be injected" frames_can_be_replayed
+trial "labctl names mistakes" mistakes_are_named
 if [[ ${1-} == long ]]; then
-	run_test "a replugged cable returns" replug
-	run_test "a suspended host returns" suspend_and_resume
-	run_test "a crashed host returns" crash_and_return
+	trial "a replugged cable returns" replug
+	trial "a suspended host returns" suspend_and_resume
+	trial "a crashed host returns" crash_and_return
 fi
 finish

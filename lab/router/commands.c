@@ -159,29 +159,17 @@ static bool do_stats(struct request *request)
 	return true;
 }
 
-/* Reads "CABLE RAIL" or "CABLE control"; the latter leaves @rail NULL. */
+/* Finds a rail's sending end, or a cable's, for which @rail is NULL. */
 static struct end *parse_channel(const struct request *request,
 				 struct rail **rail)
 {
-	unsigned int index;
-	struct end *end;
+	const char *name = request->arguments[0];
+	struct end *end = scope_find_end(name, rail);
 
-	*rail = NULL;
-	if (!parse_index(request, request->arguments[0], "cable",
-			 lab.cable_count, &index))
-		return NULL;
-	end = cable_end(&lab.cables[index], request->host);
-	if (!end) {
-		fprintf(request->out, "cable %u does not end at this host\n",
-			index);
-		return NULL;
-	}
-	if (!strcmp(request->arguments[1], "control"))
-		return end;
-	if (!parse_index(request, request->arguments[1], "rail", MAX_RAILS,
-			 &index))
-		return NULL;
-	*rail = &end->rails[index];
+	if (!end)
+		fprintf(request->out,
+			"'%s' is not the hostN.cableN.railN or hostN.cableN.control of a sender\n",
+			name);
 	return end;
 }
 
@@ -216,15 +204,15 @@ static bool do_inject(struct request *request)
 	struct rail *rail;
 	struct end *end = parse_channel(request, &rail);
 
-	if (!end || (request->count > 3 &&
-		     !parse_index(request, request->arguments[3], "count",
+	if (!end || (request->count > 2 &&
+		     !parse_index(request, request->arguments[2], "count",
 				  MAX_INJECTED + 1, &copies)))
 		return false;
 	if (!end->cable->up) {
 		fputs("the cable's link is down\n", request->out);
 		return false;
 	}
-	frame = parse_frame(request, request->arguments[2], !rail);
+	frame = parse_frame(request, request->arguments[1], !rail);
 	if (!frame)
 		return false;
 	while (copies--)
@@ -265,8 +253,8 @@ static const struct command {
 	{ "set", do_set, 1, MAX_WORDS, "KEY=VALUE..." },
 	{ "reset", do_reset, 0, 0, "" },
 	{ "stats", do_stats, 0, MAX_WORDS, "[KEY...]" },
-	{ "inject", do_inject, 3, 4, "CABLE RAIL|control HEX [COUNT]" },
-	{ "captured", do_captured, 2, 2, "CABLE RAIL|control" },
+	{ "inject", do_inject, 2, 3, "CHANNEL HEX [COUNT]" },
+	{ "captured", do_captured, 1, 1, "CHANNEL" },
 	{ "booted", do_booted, 0, 0, "" },
 	{ "rebooting", do_rebooting, 0, 0, "" },
 	{ "done", do_done, 0, 0, "" },

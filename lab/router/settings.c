@@ -269,6 +269,29 @@ static bool check_scope(const char *key, enum level level, const long *scope,
 	return false;
 }
 
+struct end *scope_find_end(const char *name, struct rail **rail)
+{
+	long scope[LEVEL_COUNT];
+	const char *rest;
+	struct end *end;
+	char key[64];
+
+	snprintf(key, sizeof(key), "%s.", name);
+	rest = parse_scope(key, scope);
+	if (scope[LEVEL_HOST] < 1 || scope[LEVEL_HOST] > lab.host_count ||
+	    scope[LEVEL_CABLE] == ANY ||
+	    scope[LEVEL_CABLE] >= lab.cable_count ||
+	    scope[LEVEL_RAIL] >= MAX_RAILS ||
+	    strcmp(rest, scope[LEVEL_RAIL] == ANY ? "control." : "") != 0)
+		return NULL;
+	end = cable_end(&lab.cables[scope[LEVEL_CABLE]],
+			&lab.hosts[scope[LEVEL_HOST] - 1]);
+	*rail = end && scope[LEVEL_RAIL] != ANY ?
+			&end->rails[scope[LEVEL_RAIL]] :
+			NULL;
+	return end;
+}
+
 bool settings_apply(const char *assignment, bool powered, FILE *out)
 {
 	long scope[LEVEL_COUNT];

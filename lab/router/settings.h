@@ -137,6 +137,12 @@ bool happens(struct node *node, enum setting which);
 unsigned int random_below(struct node *node, unsigned int limit);
 const char *setting_word(const struct node *node, enum setting which);
 
+struct end;
+struct rail;
+
+/* Reads "hostN.cableN.railN", or "hostN.cableN.control" with a NULL @rail. */
+struct end *scope_find_end(const char *name, struct rail **rail);
+
 void settings_init(void);
 void settings_seed(void);
 /* Restores the power-on value of every setting. */

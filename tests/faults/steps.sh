@@ -19,6 +19,11 @@ not() {
 	! "$@"
 }
 
+# Like eventually, but a test that has failed already waits no more.
+await() {
+	[[ -z $problem ]] && eventually "$@"
+}
+
 counter_above() {
 	(($(labctl stats "$1") > $2))
 }
@@ -35,11 +40,17 @@ restart_host_2() {
 }
 
 then_reset() {
+	dmesg --clear
 	"$@"
 	router reset
+	[[ -z $problem ]] || dmesg | tail -n 12
 }
 
-# Like check, and no setting outlasts the test.
+# Like check, but with a fresh kernel log, and no setting outlasts the test.
 trial() {
+	local started=$SECONDS
+
+	selected "$1" || return 0
 	check "$1" then_reset "${@:2}"
+	! is_server || echo "$1 took $((SECONDS - started)) s"
 }

@@ -68,10 +68,10 @@ frames_can_be_replayed() {
 
 	router set capture=1
 	expect answers
-	frame=$(labctl captured 0 0 | tail -n 1)
+	frame=$(labctl captured "host$LAB_HOST.cable0.rail0" | tail -n 1)
 	packets=$(<"$net/statistics/rx_packets")
 	meet
-	labctl inject 0 0 "$frame" 100
+	labctl inject "host$LAB_HOST.cable0.rail0" "$frame" 100
 	eventually file_above "$net/statistics/rx_packets" $((packets + 99))
 }
 
@@ -89,7 +89,8 @@ mistakes_are_named() {
 	refuses "names none that exists" set cable7.loss=0
 	refuses "power-on" set host=intel
 	refuses "not a cable" unplug 1
-	refuses "in hex" inject 0 0 xyz
+	refuses "in hex" inject host1.cable0.rail0 xyz
+	refuses "of a sender" captured host3.cable0.control
 	refuses "no counter" stats colour
 }
 

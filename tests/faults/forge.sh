@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash disable=SC2034,SC2154 # shares variables with traffic.sh and bad-peer.sh
+# Frames and hellos in host 2's name, as docs/wire-format.md gives them. Host 1
+# makes them itself, since it knows best what would hurt.
+
+BAD_RAIL=host2.cable0.rail0
+FRAME_DATA=1
+OP_WRITE=2
+OP_READ=3
+OP_FETCH_ADD=5
+LAST_OP=10
+FIRST_OF_NEW_RUN=3
+# In hex digits: the dword count and three UUIDs come before a hello.
+HELLO_OFFSET=104
+
+# put BYTES VALUE: appends a little-endian number to $frame.
+put() {
+	local i
+
+	for ((i = 0; i < $1; i++)); do
+		printf -v frame '%s%02x' "$frame" $((($2 >> 8 * i) & 255))
+	done
+}
+
+# get HEX OFFSET: sets $number to the 32 bits there.
+get() {
+	local word=${1:2*$2:8}
+
+	number=$((16#${word:6:2}${word:4:2}${word:2:2}${word:0:2}))
+}
+
+# Mutes host 2's driver, and learns the rail's tag, the link's next number and a key.
+take_over() {
+	local line
+
+	labctl set host2.capture=1
+	expect ping -qc 8 -i 0.01 -s 20000 192.0.2.2
+	labctl set host2.capture=0 host2.loss=1 host3.capture=1
+	await overhear_write
+	next_seq=0
+	tag=
+	while read -r line; do
+		tag=${tag:-${line:0:8}}
+		get "$line" 8
+		[[ ${line:12:2} != 0$FRAME_DATA ]] || ((number < next_seq)) || next_seq=$((number + 1))
+	done < <(labctl captured "$BAD_RAIL" && labctl captured host2.cable0.rail1)
+}
+
+# link_header TYPE SEQ
+link_header() {
+	frame=$tag
+	put 2 0
+	put 1 "$1"
+	put 1 0
+	put 4 "$2"
+	put 12 0
+}
+
+# packet OP FLAGS TO FROM LENGTH ADDRESS KEY: the link's next data frame, up to its payload.
+packet() {
+	link_header "$FRAME_DATA" $((next_seq++))
+	put 1 "$1"
+	put 1 "$2"
+	put 2 77
+	put 4 "$3"
+	put 4 "$4"
+	put 8 0
+	put 4 "$5"
+	put 8 "$6"
+	put 4 "$7"
+	put 4 0
+}
+
+queue_frame() {
+	echo "inject $BAD_RAIL $frame ${1-1}" >>/tmp/forged
+}
+
+send_queued() {
+	expect labctl batch </tmp/forged
+	rm /tmp/forged
+}
+
+# counted COUNTER LEAST COMMAND...
+counted() {
+	local before
+
+	before=$(driver_count "$1")
+	"${@:3}"
+	await driver_count_above "$1" $((before + $2 - 1)) || cat "/sys/kernel/debug/$MODULE/summary"
+}
+
+# qps_of NAME: prints "OURS THEIRS" for each QP of that traffic.
+qps_of() {
+	rdma -j resource show qp pid "${traffic[$1]}" | jq -r '.[] | "\(.lqpn) \(.rqpn)"'
+}
+
+# Sets $key and $address to those of a WRITE from host 3, which shows them on its cable.
+overhear_write() {
+	local line
+
+	while read -r line; do
+		[[ ${line:12:2} == "0$FRAME_DATA" && ${line:48:2} == "0$OP_WRITE" ]] || continue
+		((16#${line:50:2} & 1)) || continue
+		get "$line" 56 && key=$number
+		get "$line" 52 && address=$((number << 32))
+		get "$line" 48 && address=$((address + number))
+		return
+	done < <(labctl captured host3.cable1.rail0)
+	return 1
+}

@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+# The router misbehaves in each way that has been seen on hardware.
+
+# under COUNTER SETTING...: traffic goes on, and the router's COUNTER shows that the fault struck.
+under() {
+	local before
+
+	before=$(labctl stats "$1")
+	router set "${@:2}"
+	await counter_above "$1" $((before + 2))
+	advances busy
+}
+
+# A lost interrupt matters only when nothing else follows it.
+interrupts_are_lost() {
+	local before
+
+	before=$(driver_count interrupt_rescues)
+	router set irq_loss=1
+	advances busy
+	await driver_count_above interrupt_rescues "$before"
+}
+
+# With random pauses, no frame may be left for the backup timer to find.
+no_wake_up_is_lost() {
+	local before
+
+	before=$(driver_count interrupt_rescues)
+	if is_server; then
+		for _ in $(rounds 3 30); do
+			expect ping -qc 20 -i "0.00$((2 + RANDOM % 8))" 192.0.2.2
+		done
+	fi
+	meet
+	# The timer can also beat an interrupt that is merely on its way.
+	before=$(($(driver_count interrupt_rescues) - before))
+	((before <= $(rounds 3 30 | wc -l))) || complain "$before rescues"
+}
+
+# logs_in_under SETTING...
+logs_in_under() {
+	router set "$@"
+	reload
+	new_qps_work
+}
+
+replug_both() {
+	on 1 labctl batch <<<$'unplug 0\nunplug 1'
+	await summary_is rails_up 0
+	on 1 labctl batch <<<$'plug 0\nplug 1'
+}
+
+restore_by_replug() {
+	router reset
+	replug_both
+	new_qps_work
+}
+
+only_one_tunnel_carries() {
+	router set tunnels=1
+	replug_both
+	RAILS=2 new_qps_work
+	expect summary_is rails_up 2
+	router reset
+	link_is_whole
+}
+
+one_slow_lane() {
+	router set lanes=1 speed=10
+	replug_both
+	new_qps_work
+	expect grep -q '^20 Gb/sec' "$PORT_DIR/rate"
+	restore_by_replug
+}
+
+a_completion_never_comes() {
+	router set host1.cable0.rail0.completion_loss=1
+	start_traffic busy 2
+	! is_server || await summary_is rails_up $((RAILS - 1))
+	! is_server || await logged "lost a rail"
+	advances busy
+	stop_traffic busy
+	router reset
+	reload
+}
+
+# The rails must never be called up, and the module must still unload.
+restarted_rings_hang() {
+	local before
+
+	router set host2.ring_restart=hangs
+	before=$(labctl stats host2.ring_restarts)
+	on 2 rmmod "$MODULE"
+	on 2 modprobe "$MODULE"
+	await counter_above host2.ring_restarts $((before + RAILS - 1))
+	await counter_above host1.frames $(($(labctl stats host1.frames) + 5 * RAILS))
+	expect summary_is rails_up 0
+	on 2 rmmod "$MODULE"
+	on 2 modprobe "$MODULE"
+	restore_by_replug
+}
+
+# The goodbye is lost, so host 1 sends into disabled paths and its routers wedge.
+goodbye_is_lost() {
+	start_traffic busy 2
+	set_qp_timeout 1000
+	router set control_loss=1 disabled_path=wedge
+	on 2 rmmod "$MODULE"
+	ends busy "$QPS_FAILED"
+	expect counter_above host1.no_path 0
+	on 1 rmmod "$MODULE"
+	router set control_loss=0
+	expect modprobe "$MODULE"
+	restore_by_replug
+}
+
+fault() {
+	trial "settings.$1" under "${@:2}"
+}
+
+if [[ ${TEST_ONLY:-settings} == settings* ]]; then
+	start_traffic busy 2
+	fault loss lost loss=0.05
+	fault crc crc_flagged crc=0.05
+	fault repeat frames repeat=0.2
+	fault skew frames cable0.rail0.delay_us=20000 cable1.rail1.delay_us=2000
+	fault uneven_rates frames rate=50M cable1.rail0.rate=1M
+	fault fixed_throttle interrupts throttle=fixed
+	fault no_throttle interrupts throttle=ignore
+	fault some_interrupts_lost lost_interrupts irq_loss=0.1
+	fault unmasking_is_silent interrupts unmask=silent
+	fault unmasking_sticks frames unmask=stuck
+	fault empty_ring_stalls frames rx_empty=stall
+	fault broken_e2e frames e2e=broken
+	trial settings.all_interrupts_lost interrupts_are_lost
+	TEST_ONLY='' check settings.every_byte_was_right stop_traffic busy
+fi
+trial settings.no_frame_met_an_empty_ring expect_equal overflows "$(labctl stats overflows)" 0
+trial settings.no_wake_up_is_lost no_wake_up_is_lost
+trial settings.control_messages_suffer logs_in_under control_repeat=0.3 control_delay_us=20000 \
+	no_path=stall host1.control_loss=0.2
+long_trial settings.only_one_tunnel_carries only_one_tunnel_carries
+long_trial settings.one_slow_lane one_slow_lane
+long_trial settings.a_completion_never_comes a_completion_never_comes
+long_trial settings.restarted_rings_hang restarted_rings_hang
+long_trial settings.goodbye_is_lost goodbye_is_lost

@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+# Checked traffic from host 1 that runs while a test does harm, and the driver's view of it.
+# shellcheck source=tests/faults/steps.sh
+. tests/faults/steps.sh
+
+RAILS=${RAILS:-$((2 * LAB_CABLES * (LAB_HOSTS - 1)))}
+QPS=2
+# More than can have been in flight when a fault began.
+FRESH_OPERATIONS=20
+QPS_FAILED=3
+
+declare -A traffic=()
+traffic_port=19000
+
+is_long() {
+	[[ ${LONG-} ]]
+}
+
+# rounds QUICK LONG: counts from 0.
+rounds() {
+	local count=$1
+
+	! is_long || count=$2
+	seq 0 $((${ROUNDS:-$count} - 1))
+}
+
+long_trial() {
+	! is_long || trial "$@"
+}
+
+driver_count() {
+	sed -n "s/^$1: //p" "/sys/kernel/debug/$MODULE/summary"
+}
+
+driver_count_above() {
+	(($(driver_count "$1") > $2))
+}
+
+# Only since the test began.
+logged() {
+	dmesg | grep -q -- "$1"
+}
+
+link_is_whole() {
+	meet
+	LAB_UP_SECONDS=$PATIENCE expect labctl up "$RAILS"
+	meet
+}
+
+set_qp_timeout() {
+	echo "$1" >"/sys/module/$MODULE/parameters/qp_timeout_ms"
+}
+
+# launch NAME HOST [OPTION...]: between host 1 and HOST, with no wait.
+launch() {
+	local role=--connect
+
+	traffic_port=$((traffic_port + 1))
+	((LAB_HOST == 1 || LAB_HOST == $2)) || return 0
+	! is_server || role=--listen
+	rm -f "/tmp/$1.progress"
+	verbs-traffic "$role" "$SERVER_ON_LAN" --port "$traffic_port" --qps "$QPS" --size 32768 \
+		--seed $((traffic_port + ${SEED:-1})) --patience "$PATIENCE" \
+		--progress "/tmp/$1.progress" "${@:3}" &>"/tmp/$1.output" &
+	traffic[$1]=$!
+}
+
+is_connected() {
+	[[ -z ${traffic[$1]-} ]] || await has_ended_or "${traffic[$1]}" test -e "/tmp/$1.progress"
+}
+
+start_traffic() {
+	launch "$@"
+	is_connected "$1"
+	meet
+}
+
+advances() {
+	local before
+
+	[[ ${traffic[$1]-} ]] || return 0
+	before=$(<"/tmp/$1.progress")
+	await has_ended_or "${traffic[$1]}" file_above "/tmp/$1.progress" $((before + FRESH_OPERATIONS))
+	kill -0 "${traffic[$1]}" || complain "the traffic ended: $(<"/tmp/$1.output")"
+}
+
+# ends NAME STATUS
+ends() {
+	[[ ${traffic[$1]-} ]] || return 0
+	[[ -z $problem ]] || kill -KILL "${traffic[$1]}"
+	wait "${traffic[$1]}"
+	expect_equal "the status of the traffic" $? "$2"
+	cat "/tmp/$1.output"
+	unset "traffic[$1]"
+}
+
+stop_traffic() {
+	meet
+	[[ -z ${traffic[$1]-} ]] || ! is_server || kill "${traffic[$1]}"
+	ends "$1" 0
+}
+
+# Every request completes, and each QP has its event.
+fails_with_events() {
+	[[ ${traffic[$1]-} ]] || return 0
+	ends "$1" "$QPS_FAILED"
+	expect grep -q "failed_qps=$QPS events=$QPS" "/tmp/$1.output"
+}
+
+# beside_traffic COMMAND...: the traffic must come through without an error.
+beside_traffic() {
+	start_traffic busy 2
+	"$@"
+	advances busy
+	stop_traffic busy
+}
+
+new_qps_work() {
+	link_is_whole
+	launch fresh 2 --operations 40
+	ends fresh 0
+}
+
+# Until these rails, given as router keys, have each carried data.
+carry_data() {
+	local rail before
+
+	for rail; do
+		before=$(labctl stats "$rail.bytes")
+		await counter_above "$rail.bytes" $((before + 50000))
+	done
+}
+
+resources() {
+	grep '^verbs_' "/sys/kernel/debug/$MODULE/summary" | xargs
+	awk '/^nr_foll_pin_acquired/ { n += $2 } /^nr_foll_pin_released/ { n -= $2 }
+		END { print "pinned:", n }' /proc/vmstat
+}
+
+resources_are() {
+	[[ $(resources) == "$1" ]]
+}
+
+# leaks_nothing COMMAND...: objects and pinned pages return to where they began.
+leaks_nothing() {
+	local before
+
+	before=$(resources)
+	"$@"
+	await resources_are "$before" || echo "before: $before; after: $(resources)"
+}

@@ -9,7 +9,10 @@ KDIR ?= /lib/modules/$(KVER)/build
 TOP := $(abspath ..)
 OUT := $(TOP)/build/module/$(KVER)
 JOBS := $(if $(findstring -j,$(MAKEFLAGS)),,-j$(shell nproc))
-KBUILD = $(MAKE) $(JOBS) -C '$(KDIR)' M='$(OUT)' TBV_VERSION=$(file <../VERSION)
+# BTF is made from the debug information, and fails without it.
+BTF := $(if $(findstring -g0,$(KCFLAGS)),CONFIG_DEBUG_INFO_BTF_MODULES=)
+KBUILD = $(MAKE) $(JOBS) -C '$(KDIR)' M='$(OUT)' $(BTF) \
+	 TBV_VERSION=$(file <../VERSION)
 
 .PHONY: modules modules_install lint links clean help
 
@@ -30,10 +33,13 @@ links:
 	@ln -sfr *.[ch] '$(OUT)/kernel'
 	@ln -sfr ../engine/*.[ch] '$(OUT)/engine'
 
+# sparse cannot follow a function that returns with a lock held or else NULL;
+# lockdep checks those. A list macro hands each of its users all columns.
 lint: OUT := $(TOP)/build/module/lint-$(KVER)
 lint: links
-	+$(KBUILD) W=1 C=1 KCFLAGS=-Werror CF=-Wsparse-error modules
-	checkpatch.pl --no-tree --quiet --terse --show-types --file *.[ch]
+	+$(KBUILD) W=1 C=1 KCFLAGS='-Werror $(KCFLAGS)' CF='-Wsparse-error -Wno-context' modules
+	checkpatch.pl --no-tree --quiet --terse --no-summary --show-types \
+		--ignore MACRO_ARG_UNUSED --file *.[ch]
 
 clean:
 	rm -rf '$(TOP)/build/module'

@@ -78,7 +78,7 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	int err;
 
 	err = tbv_address_from_attr(&ah->address, init->ah_attr) ?:
-	      tbv_object_get(TBV_OBJECT_AH);
+		      tbv_object_get(TBV_OBJECT_AH);
 	if (err)
 		return err;
 	ah->attr = *init->ah_attr;
@@ -111,7 +111,8 @@ u32 tbv_next_member(const u8 *gid, u32 *cursor)
 
 	spin_lock(&members_lock);
 	for (; !qpn && *cursor < TBV_MAX_MULTICAST; ++*cursor)
-		if (!memcmp(members[*cursor].gid.raw, gid, sizeof(union ib_gid)))
+		if (!memcmp(members[*cursor].gid.raw, gid,
+			    sizeof(union ib_gid)))
 			qpn = members[*cursor].qpn;
 	spin_unlock(&members_lock);
 	return qpn;

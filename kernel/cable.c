@@ -29,7 +29,8 @@ static bool unloading;
 
 static void run_login(struct work_struct *work)
 {
-	struct tbv_cable *cable = container_of(work, struct tbv_cable, work.work);
+	struct tbv_cable *cable =
+		container_of(work, struct tbv_cable, work.work);
 	enum tbv_hello_check check;
 	struct tbv_hello hello;
 	unsigned long delay;
@@ -101,7 +102,7 @@ static void stop(struct tbv_cable *cable, bool for_good)
 	tbv_login_end(&cable->login);
 }
 
-static int probe(struct tb_service *service TBV_PROBE_ID)
+static int TBV_PROBE(probe, struct tb_service *service)
 {
 	struct tbv_cable *cable;
 
@@ -173,11 +174,11 @@ static int advertise(void)
 	directory = tb_property_create_dir(&tbv_protocol_uuid);
 	if (!directory)
 		return -ENOMEM;
-	err = tb_property_add_immediate(directory, "prtcid", SERVICE_ID) ?:
-	      tb_property_add_immediate(directory, "prtcvers", 1) ?:
-	      tb_property_add_immediate(directory, "prtcrevs", 1) ?:
-	      tb_property_add_immediate(directory, "prtcstns", 0) ?:
-	      tb_register_property_dir(SERVICE_KEY, directory);
+	err = tb_property_add_immediate(directory, "prtcid", SERVICE_ID)  ?:
+		      tb_property_add_immediate(directory, "prtcvers", 1) ?:
+		      tb_property_add_immediate(directory, "prtcrevs", 1) ?:
+		      tb_property_add_immediate(directory, "prtcstns", 0) ?:
+		      tb_register_property_dir(SERVICE_KEY, directory);
 	if (err)
 		tb_property_free_dir(directory);
 	return err;

@@ -7,29 +7,30 @@
 
 #include "tbv_features.h"
 
-#if __has_include(<linux/unaligned.h>)
+#ifdef HAVE_LINUX_UNALIGNED
 #include <linux/unaligned.h>
 #else
 #include <asm/unaligned.h>
 #endif
 
 #ifdef HAVE_PROBE_ID
-#define TBV_PROBE_ID , const struct tb_service_id *id
+#define TBV_PROBE(name, service) name(service, const struct tb_service_id *id)
 #else
-#define TBV_PROBE_ID
+#define TBV_PROBE(name, service) name(service)
 #endif
 
 #ifdef HAVE_RING_THROTTLING
 #define TBV_CORE_THROTTLES true
 #else
 #define TBV_CORE_THROTTLES false
-#define tb_ring_throttling(ring, ns) ((void)(ns))
+#define tb_ring_throttling(ring, ns) ((void)(ring), (void)(ns))
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP
-static inline void hrtimer_setup(struct hrtimer *timer,
-				 enum hrtimer_restart (*expired)(struct hrtimer *),
-				 clockid_t clock, enum hrtimer_mode mode)
+static inline void
+hrtimer_setup(struct hrtimer *timer,
+	      enum hrtimer_restart (*expired)(struct hrtimer *),
+	      clockid_t clock, enum hrtimer_mode mode)
 {
 	hrtimer_init(timer, clock, mode);
 	timer->function = expired;

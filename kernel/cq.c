@@ -5,10 +5,10 @@
 
 #include "verbs.h"
 
-static_assert((int)TBV_LOCAL_PROTECTION_ERROR == IB_WC_LOC_PROT_ERR &&
-	      (int)TBV_BIND_ERROR == IB_WC_MW_BIND_ERR &&
-	      (int)TBV_REMOTE_ACCESS_ERROR == IB_WC_REM_ACCESS_ERR &&
-	      (int)TBV_RNR_RETRIES_EXCEEDED == IB_WC_RNR_RETRY_EXC_ERR);
+TBV_SAME_NUMBER(TBV_LOCAL_PROTECTION_ERROR, IB_WC_LOC_PROT_ERR);
+TBV_SAME_NUMBER(TBV_BIND_ERROR, IB_WC_MW_BIND_ERR);
+TBV_SAME_NUMBER(TBV_REMOTE_ACCESS_ERROR, IB_WC_REM_ACCESS_ERR);
+TBV_SAME_NUMBER(TBV_RNR_RETRIES_EXCEEDED, IB_WC_RNR_RETRY_EXC_ERR);
 
 static const u8 opcodes[] = {
 	[TBV_OP_SEND] = IB_WC_SEND,
@@ -124,7 +124,8 @@ static int poll_cq(struct ib_cq *ibcq, int most, struct ib_wc *wc)
 	spin_lock_irqsave(&cq->lock, flags);
 	index = tbv_queue_consumer(&cq->queue);
 	while (count < most && index != cq->queue.index) {
-		wc[count++] = *(struct ib_wc *)tbv_queue_slot(&cq->queue, index);
+		wc[count++] =
+			*(struct ib_wc *)tbv_queue_slot(&cq->queue, index);
 		index = tbv_queue_consumed(&cq->queue, index);
 	}
 	spin_unlock_irqrestore(&cq->lock, flags);
@@ -147,14 +148,15 @@ static int req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags request)
 static int create_queue(struct tbv_queue *queue, u32 entries,
 			struct ib_udata *udata)
 {
-	size_t size = udata ? sizeof(struct ib_uverbs_wc) : sizeof(struct ib_wc);
+	size_t size = udata ? sizeof(struct ib_uverbs_wc) :
+			      sizeof(struct ib_wc);
 	struct mminfo info = {};
 	int err;
 
 	if (!entries || entries > TBV_MAX_CQE)
 		return -EINVAL;
 	err = tbv_queue_create(queue, entries, size, udata, &info) ?:
-	      tbv_respond(udata, &info, sizeof(info));
+		      tbv_respond(udata, &info, sizeof(info));
 	if (err)
 		tbv_queue_destroy(queue);
 	return err;

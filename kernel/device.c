@@ -48,12 +48,11 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.sys_image_guid = ibdev->node_guid,
 		.vendor_id = VENDOR_ID,
 		.vendor_part_id = PART_ID,
-		.device_cap_flags = IB_DEVICE_RC_RNR_NAK_GEN |
-				    IB_DEVICE_SYS_IMAGE_GUID |
-				    IB_DEVICE_PORT_ACTIVE_EVENT |
-				    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_WINDOW |
-				    IB_DEVICE_MEM_WINDOW_TYPE_2B |
-				    IB_DEVICE_MEM_MGT_EXTENSIONS | TBV_NEWER_CAPS,
+		.device_cap_flags =
+			IB_DEVICE_RC_RNR_NAK_GEN | IB_DEVICE_SYS_IMAGE_GUID |
+			IB_DEVICE_PORT_ACTIVE_EVENT | IB_DEVICE_SRQ_RESIZE |
+			IB_DEVICE_MEM_WINDOW | IB_DEVICE_MEM_WINDOW_TYPE_2B |
+			IB_DEVICE_MEM_MGT_EXTENSIONS | TBV_NEWER_CAPS,
 		.max_mr_size = U64_MAX,
 		.page_size_cap = TBV_PAGE_SIZE | PAGE_SIZE,
 		.max_qp = tbv_object_limit(TBV_OBJECT_QP),
@@ -69,7 +68,8 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 		.max_ah = tbv_object_limit(TBV_OBJECT_AH),
 		.max_qp_rd_atom = TBV_MAX_READS,
 		.max_qp_init_rd_atom = TBV_MAX_READS,
-		.max_res_rd_atom = TBV_MAX_READS * tbv_object_limit(TBV_OBJECT_QP),
+		.max_res_rd_atom =
+			TBV_MAX_READS * tbv_object_limit(TBV_OBJECT_QP),
 		.atomic_cap = IB_ATOMIC_GLOB,
 		.max_mcast_grp = TBV_MAX_MULTICAST,
 		.max_mcast_qp_attach = TBV_MAX_MULTICAST,
@@ -132,18 +132,18 @@ static const struct ib_device_ops device_ops = {
 static int add_device(void)
 {
 	static const struct ib_device_ops *const ops[] = {
-		&device_ops,	  &tbv_port_ops,    &tbv_mr_ops,
-		&tbv_cq_ops,	  &tbv_ah_ops,	    &tbv_srq_ops,
+		&device_ops,	  &tbv_port_ops,     &tbv_mr_ops,
+		&tbv_cq_ops,	  &tbv_ah_ops,	     &tbv_srq_ops,
 		&tbv_qp_life_ops, &tbv_qp_state_ops, &tbv_post_ops,
 	};
-	struct tbv_device *new = ib_alloc_device(tbv_device, ibdev);
+	struct tbv_device *added = ib_alloc_device(tbv_device, ibdev);
 	struct ib_device *ibdev;
 	int err;
 
 	lockdep_assert_held(&registration_lock);
-	if (!new)
+	if (!added)
 		return -ENOMEM;
-	ibdev = &new->ibdev;
+	ibdev = &added->ibdev;
 	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->node_guid = cpu_to_be64(tbv_self.guid);
 	strscpy(ibdev->node_desc, "RDMA over USB4", sizeof(ibdev->node_desc));

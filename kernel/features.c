@@ -10,8 +10,12 @@
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 
+#ifdef TRY_LINUX_UNALIGNED
+#include <linux/unaligned.h>
+#endif
+
 static void __maybe_unused try_feature(struct tb_service_driver *service,
-				       struct ib_device_ops *ops)
+				       const struct ib_device_ops *ops)
 {
 #ifdef TRY_PROBE_ID
 	service->probe(NULL, NULL);
@@ -26,7 +30,7 @@ static void __maybe_unused try_feature(struct tb_service_driver *service,
 	ops->create_cq(NULL, NULL, (struct uverbs_attr_bundle *)NULL);
 #endif
 #ifdef TRY_RESIZE_USER_CQ
-	ops->resize_user_cq = NULL;
+	ops->resize_user_cq(NULL, 0, NULL);
 #endif
 #ifdef TRY_MR_DMA_HANDLE
 	ops->reg_user_mr(NULL, 0, 0, 0, 0, NULL, NULL);

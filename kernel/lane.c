@@ -90,8 +90,8 @@ static struct tbv_frame *next(struct tbv_source *source)
 	dma_rmb();
 	frame = &container_of(hw, struct tbv_rx_buffer, hw)->frame;
 	frame->length = hw->size ? hw->size : TBV_FRAME_SIZE;
-	frame->damaged =
-		hw->flags & (RING_DESC_CRC_ERROR | RING_DESC_BUFFER_OVERRUN);
+	frame->damaged = hw->flags &
+			 (RING_DESC_CRC_ERROR | RING_DESC_BUFFER_OVERRUN);
 	dma_sync_single_for_cpu(lane->memory->dev, hw->buffer_phy,
 				frame->length, DMA_FROM_DEVICE);
 	return frame;

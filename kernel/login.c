@@ -81,7 +81,9 @@ static void join(struct tbv_login *login)
 
 	if (login->theirs.host_id == tbv_self.guid) {
 		if (login->state != TBV_LOGIN_SAME_GUID)
-			dev_warn(dev, "the host on this cable has our GUID; unless the cable loops back, give one of them node_guid=\n");
+			dev_warn(
+				dev,
+				"the host on this cable has our GUID; unless the cable loops back, give one of them node_guid=\n");
 		set_state(login, TBV_LOGIN_SAME_GUID);
 		return;
 	}
@@ -96,10 +98,11 @@ static void join(struct tbv_login *login)
 		set_state(login, TBV_LOGIN_JOINED);
 	} else if (err != -EAGAIN && ++login->refusals >= REFUSALS_TO_LOG) {
 		if (login->refusals == REFUSALS_TO_LOG)
-			dev_warn(dev, "refused %s: %s\n", login->theirs.name,
-				 err == -EACCES ?
-					 "another cable's host has its GUID or MAC" :
-					 "no memory for another peer");
+			dev_warn(
+				dev, "refused %s: %s\n", login->theirs.name,
+				err == -EACCES ?
+					"another cable's host has its GUID or MAC" :
+					"no memory for another peer");
 		set_state(login, TBV_LOGIN_REFUSED);
 	}
 }
@@ -132,10 +135,11 @@ static void take_other_version(struct tbv_login *login,
 	if (login->state == TBV_LOGIN_JOINED)
 		return;
 	if (login->state != TBV_LOGIN_OTHER_VERSION)
-		dev_warn(&login->xd->dev,
-			 "the host on this cable speaks wire versions %u to %u and we speak %u to %u; install the same release on both\n",
-			 hello->version_min, hello->version_max,
-			 TBV_VERSION_MIN, TBV_VERSION_MAX);
+		dev_warn(
+			&login->xd->dev,
+			"the host on this cable speaks wire versions %u to %u and we speak %u to %u; install the same release on both\n",
+			hello->version_min, hello->version_max, TBV_VERSION_MIN,
+			TBV_VERSION_MAX);
 	WRITE_ONCE(login->their_versions,
 		   (u32)hello->version_min << 16 | hello->version_max);
 	set_state(login, TBV_LOGIN_OTHER_VERSION);
@@ -146,7 +150,8 @@ static int evict_network(struct device *dev, void *data)
 	struct tb_service *service = tb_to_service(dev);
 
 	if (service && dev->driver && !strcmp(service->key, "network")) {
-		dev_info(dev, "unbinding thunderbolt-net, as tbnet=block asks\n");
+		dev_info(dev,
+			 "unbinding thunderbolt-net, as tbnet=block asks\n");
 		device_release_driver(dev);
 	}
 	return 0;
@@ -156,7 +161,8 @@ static int evict_network(struct device *dev, void *data)
 static u32 lane_tag(const struct tbv_login *login, u32 index)
 {
 	const siphash_key_t key = { { min(login->nonce, login->theirs.nonce),
-				      max(login->nonce, login->theirs.nonce) } };
+				      max(login->nonce,
+					  login->theirs.nonce) } };
 
 	return siphash_1u32(index, &key);
 }
@@ -198,9 +204,12 @@ static void log_shortage(struct tbv_login *login, int err)
 		return;
 	login->lane_error = err;
 	if (err == -EBUSY)
-		dev_info(dev, "a rail is held by another driver; set thunderbolt-net's interface down to free it\n");
+		dev_info(
+			dev,
+			"a rail is held by another driver; set thunderbolt-net's interface down to free it\n");
 	else if (err == -ERANGE)
-		dev_warn(dev, "only %u rails are possible, and lanes= asks for %u\n",
+		dev_warn(dev,
+			 "only %u rails are possible, and lanes= asks for %u\n",
 			 login->lanes_agreed, tbv_params.lanes_min);
 	else if (err)
 		dev_warn(dev, "could not set up a rail: %pe\n", ERR_PTR(err));
@@ -303,7 +312,8 @@ static void speak(struct tbv_login *login, bool asked)
 		login->repeat_interval =
 			news ? REPEAT_MIN :
 			       min_t(unsigned long,
-				     login->repeat_interval * 3 / 2, REPEAT_MAX);
+				     login->repeat_interval * 3 / 2,
+				     REPEAT_MAX);
 		login->repeat_at = jiffies + login->repeat_interval;
 	} else if (!asked) {
 		return;

@@ -41,8 +41,8 @@ static int __init tbv_init(void)
 		return err;
 	tbv_identity_init();
 	tbv_qps_init(&tbv_host);
-	platform = platform_device_register_simple(KBUILD_MODNAME,
-						   PLATFORM_DEVID_NONE, NULL, 0);
+	platform = platform_device_register_simple(
+		KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
 	err = PTR_ERR_OR_ZERO(platform);
 	if (err)
 		goto exit_keys;

@@ -8,17 +8,17 @@
 
 /* Never more than two thirds full, so that a random place is soon found. */
 #define TABLE_SIZE (1U << 18)
-#define SUPPORTED_ACCESS                                           \
-	(TBV_LOCAL_WRITE | TBV_REMOTE_WRITE | TBV_REMOTE_READ |    \
-	 TBV_REMOTE_ATOMIC | TBV_MAY_BIND | TBV_FLUSH_GLOBAL |     \
-	 IB_ZERO_BASED | IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
+#define SUPPORTED_ACCESS                                                       \
+	(TBV_LOCAL_WRITE | TBV_REMOTE_WRITE | TBV_REMOTE_READ |                \
+	 TBV_REMOTE_ATOMIC | TBV_MAY_BIND | TBV_FLUSH_GLOBAL | IB_ZERO_BASED | \
+	 IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
 
-static_assert((int)TBV_LOCAL_WRITE == IB_ACCESS_LOCAL_WRITE &&
-	      (int)TBV_REMOTE_WRITE == IB_ACCESS_REMOTE_WRITE &&
-	      (int)TBV_REMOTE_READ == IB_ACCESS_REMOTE_READ &&
-	      (int)TBV_REMOTE_ATOMIC == IB_ACCESS_REMOTE_ATOMIC &&
-	      (int)TBV_MAY_BIND == IB_ACCESS_MW_BIND &&
-	      (int)TBV_ZERO_BASED == IB_ZERO_BASED);
+TBV_SAME_NUMBER(TBV_LOCAL_WRITE, IB_ACCESS_LOCAL_WRITE);
+TBV_SAME_NUMBER(TBV_REMOTE_WRITE, IB_ACCESS_REMOTE_WRITE);
+TBV_SAME_NUMBER(TBV_REMOTE_READ, IB_ACCESS_REMOTE_READ);
+TBV_SAME_NUMBER(TBV_REMOTE_ATOMIC, IB_ACCESS_REMOTE_ATOMIC);
+TBV_SAME_NUMBER(TBV_MAY_BIND, IB_ACCESS_MW_BIND);
+TBV_SAME_NUMBER(TBV_ZERO_BASED, IB_ZERO_BASED);
 
 struct tbv_key {
 	struct tbv_region region;
@@ -46,7 +46,8 @@ struct tbv_region *tbv_find_region(struct tbv_host *host, u32 key)
 {
 	struct tbv_region *region = READ_ONCE(*place_of(key));
 
-	return region && READ_ONCE(region->key) >> 8 == key >> 8 ? region : NULL;
+	return region && READ_ONCE(region->key) >> 8 == key >> 8 ? region :
+								   NULL;
 }
 
 static enum tbv_object object_of(const struct tbv_region *region)
@@ -214,7 +215,8 @@ static int set_page(struct ib_mr *ibmr, u64 addr)
 	u32 skip = mr->pages_set ? 0 :
 				   round_down(ibmr->iova - addr, TBV_PAGE_SIZE);
 
-	return add_page(mr, (u8 *)(uintptr_t)addr + skip, ibmr->page_size - skip);
+	return add_page(mr, (u8 *)(uintptr_t)addr + skip,
+			ibmr->page_size - skip);
 }
 
 static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count,

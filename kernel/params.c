@@ -31,14 +31,14 @@ static int set_number(const char *text, const struct kernel_param *param,
 	return err;
 }
 
-#define NUMBER_PARAM(name, field, least, most, mode)                  \
-	static int set_##name(const char *text,                       \
-			      const struct kernel_param *param)       \
-	{                                                             \
-		return set_number(text, param, least, most);          \
-	}                                                             \
-	module_param_call(name, set_##name, param_get_uint,           \
-			  &tbv_params.field, mode)
+#define NUMBER_PARAM(name, field, least, most, mode)                           \
+	static int set_##name(const char *text,                                \
+			      const struct kernel_param *param)                \
+	{                                                                      \
+		return set_number(text, param, least, most);                   \
+	}                                                                      \
+	module_param_call(name, set_##name, param_get_uint, &tbv_params.field, \
+			  mode)
 
 static char *profile = "linux_perf";
 module_param(profile, charp, 0444);
@@ -50,24 +50,31 @@ MODULE_PARM_DESC(lanes, "rails for each cable: auto (default), N or MIN-MAX");
 
 static char *tbnet = "auto";
 module_param(tbnet, charp, 0444);
-MODULE_PARM_DESC(tbnet, "rings for thunderbolt-net: auto (default), prefer_rdma, allow, block");
+MODULE_PARM_DESC(
+	tbnet,
+	"rings for thunderbolt-net: auto (default), prefer_rdma, allow, block");
 
 static char *roce_netdev = "";
 module_param(roce_netdev, charp, 0444);
-MODULE_PARM_DESC(roce_netdev, "take the GIDs from this interface instead of tbv0");
+MODULE_PARM_DESC(roce_netdev,
+		 "take the GIDs from this interface instead of tbv0");
 
 static char *node_guid = "";
 module_param(node_guid, charp, 0444);
-MODULE_PARM_DESC(node_guid, "up to 16 hex digits that replace the identity from the firmware");
+MODULE_PARM_DESC(
+	node_guid,
+	"up to 16 hex digits that replace the identity from the firmware");
 
 NUMBER_PARAM(qp_timeout_ms, qp_timeout_ms, 0, INT_MAX, 0644);
-MODULE_PARM_DESC(qp_timeout_ms, "how long to wait for a silent peer (30000; 0 is for ever)");
+MODULE_PARM_DESC(qp_timeout_ms,
+		 "how long to wait for a silent peer (30000; 0 is for ever)");
 
 NUMBER_PARAM(poll_us, poll_us, 0, MAX_POLL_US, 0644);
 MODULE_PARM_DESC(poll_us, "how long to poll after the last frame (50)");
 
 NUMBER_PARAM(nhi_interrupt_throttle_ns, throttle_ns, 0, MAX_THROTTLE_NS, 0444);
-MODULE_PARM_DESC(nhi_interrupt_throttle_ns, "least time between a ring's interrupts (0)");
+MODULE_PARM_DESC(nhi_interrupt_throttle_ns,
+		 "least time between a ring's interrupts (0)");
 
 NUMBER_PARAM(rail_depth, rail_depth, 8, TBV_MAX_DEPTH, 0444);
 MODULE_PARM_DESC(rail_depth, "frames queued on each rail (96)");
@@ -116,10 +123,12 @@ int tbv_params_check(void)
 			      "auto, prefer_rdma, allow or block");
 	tbv_params.tbnet = choice;
 	if (strcmp(profile, "linux_perf") && strcmp(profile, "auto"))
-		return refuse("profile", profile,
-			      "linux_perf (mac_compat and mixed need a Mac transport, which this version lacks)");
+		return refuse(
+			"profile", profile,
+			"linux_perf (mac_compat and mixed need a Mac transport, which this version lacks)");
 	if (!read_lanes())
-		return refuse("lanes", lanes, "auto, N or MIN-MAX, from 1 to 4");
+		return refuse("lanes", lanes,
+			      "auto, N or MIN-MAX, from 1 to 4");
 	if (*roce_netdev && !dev_valid_name(roce_netdev))
 		return refuse("roce_netdev", roce_netdev,
 			      "the name of a network interface");

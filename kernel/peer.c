@@ -136,8 +136,9 @@ static void drop_link(struct tbv_peer *peer, const char *why)
 	struct tbv_link *link = tbv_peer_link(peer);
 
 	if (peer->state >= TBV_PEER_UP)
-		pr_info_ratelimited("%s %s; its QPs have failed, and new ones will work once it is back\n",
-				    peer->name, why);
+		pr_info_ratelimited(
+			"%s %s; its QPs have failed, and new ones will work once it is back\n",
+			peer->name, why);
 	while (!list_empty(&peer->members))
 		list_del_init(peer->members.next);
 	measure_speed();
@@ -160,11 +161,13 @@ static void log_rails(struct tbv_peer *peer, u32 rails)
 		pr_info_ratelimited("%s is up, with %u rail%s\n", peer->name,
 				    rails, rails == 1 ? "" : "s");
 	else if (rails)
-		pr_warn_ratelimited("%s lost a rail and goes on with %u; if no cable was pulled, replug them one at a time\n",
-				    peer->name, rails);
+		pr_warn_ratelimited(
+			"%s lost a rail and goes on with %u; if no cable was pulled, replug them one at a time\n",
+			peer->name, rails);
 	else
-		pr_warn_ratelimited("%s cannot be reached and its QPs wait (qp_timeout_ms=%u); check the cables\n",
-				    peer->name, tbv_params.qp_timeout_ms);
+		pr_warn_ratelimited(
+			"%s cannot be reached and its QPs wait (qp_timeout_ms=%u); check the cables\n",
+			peer->name, tbv_params.qp_timeout_ms);
 	peer->rails_logged = rails;
 }
 
@@ -181,8 +184,8 @@ static void review(struct tbv_peer *peer)
 		set_state(peer, TBV_PEER_INTERRUPTED);
 
 	/* A cable that is waiting for rings has not gone silent. */
-	if (rails || (peer->state == TBV_PEER_CONNECTING &&
-		      !list_empty(&peer->members)))
+	if (rails ||
+	    (peer->state == TBV_PEER_CONNECTING && !list_empty(&peer->members)))
 		return;
 	if (timeout_ms &&
 	    time_after(jiffies, peer->since + msecs_to_jiffies(timeout_ms)))
@@ -197,7 +200,8 @@ static void watch(struct work_struct *work)
 	if (in_use(peer)) {
 		tbv_progress_rescue(&peer->progress);
 		review(peer);
-		queue_delayed_work(system_long_wq, &peer->watch, WATCH_INTERVAL);
+		queue_delayed_work(system_long_wq, &peer->watch,
+				   WATCH_INTERVAL);
 	}
 	mutex_unlock(&peers_lock);
 }
@@ -320,8 +324,9 @@ static bool is_live(struct tbv_peer *peer)
 {
 	if (list_empty(&peer->members))
 		return false;
-	return rails_up(peer) || (peer->state == TBV_PEER_CONNECTING &&
-				  time_before(jiffies, peer->since + CONNECT_GRACE));
+	return rails_up(peer) ||
+	       (peer->state == TBV_PEER_CONNECTING &&
+		time_before(jiffies, peer->since + CONNECT_GRACE));
 }
 
 /*
@@ -454,7 +459,8 @@ void tbv_member_release(struct tbv_member *member)
 	mutex_unlock(&peers_lock);
 }
 
-int tbv_peers_init(struct tbv_host *host, const struct tbv_peer_events *handlers)
+int tbv_peers_init(struct tbv_host *host,
+		   const struct tbv_peer_events *handlers)
 {
 	events = handlers;
 	loopback = tbv_loopback_create(host, tbv_self.netdev);

@@ -101,7 +101,7 @@ static struct net_device *get_netdev(struct ib_device *ibdev, u32 port)
 	return tbv_gid_netdev();
 }
 
-#define DESCRIBE(id, text) [TBV_##id] = { .name = #text },
+#define DESCRIBE(id, text) { .name = #text },
 static const struct rdma_stat_desc counters[] = { TBV_COUNTERS(DESCRIBE) };
 
 static struct rdma_hw_stats *alloc_stats(struct ib_device *ibdev, u32 port)

@@ -179,7 +179,8 @@ bool tbv_take_send(struct tbv_qp *core, struct tbv_send *send)
 	lockdep_assert_held(&core->tx_lock);
 	if (qp->sq_taken == tbv_queue_producer(&qp->sq))
 		return false;
-	send->result = read_slot(qp, send, tbv_queue_slot(&qp->sq, qp->sq_taken));
+	send->result =
+		read_slot(qp, send, tbv_queue_slot(&qp->sq, qp->sq_taken));
 	qp->sq_taken = (qp->sq_taken + 1) & qp->sq.mask;
 	return true;
 }
@@ -285,8 +286,7 @@ static int post_one(struct tbv_vqp *qp, const struct ib_send_wr *wr)
 	wqe->wr.ex.imm_data = wr->ex.imm_data;
 	err = write_target(&wqe->wr, wr, qp->core.type == TBV_QP_UD);
 	/* Local requests leave their list unset. */
-	if (!err && wr->opcode != IB_WR_REG_MR &&
-	    wr->opcode != IB_WR_LOCAL_INV)
+	if (!err && wr->opcode != IB_WR_REG_MR && wr->opcode != IB_WR_LOCAL_INV)
 		err = write_data(qp, wqe, wr);
 	if (!err)
 		tbv_queue_produced(&qp->sq, index);

@@ -31,9 +31,9 @@ struct tbv_qp *tbv_find_qp(struct tbv_host *host, u32 qpn)
 }
 
 /* Calls @visit with softirqs off, which also keeps the QP's memory there. */
-static void for_each_qp(xa_mark_t filter,
-			void (*visit)(struct tbv_qp *core, const void *data),
-			const void *data)
+static void visit_qps(xa_mark_t filter,
+		      void (*visit)(struct tbv_qp *core, const void *data),
+		      const void *data)
 {
 	struct tbv_vqp *qp;
 	unsigned long place = 0;
@@ -62,7 +62,7 @@ static void sweep_one(struct tbv_qp *core, const void *data)
 /* A process posts receives without telling us, also in the error state. */
 static void sweep(struct work_struct *work)
 {
-	for_each_qp(IN_ERROR, sweep_one, NULL);
+	visit_qps(IN_ERROR, sweep_one, NULL);
 	if (xa_marked(&qps, IN_ERROR))
 		schedule_delayed_work(&sweep_work, SWEEP_INTERVAL);
 }
@@ -84,7 +84,7 @@ static void lose_device(struct tbv_qp *core, const void *data)
 /* Fails the QPs to one peer, or with no @channel those of every process. */
 void tbv_qps_fail(const struct tbv_channel *channel)
 {
-	for_each_qp(XA_PRESENT, channel ? lose_peer : lose_device, channel);
+	visit_qps(XA_PRESENT, channel ? lose_peer : lose_device, channel);
 }
 
 void tbv_qp_event(struct tbv_qp *core, enum tbv_event what)
@@ -162,7 +162,8 @@ static int create_sq(struct tbv_vqp *qp, struct ib_udata *udata,
 		return -EINVAL;
 	/* SGEs and inline bytes share the end of a slot. */
 	room = max3(cap->max_send_sge, 1U,
-		    DIV_ROUND_UP(cap->max_inline_data, 16U)) * 16;
+		    DIV_ROUND_UP(cap->max_inline_data, 16U)) *
+	       16;
 	err = tbv_queue_create(&qp->sq, cap->max_send_wr,
 			       sizeof(struct rxe_send_wqe) + room, udata, info);
 	if (err)
@@ -179,9 +180,8 @@ static int create_sq(struct tbv_vqp *qp, struct ib_udata *udata,
 		return -ENOMEM;
 	if (!reliable)
 		return 0;
-	qp->core.responses.queue = kcalloc(TBV_MAX_READS,
-					   sizeof(struct tbv_response),
-					   GFP_KERNEL_ACCOUNT);
+	qp->core.responses.queue = kcalloc(
+		TBV_MAX_READS, sizeof(struct tbv_response), GFP_KERNEL_ACCOUNT);
 	return qp->core.responses.queue ? 0 : -ENOMEM;
 }
 
@@ -228,7 +228,8 @@ static int take_number(struct tbv_vqp *qp, bool gsi)
 				  GFP_KERNEL);
 	}
 	if (!err) {
-		qp->core.actor.qpn = gsi ? place : generation * TBV_MAX_QPS + place;
+		qp->core.actor.qpn = gsi ? place :
+					   generation * TBV_MAX_QPS + place;
 		next_place = gsi ? next_place : place + 1;
 		xa_store_bh(&qps, place, qp, GFP_KERNEL);
 	}
@@ -265,8 +266,9 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	hrtimer_setup(&qp->timer, timer_expired, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL_SOFT);
 
-	err = read_type(&qp->core, init) ?:
-	      create_queues(qp, init->srq, udata) ?: take_number(qp, gsi);
+	err = read_type(&qp->core, init)		  ?:
+		      create_queues(qp, init->srq, udata) ?:
+							    take_number(qp, gsi);
 	if (err)
 		goto free_qp;
 	container_of(ibqp, struct tbv_qp_handle, ibqp)->qp = qp;

@@ -4,7 +4,8 @@
 #include "peer.h"
 #include "verbs.h"
 
-static_assert((int)TBV_QP_RTS == IB_QPS_RTS && (int)TBV_QP_ERROR == IB_QPS_ERR);
+TBV_SAME_NUMBER(TBV_QP_RTS, IB_QPS_RTS);
+TBV_SAME_NUMBER(TBV_QP_ERROR, IB_QPS_ERR);
 
 static int check_values(const struct ib_qp_attr *attr, int mask)
 {
@@ -26,11 +27,9 @@ static int check_values(const struct ib_qp_attr *attr, int mask)
 	return 0;
 }
 
-#define FIELD(bit, field)                                    \
-	{                                                    \
-		bit, offsetof(struct ib_qp_attr, field),     \
-			sizeof_field(struct ib_qp_attr, field) \
-	}
+#define FIELD(bit, field)                          \
+	{ bit, offsetof(struct ib_qp_attr, field), \
+	  sizeof_field(struct ib_qp_attr, field) }
 
 static void remember(struct ib_qp_attr *kept, const struct ib_qp_attr *attr,
 		     int mask)
@@ -86,19 +85,19 @@ static void tell_engine(struct tbv_vqp *qp)
 static void discard_receives(struct tbv_queue *queue)
 {
 	if (queue->shared)
-		queue->index =
-			tbv_queue_consumed(queue, tbv_queue_producer(queue) - 1);
+		queue->index = tbv_queue_consumed(
+			queue, tbv_queue_producer(queue) - 1);
 }
 
 /* Under both of the engine's locks, so that no failure slips in between. */
 static int change(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask,
 		  struct tbv_channel *channel)
 {
-	enum ib_qp_state old = (enum ib_qp_state)qp->core.state;
-	enum ib_qp_state new = mask & IB_QP_STATE ? attr->qp_state : old;
+	enum ib_qp_state from = (enum ib_qp_state)qp->core.state;
+	enum ib_qp_state to = mask & IB_QP_STATE ? attr->qp_state : from;
 
-	if ((mask & IB_QP_CUR_STATE && attr->cur_qp_state != old) ||
-	    !ib_modify_qp_is_ok(old, new, qp->ibqp->qp_type, mask))
+	if ((mask & IB_QP_CUR_STATE && attr->cur_qp_state != from) ||
+	    !ib_modify_qp_is_ok(from, to, qp->ibqp->qp_type, mask))
 		return -EINVAL;
 	/* A connection's numbering belongs to its link, so it cannot move. */
 	if (channel && qp->core.channel && channel != qp->core.channel)
@@ -108,8 +107,8 @@ static int change(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask,
 		qp->core.channel = channel;
 	remember(&qp->attr, attr, mask);
 	tell_engine(qp);
-	tbv_qp_enter(&qp->core, (enum tbv_qp_state)new);
-	if (new == IB_QPS_RESET)
+	tbv_qp_enter(&qp->core, (enum tbv_qp_state)to);
+	if (to == IB_QPS_RESET)
 		discard_receives(&qp->rq.queue);
 	return 0;
 }

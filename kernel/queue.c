@@ -33,7 +33,8 @@ static int publish(struct tbv_queue *queue, size_t size, struct ib_udata *udata,
 	if (!mapping)
 		return -ENOMEM;
 	mapping->memory = queue->shared;
-	err = rdma_user_mmap_entry_insert(attrs->context, &mapping->entry, size);
+	err = rdma_user_mmap_entry_insert(attrs->context, &mapping->entry,
+					  size);
 	if (err) {
 		kfree(mapping);
 		return err;
@@ -92,7 +93,8 @@ bool tbv_queue_migrate(struct tbv_queue *queue, struct tbv_queue *other,
 	if (count > other->mask)
 		return false;
 	for (u32 i = 0; i < count; i++)
-		memcpy(tbv_queue_slot(other, i), tbv_queue_slot(queue, first + i),
+		memcpy(tbv_queue_slot(other, i),
+		       tbv_queue_slot(queue, first + i),
 		       BIT(queue->slot_shift));
 	other->shared->producer_index = count;
 	other->index = we_produce ? count : 0;
@@ -111,8 +113,9 @@ int tbv_queue_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 		return -EINVAL;
 	for (size_t at = 0; !err && at < entry->npages * PAGE_SIZE;
 	     at += PAGE_SIZE)
-		err = vm_insert_page(vma, vma->vm_start + at,
-				     vmalloc_to_page(to_mapping(entry)->memory + at));
+		err = vm_insert_page(
+			vma, vma->vm_start + at,
+			vmalloc_to_page(to_mapping(entry)->memory + at));
 	rdma_user_mmap_entry_put(entry);
 	return err;
 }

@@ -25,7 +25,13 @@ struct tbv_lane_file {
 	size_t offset;
 };
 
-enum { PEER_STATE, PEER_NAME, PEER_GUID, PEER_MAC, PEER_RAILS_UP };
+enum {
+	PEER_STATE,
+	PEER_NAME,
+	PEER_GUID,
+	PEER_MAC,
+	PEER_RAILS_UP
+};
 
 static struct kobject *peers_dir;
 static struct tbv_peer_dir *peer_dirs[TBV_MAX_PEERS];
@@ -86,8 +92,9 @@ static ssize_t counter_show(struct kobject *kobj, struct kobj_attribute *attr,
 	return sysfs_emit(text, "%llu\n", READ_ONCE(counters[which(attr)]));
 }
 
-#define PEER_FILE(name, show, which) \
-	(&(&(struct tbv_peer_file){ __ATTR(name, 0444, show, NULL), which })->attr.attr)
+#define PEER_FILE(name, show, which)                                         \
+	(&(&(struct tbv_peer_file){ __ATTR(name, 0444, show, NULL), which }) \
+		  ->attr.attr)
 #define COUNTER_FILE(id, name) PEER_FILE(name, counter_show, TBV_##id),
 
 static struct attribute *peer_files[] = {
@@ -214,8 +221,9 @@ static ssize_t lane_show(struct device *dev, struct device_attribute *attr,
 	const char *state = "absent";
 
 	if (file->offset)
-		return sysfs_emit(text, "%llu\n",
-				  READ_ONCE(*(const u64 *)(rail + file->offset)));
+		return sysfs_emit(
+			text, "%llu\n",
+			READ_ONCE(*(const u64 *)(rail + file->offset)));
 	if (READ_ONCE(lane->source.rail.tx.up))
 		state = "up";
 	else if (READ_ONCE(lane->in_link))
@@ -225,21 +233,24 @@ static ssize_t lane_show(struct device *dev, struct device_attribute *attr,
 	return sysfs_emit(text, "%s\n", state);
 }
 
-#define LANE_FILE(name, lane, offset) \
-	(&(&(struct tbv_lane_file){ __ATTR(name, 0444, lane_show, NULL), lane, offset })->attr.attr)
+#define LANE_FILE(name, lane, offset)                                          \
+	(&(&(struct tbv_lane_file){ __ATTR(name, 0444, lane_show, NULL), lane, \
+				    offset })                                  \
+		  ->attr.attr)
 #define RAIL_COUNT(name, lane, field) \
 	LANE_FILE(name, lane, offsetof(struct tbv_rail, field))
-#define LANE_GROUP(lane)                                        \
-	(&(const struct attribute_group){                       \
-		.name = "rail" #lane,                           \
-		.attrs = (struct attribute *[]){                \
-			LANE_FILE(state, lane, 0),              \
-			RAIL_COUNT(tx_bytes, lane, tx.bytes),   \
-			RAIL_COUNT(rx_bytes, lane, rx.bytes),   \
-			RAIL_COUNT(tx_frames, lane, tx.frames), \
-			RAIL_COUNT(rx_frames, lane, rx.frames), \
-			NULL,                                   \
-		},                                              \
+#define LANE_GROUP(lane)                                                \
+	(&(const struct attribute_group){                               \
+		.name = "rail" #lane,                                   \
+		.attrs =                                                \
+			(struct attribute *[]){                         \
+				LANE_FILE(state, lane, 0),              \
+				RAIL_COUNT(tx_bytes, lane, tx.bytes),   \
+				RAIL_COUNT(rx_bytes, lane, rx.bytes),   \
+				RAIL_COUNT(tx_frames, lane, tx.frames), \
+				RAIL_COUNT(rx_frames, lane, rx.frames), \
+				NULL,                                   \
+			},                                              \
 	})
 
 const struct attribute_group *tbv_cable_groups[] = {
@@ -252,20 +263,15 @@ const struct attribute_group *tbv_cable_groups[] = {
 	NULL,
 };
 
-#define OBJECT_NAME(id, name, limit) [TBV_OBJECT_##id] = #name,
-
 static int summary_show(struct seq_file *file, void *data)
 {
-	static const char *const objects[] = { TBV_OBJECTS(OBJECT_NAME) };
 	struct tbv_peer_totals totals;
 
 	tbv_peers_count(&totals);
 	seq_printf(file, "version: %s\n", TBV_VERSION);
 	seq_printf(file, "peers_up: %u\n", totals.peers_up);
 	seq_printf(file, "rails_up: %u\n", totals.rails_up);
-	for (u32 i = 0; i < TBV_OBJECT_COUNT; i++)
-		seq_printf(file, "verbs_%s: %u\n", objects[i],
-			   tbv_object_count(i));
+	tbv_objects_show(file);
 	for (u32 i = 0; i < TBV_COUNTER_COUNT; i++)
 		seq_printf(file, "%s: %llu\n", counter_files[i]->name,
 			   tbv_peers_counter(i));

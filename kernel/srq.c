@@ -131,9 +131,8 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		return err;
 	spin_lock_init(&srq->lock);
 	attr->max_sge = max(attr->max_sge, 1U);
-	err = tbv_rq_create(&srq->rq, attr->max_wr, attr->max_sge, udata,
-			    &response.mi) ?:
-	      tbv_respond(udata, &response, sizeof(response));
+	err = tbv_rq_create(&srq->rq, attr->max_wr, attr->max_sge, udata, &response.mi) ?:
+		      tbv_respond(udata, &response, sizeof(response));
 	if (err)
 		destroy_srq(ibsrq, udata);
 	else
@@ -153,8 +152,8 @@ static int create_replacement(struct tbv_srq *srq, struct tbv_queue *queue,
 	if (udata && (udata->inlen < sizeof(command) ||
 		      ib_copy_from_udata(&command, udata, sizeof(command))))
 		return -EINVAL;
-	err = tbv_queue_create(queue, entries, slot_size(srq->rq.max_sge), udata,
-			       &info);
+	err = tbv_queue_create(queue, entries, slot_size(srq->rq.max_sge),
+			       udata, &info);
 	if (!err && udata &&
 	    copy_to_user(u64_to_user_ptr(command.mmap_info_addr), &info,
 			 sizeof(info)))

@@ -14,19 +14,20 @@
 #define TBV_MAX_MULTICAST 256
 #define TBV_MAX_FAST_PAGES 65536U
 
-/* Objects that are limited by number, and counted for debugfs. */
-#define TBV_OBJECTS(X)                 \
-	X(PD, pds, 65536)              \
-	X(MR, mrs, 131072)             \
-	X(MW, mws, 32768)              \
-	X(CQ, cqs, 32768)              \
-	X(QP, qps, TBV_MAX_QPS - 2)    \
-	X(SRQ, srqs, 16384)            \
-	X(AH, ahs, 1048576)
+/* For the engine's constants that are passed on untranslated. */
+#define TBV_SAME_NUMBER(ours, theirs) \
+	static_assert((int)(ours) == (int)(theirs))
 
-#define TBV_OBJECT_ID(id, name, limit) TBV_OBJECT_##id,
+/* Objects that are limited by number, and counted for debugfs. */
 enum tbv_object {
-	TBV_OBJECTS(TBV_OBJECT_ID) TBV_OBJECT_COUNT
+	TBV_OBJECT_PD,
+	TBV_OBJECT_MR,
+	TBV_OBJECT_MW,
+	TBV_OBJECT_CQ,
+	TBV_OBJECT_QP,
+	TBV_OBJECT_SRQ,
+	TBV_OBJECT_AH,
+	TBV_OBJECT_COUNT,
 };
 
 struct tbv_cq {
@@ -139,8 +140,8 @@ static inline u64 tbv_read_sges(struct tbv_sge *to, const void *from, u32 count)
 /* objects.c */
 int tbv_object_get(enum tbv_object kind);
 void tbv_object_put(enum tbv_object kind);
-u32 tbv_object_count(enum tbv_object kind);
 u32 tbv_object_limit(enum tbv_object kind);
+void tbv_objects_show(struct seq_file *file);
 
 /* mr.c */
 extern const struct ib_device_ops tbv_mr_ops;

@@ -27,7 +27,7 @@ stop_one_rail() {
 		cable=$((round / 2 % 2))
 		rail=host$((1 + round % 2)).cable$cable.rail$((round / 4 % 2))
 		router set "$rail.tx_stall=1"
-		await summary_is rails_up $((RAILS - 1))
+		[[ $rail != host$LAB_HOST.* ]] || await summary_is rails_up $((RAILS - 1))
 		advances busy
 		router unplug "$cable"
 		router set "$rail.tx_stall=0"

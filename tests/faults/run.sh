@@ -7,6 +7,7 @@
 #   LONG=1    every test, with the full number of rounds
 #   ROUNDS=N  this many rounds instead
 #   RAILS=N   the rails of a whole link, if not two a cable
+#   WAIT=N    seconds to wait for a condition
 #   SEED=N    of the random choices
 set -u
 # shellcheck source=tests/faults/traffic.sh

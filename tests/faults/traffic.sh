@@ -5,6 +5,7 @@
 . tests/faults/steps.sh
 
 RAILS=${RAILS:-$((2 * LAB_CABLES * (LAB_HOSTS - 1)))}
+PATIENCE=${WAIT:-$PATIENCE}
 QPS=2
 # More than can have been in flight when a fault began.
 FRESH_OPERATIONS=20

@@ -52,6 +52,15 @@ static void translate(struct ib_wc *wc, struct ib_qp *ibqp,
 	}
 }
 
+/* The stock provider passes these on as they are, and one bit differs there. */
+static u32 user_flags(int flags)
+{
+	const u32 user_with_invalidate = BIT(3);
+
+	return (flags & (IB_WC_GRH | IB_WC_WITH_IMM)) |
+	       (flags & IB_WC_WITH_INVALIDATE ? user_with_invalidate : 0);
+}
+
 static void store(struct tbv_cq *cq, const struct ib_wc *wc)
 {
 	void *slot = tbv_queue_slot(&cq->queue, cq->queue.index);
@@ -67,7 +76,7 @@ static void store(struct tbv_cq *cq, const struct ib_wc *wc)
 			.ex.imm_data = wc->ex.imm_data,
 			.qp_num = wc->qp->qp_num,
 			.src_qp = wc->src_qp,
-			.wc_flags = wc->wc_flags & ~IB_WC_WITH_NETWORK_HDR_TYPE,
+			.wc_flags = user_flags(wc->wc_flags),
 			.port_num = wc->port_num,
 		};
 	cq->queue.index = tbv_queue_produced(&cq->queue, cq->queue.index);

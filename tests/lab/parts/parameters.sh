@@ -17,9 +17,9 @@ bad_values() {
 	meet
 	expect rmmod "$MODULE"
 	if is_server; then
-		refused profile=fastest 'linux_perf.*mac_compat.*mixed'
-		refused tbnet=never 'auto.*prefer_rdma.*allow.*block|auto.*allow.*block'
-		refused roce_netdev=a-name-too-long-for-an-interface ''
+		refused profile=fastest linux_perf
+		refused tbnet=never 'auto.*prefer_rdma.*allow.*block'
+		refused roce_netdev=a-name-too-long-for-an-interface interface
 	else
 		refused lanes=0 auto
 		refused lanes=2-1 auto

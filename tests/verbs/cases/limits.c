@@ -202,17 +202,16 @@ static void use_many_qps(size_t count)
 		expect_data(ep, 8 * n, 8);
 }
 
-TEST(limits, 512_qps)
+TEST(limits, 4096_qps)
 {
-	use_many_qps(512);
+	use_many_qps(4096);
 }
 
 /* These use up a whole device, so each side needs a host of its own. */
 TEST(exhaust, qps)
 {
-	/* The kernel holds QP1, and use_many_qps() makes one more. */
-	use_many_qps(device.limits.max_qp - 2);
-	create_qp(cq_create(1), CAP());
+	/* It makes one QP more than it is asked to. */
+	use_many_qps(device.limits.max_qp - 1);
 	REFUSED(create_qp(cq_create(1), CAP()), ENOMEM);
 }
 

@@ -13,7 +13,7 @@
 #include "../test.h"
 
 #define MAX_QUEUES 8
-#define BURSTS 6
+#define BURSTS 8
 #define GUARD (8 * KIB)
 #define OPEN (24 * KIB)
 
@@ -29,6 +29,8 @@ struct vandal {
 	struct queue queues[MAX_QUEUES];
 	size_t count;
 	uint64_t random;
+	/* The provider trusts the headers, so it is not called once set. */
+	bool wild;
 	bool stop;
 };
 
@@ -111,10 +113,18 @@ static void scribble_once(const struct vandal *vandal, uint64_t *random)
 		__atomic_load_n(&shared->producer_index, __ATOMIC_RELAXED);
 	uint64_t choice = random_below(random, 16);
 
-	if (choice == 0) {
-		spoil(&shared->producer_index, random);
-	} else if (choice == 1) {
-		spoil(&shared->consumer_index, random);
+	if (choice < 6 && __atomic_load_n(&vandal->wild, __ATOMIC_RELAXED)) {
+		uint32_t *fields[] = { &shared->producer_index,
+				       &shared->consumer_index,
+				       &shared->log2_elem_size,
+				       &shared->index_mask };
+
+		spoil(fields[choice % ARRAY_SIZE(fields)], random);
+	} else if (choice < 2) {
+		__atomic_store_n(choice ? &shared->producer_index :
+					  &shared->consumer_index,
+				 random_next(random) & queue->mask,
+				 __ATOMIC_RELAXED);
 	} else if (choice < 8) {
 		spoil_slot(queue, producer - 1 - choice % 3, random);
 	} else {
@@ -189,31 +199,28 @@ static void make_traffic(struct endpoint *ep, uint64_t *random)
 
 static void vandalise(struct vandal *vandal)
 {
+	uint64_t tame_bursts = 1 + random_below(&vandal->random, BURSTS);
 	struct endpoint *ep = vandal->ep;
 	pthread_t thread;
 
 	find_queues(vandal);
 	vandal->stop = false;
+	vandal->wild = false;
 	MUST(pthread_create(&thread, NULL, scribble_meanwhile, vandal));
-	for (int burst = 0; burst < BURSTS; burst++) {
-		make_traffic(ep, &vandal->random);
+	for (uint64_t burst = 0; burst < BURSTS; burst++) {
+		if (burst < tame_bursts) {
+			make_traffic(ep, &vandal->random);
+		} else {
+			__atomic_store_n(&vandal->wild, true, __ATOMIC_RELAXED);
+			scribble_once(vandal, &vandal->random);
+		}
 		scribble_once(vandal, &vandal->random);
 		ring_doorbell(ep->qp);
+		ibv_req_notify_cq(ep->recv_cq, 0);
 		peer_sync();
 	}
 	__atomic_store_n(&vandal->stop, true, __ATOMIC_RELAXED);
 	MUST(pthread_join(thread, NULL));
-
-	/* From here on the provider itself could not use the queues. */
-	for (size_t i = 0; i < vandal->count; i++) {
-		spoil(&vandal->queues[i].shared->log2_elem_size,
-		      &vandal->random);
-		spoil(&vandal->queues[i].shared->index_mask, &vandal->random);
-		scribble_once(vandal, &vandal->random);
-	}
-	ring_doorbell(ep->qp);
-	ibv_req_notify_cq(ep->recv_cq, 0);
-	peer_sync();
 	ibv_resize_cq(ep->send_cq, 64);
 	MUST(qp_move(ep->qp, IBV_QPS_ERR));
 }
@@ -253,7 +260,7 @@ TEST(scribble, mapped_queues)
 		ep = vandal.ep = connect_guarded(round);
 		if (is_client)
 			vandalise(&vandal);
-		for (int burst = 0; !is_client && burst <= BURSTS; burst++) {
+		for (int burst = 0; !is_client && burst < BURSTS; burst++) {
 			make_traffic(ep, &vandal.random);
 			peer_sync();
 		}

@@ -89,6 +89,8 @@ static void __exit tbv_exit(void)
 	tbv_cables_exit();
 	tbv_report_exit();
 	tbv_device_exit();
+	/* It changes the carrier, which an unregistered netdev must not do. */
+	tbv_peers_leave();
 	unregister_netdev(tbv_self.netdev);
 	tbv_peers_exit();
 	tbv_netdev_free();

@@ -468,7 +468,8 @@ int tbv_peers_init(struct tbv_host *host,
 }
 
 /* Cables and QPs are gone, and tbv0 sends no more. */
-void tbv_peers_exit(void)
+/* With the cables gone, this is the last that the event handlers hear. */
+void tbv_peers_leave(void)
 {
 	struct tbv_peer *peer;
 	u32 cursor = 0;
@@ -478,7 +479,10 @@ void tbv_peers_exit(void)
 		if (in_use(peer))
 			drop_link(peer, "is left behind");
 	mutex_unlock(&peers_lock);
+}
 
+void tbv_peers_exit(void)
+{
 	for (u32 i = 0; i < TBV_MAX_PEERS && peers[i]; i++)
 		destroy_peer(peers[i]);
 	tbv_loopback_destroy(loopback);

@@ -64,6 +64,7 @@ struct tbv_peer_totals {
 };
 
 int tbv_peers_init(struct tbv_host *host, const struct tbv_peer_events *events);
+void tbv_peers_leave(void);
 void tbv_peers_exit(void);
 void tbv_peers_lock(void);
 void tbv_peers_unlock(void);

@@ -8,7 +8,7 @@
 MODULE=thunderbolt_ibverbs
 DEVICE=usb4_rdma0
 PORT_DIR=/sys/class/infiniband/$DEVICE/ports/1
-PATIENCE=90
+PATIENCE=${PATIENCE:-90}
 
 # Host 1 serves and host 2 is the client.
 SERVER_ON_CABLE=192.0.2.1

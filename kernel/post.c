@@ -68,7 +68,9 @@ static bool read_opcode(struct tbv_send *send, const struct rxe_send_wr *wr)
 	return false;
 }
 
-static void read_flush(struct tbv_send *send, const struct rxe_send_wr *wr)
+/* The provider leaves flush.length at zero; @length is the slot's own. */
+static void read_flush(struct tbv_send *send, const struct rxe_send_wr *wr,
+		       u32 length)
 {
 	struct tbv_flush_fields flush;
 
@@ -77,7 +79,7 @@ static void read_flush(struct tbv_send *send, const struct rxe_send_wr *wr)
 	send->remote.key = flush.rkey;
 	send->remote.flush_access = flush.type << FLUSH_TYPE_SHIFT;
 	/* All is visible already, so one byte stands for the whole region. */
-	send->length = flush.level == FLUSH_WHOLE_REGION ? 1 : flush.length;
+	send->length = flush.level == FLUSH_WHOLE_REGION ? 1 : length;
 }
 
 static void read_target(struct tbv_send *send, const struct rxe_send_wr *wr)
@@ -89,9 +91,6 @@ static void read_target(struct tbv_send *send, const struct rxe_send_wr *wr)
 		send->remote.key = wr->wr.atomic.rkey;
 		send->remote.compare_add = wr->wr.atomic.compare_add;
 		send->remote.swap = wr->wr.atomic.swap;
-		break;
-	case TBV_OP_FLUSH:
-		read_flush(send, wr);
 		break;
 	case TBV_OP_BIND:
 	case TBV_OP_REGISTER:
@@ -164,6 +163,8 @@ static enum tbv_result read_slot(struct tbv_vqp *qp, struct tbv_send *send,
 		if (!tbv_address_of_handle(&send->datagram.address,
 					   wr.wr.ud.ah_num, qp->ibqp->pd))
 			return TBV_LOCAL_OPERATION_ERROR;
+	} else if (send->op == TBV_OP_FLUSH) {
+		read_flush(send, &wr, READ_ONCE(wqe->dma.length));
 	} else {
 		read_target(send, &wr);
 	}

@@ -61,6 +61,17 @@ static u32 user_flags(int flags)
 	       (flags & IB_WC_WITH_INVALIDATE ? user_with_invalidate : 0);
 }
 
+/*
+ * RoCE has no service level, and ConnectX reports a datagram's IP version in its
+ * place. UCX 1.18 expects that of every device, and drops IPv4 without it.
+ */
+static u8 packet_type(const struct ib_wc *wc)
+{
+	if (!(wc->wc_flags & IB_WC_GRH))
+		return 0;
+	return wc->network_hdr_type == RDMA_NETWORK_IPV4 ? 2 : 1;
+}
+
 static void store(struct tbv_cq *cq, const struct ib_wc *wc)
 {
 	void *slot = tbv_queue_slot(&cq->queue, cq->queue.index);
@@ -77,6 +88,7 @@ static void store(struct tbv_cq *cq, const struct ib_wc *wc)
 			.qp_num = wc->qp->qp_num,
 			.src_qp = wc->src_qp,
 			.wc_flags = user_flags(wc->wc_flags),
+			.sl = packet_type(wc),
 			.port_num = wc->port_num,
 		};
 	cq->queue.index = tbv_queue_produced(&cq->queue, cq->queue.index);

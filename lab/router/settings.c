@@ -27,6 +27,8 @@ static const struct setting_info settings[SETTING_COUNT] = {
 	[SET_HOST] = { "host", .words = "amd|intel", .power_on_only = true },
 	[SET_RINGS] = { "rings", .least = 1, .most = MAX_RINGS,
 			.power_on_only = true },
+	[SET_PORTS] = { "ports", .words = "straight|crossed",
+			.power_on_only = true },
 	[SET_DMA_CREDITS] = { "dma_credits", .least = 1, .most = 56,
 			      .initial = 32, .power_on_only = true },
 	[SET_INTERRUPTS] = { "interrupts", .words = "msix|msi",

@@ -11,6 +11,7 @@ enum setting {
 	/* Of a host */
 	SET_HOST,
 	SET_RINGS,
+	SET_PORTS,
 	SET_DMA_CREDITS,
 	SET_INTERRUPTS,
 	SET_IOMMU,

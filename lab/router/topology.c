@@ -89,9 +89,11 @@ void topology_add_controllers(void)
 	for (unsigned int h = 0; h < lab.host_count; h++) {
 		struct host *host = &lab.hosts[h];
 		struct controller *controller = add_controller(host);
+		bool crossed = setting(&host->node, SET_PORTS);
 		unsigned int port = 0;
 
-		for (unsigned int c = 0; c < lab.cable_count; c++) {
+		for (unsigned int i = 0; i < lab.cable_count; i++) {
+			unsigned int c = crossed ? lab.cable_count - 1 - i : i;
 			struct end *end = cable_end(&lab.cables[c], host);
 
 			if (!end)

@@ -4,13 +4,6 @@
 # shellcheck source=tests/lab/lib.sh
 . tests/lab/lib.sh
 
-# on HOST COMMAND...: between two barriers, so that every host knows that it happened.
-on() {
-	meet
-	((LAB_HOST != $1)) || expect "${@:2}"
-	meet
-}
-
 router() {
 	on 1 labctl "$@"
 }

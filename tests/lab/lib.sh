@@ -26,6 +26,13 @@ meet() {
 	labctl sync "meet-$((++barriers))"
 }
 
+# on HOST COMMAND...: between two barriers, so that every host knows that it happened.
+on() {
+	meet
+	((LAB_HOST != $1)) || expect "${@:2}"
+	meet
+}
+
 selected() {
 	# shellcheck disable=SC2053 # a pattern is meant
 	[[ $1 == ${TEST_ONLY:-*} ]]
@@ -98,6 +105,27 @@ reload() {
 	[[ ! -d /sys/module/$MODULE ]] || expect rmmod "$MODULE"
 	meet
 	expect labctl load "$@"
+	meet
+}
+
+has_carrier() {
+	grep -qsx 1 "/sys/class/net/$1/carrier"
+}
+
+# start_thunderbolt_net NUMBER...: that driver would send before its peer has
+# enabled the path, so it gets no IPv6, and no IPv4 until both hosts are ready.
+start_thunderbolt_net() {
+	local name
+
+	expect modprobe thunderbolt_net
+	for name in "${@/#/thunderbolt}"; do
+		eventually test -e "/proc/sys/net/ipv6/conf/$name"
+		expect sysctl -q "net.ipv6.conf.$name.disable_ipv6=1"
+		expect ip link set "$name" up
+	done
+	for name in "${@/#/thunderbolt}"; do
+		eventually has_carrier "$name"
+	done
 	meet
 }
 

@@ -59,22 +59,9 @@ roce_netdev() {
 	expect across verbs-test ud.ipv4_header multicast.ipv4
 }
 
-thunderbolt_net_has_both_cables() {
-	[[ $(cat /sys/class/net/thunderbolt[01]/carrier 2>/dev/null) == $'1\n1' ]]
-}
-
-start_thunderbolt_net() {
-	expect modprobe thunderbolt_net
-	eventually test -e /sys/class/net/thunderbolt0 -a -e /sys/class/net/thunderbolt1
-	expect ip link set thunderbolt0 up
-	expect ip link set thunderbolt1 up
-	eventually thunderbolt_net_has_both_cables
-	meet
-}
-
 tbnet_allow() {
 	reload tbnet=allow
-	start_thunderbolt_net
+	start_thunderbolt_net 0 1
 	expect_traffic
 	expect summary_is rails_up 2
 }
@@ -85,7 +72,8 @@ tbnet_auto() {
 	reload tbnet=auto
 	expect_traffic
 	expect summary_is rails_up 2
-	expect thunderbolt_net_has_both_cables
+	expect has_carrier thunderbolt0
+	expect has_carrier thunderbolt1
 	meet
 	expect rmmod thunderbolt_net
 	eventually summary_is rails_up 4
@@ -95,7 +83,7 @@ tbnet_auto() {
 tbnet_block() {
 	meet
 	expect rmmod "$MODULE"
-	start_thunderbolt_net
+	start_thunderbolt_net 0 1
 	reload tbnet=block
 	expect_traffic
 	expect summary_is rails_up 4

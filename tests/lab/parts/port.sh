@@ -7,22 +7,17 @@ rate_is() {
 	[[ $(<"$PORT_DIR/rate") == "$1 Gb/sec"* ]]
 }
 
-on_server() {
-	meet
-	! is_server || expect "$@"
-}
-
 speed_follows_the_cables() {
 	eventually rate_is 80
-	on_server labctl unplug 1
+	on 1 labctl unplug 1
 	eventually rate_is 40
-	on_server labctl set cable1.speed=10 cable1.lanes=2
-	on_server labctl plug 1
+	on 1 labctl set cable1.speed=10 cable1.lanes=2
+	on 1 labctl plug 1
 	eventually rate_is 60
-	on_server labctl unplug 1
+	on 1 labctl unplug 1
 	eventually rate_is 40
-	on_server labctl set cable1.speed=20
-	on_server labctl plug 1
+	on 1 labctl set cable1.speed=20
+	on 1 labctl plug 1
 	meet
 	expect labctl up
 	eventually rate_is 80
@@ -51,5 +46,26 @@ port_events() {
 	expect_traffic
 }
 
+gid_index_of() {
+	local file
+
+	file=$(grep -ls ":ffff:$1\$" "$PORT_DIR"/gids/*) && gid_index=${file##*/}
+}
+
+# llama.cpp looks for the GID that equals its socket's address.
+gids_follow_the_address() {
+	local gid_index SERVER_ON_CABLE=203.0.113.1
+
+	meet
+	expect ip address del "192.0.2.$LAB_HOST/24" dev tbv0
+	expect ip address add "203.0.113.$LAB_HOST/24" dev tbv0
+	eventually gid_index_of "cb00:710$LAB_HOST"
+	expect_payload 40960 pair ibv_rc_pingpong --gid-idx "$gid_index" --iters 10 --chk
+	expect ip address del "203.0.113.$LAB_HOST/24" dev tbv0
+	expect labctl up
+	eventually gid_index_of "c000:020$LAB_HOST"
+}
+
+check port.gids_follow_the_address gids_follow_the_address
 check port.speed_follows_the_cables speed_follows_the_cables
 check port.events port_events

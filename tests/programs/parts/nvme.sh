@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # shellcheck shell=bash
 #
-# NVMe over Fabrics: host 1 exports a RAM disk, and host 2 runs fio on it.
+# NVMe over Fabrics: host 1 exports a RAM disk, and each host runs fio on it.
 
 readonly NQN=nqn.2026-01.org.example:lab
 readonly NVMET=/sys/kernel/config/nvmet
@@ -37,26 +37,39 @@ connect_to_target() {
 }
 
 # Small writes travel inside the command, and the target READs the others.
-write_and_verify() {
-	meet
-	is_server || expect timeout "$PATIENCE" fio --name=verify \
+run_fio() {
+	timeout "$PATIENCE" fio --name=verify \
 		--filename=/dev/nvme0n1 --allow_file_create=0 --size="$NVME_BYTES" \
 		--direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite \
 		--bssplit=4k/50:32k/30:512k/20 --randseed=1 --verify=crc32c --verify_fatal=1 \
-		--verify_state_save=0
-	meet
+		--verify_state_save=0 "$@"
 }
 
+has_written() {
+	(($(awk '{ print $5 }' /sys/block/nvme0n1/stat) > $1))
+}
+
+disconnect_during_io() {
+	local fio writes
+
+	read -r _ _ _ _ writes _ </sys/block/nvme0n1/stat
+	run_fio --loops=100000 &
+	fio=$!
+	eventually has_ended_or "$fio" has_written $((writes + 20))
+	expect kill -0 "$fio"
+	expect timeout "$PATIENCE" nvme disconnect -n "$NQN"
+	wait "$fio"
+	expect_equal "the status of fio, whose disk has gone" $? 1
+}
+
+# nvme_over_fabrics HOST PAYLOAD
 nvme_over_fabrics() {
-	! is_server || expect start_target
-	meet
-	is_server || expect connect_to_target
-	meet
-	expect_payload_near $((2 * NVME_BYTES)) write_and_verify
-	meet
-	is_server || expect timeout "$PATIENCE" nvme disconnect -n "$NQN"
-	meet
-	! is_server || expect stop_target
+	on 1 start_target
+	on "$1" connect_to_target
+	expect_payload_near "$2" on "$1" run_fio
+	on "$1" disconnect_during_io
+	on 1 stop_target
 }
 
-check nvme.fio-verify nvme_over_fabrics
+check nvme.across_the_cables nvme_over_fabrics 2 $((2 * NVME_BYTES))
+check nvme.loopback nvme_over_fabrics 1 0

@@ -81,7 +81,7 @@ static void recycle(struct tbv_frame *frame)
 static struct tbv_frame *next(struct tbv_source *source)
 {
 	struct tbv_lane *lane = to_lane(&source->rail);
-	struct ring_frame *hw = tb_ring_poll(lane->rx.ring);
+	struct ring_frame *hw = tbv_ring_receive(&lane->rx);
 	struct tbv_frame *frame;
 
 	if (!hw)

@@ -24,7 +24,7 @@ static void start_poll(void *data)
 {
 	struct tbv_ring *ring = data;
 
-	WRITE_ONCE(ring->masked, true);
+	WRITE_ONCE(ring->needs_rearm, true);
 	if (ring->interrupt)
 		ring->interrupt(ring);
 }
@@ -102,12 +102,22 @@ static void clear_status(struct tb_ring *hw)
 			  hw->nhi->iobase + REG_STATUS_CLEAR + bit / 32 * 4);
 }
 
-/* Returns whether it was off, in which case the caller must poll once more. */
+/* A frame sets the status, whether or not an interrupt comes of it. */
+struct ring_frame *tbv_ring_receive(struct tbv_ring *ring)
+{
+	struct ring_frame *hw = tb_ring_poll(ring->ring);
+
+	if (hw)
+		WRITE_ONCE(ring->needs_rearm, true);
+	return hw;
+}
+
+/* Returns whether that was needed; the caller must then poll once more. */
 bool tbv_ring_rearm(struct tbv_ring *ring)
 {
-	if (!READ_ONCE(ring->masked))
+	if (!READ_ONCE(ring->needs_rearm))
 		return false;
-	WRITE_ONCE(ring->masked, false);
+	WRITE_ONCE(ring->needs_rearm, false);
 	clear_status(ring->ring);
 	tb_ring_poll_complete(ring->ring);
 	return true;
@@ -119,10 +129,10 @@ static void leave_polling(struct tbv_ring *ring)
 	struct tb_ring *hw = ring->ring;
 
 	while (hw->start_poll) {
-		WRITE_ONCE(ring->masked, false);
+		WRITE_ONCE(ring->needs_rearm, false);
 		tb_ring_poll_complete(hw);
 		spin_lock_irq(&hw->lock);
-		if (!ring->masked)
+		if (!ring->needs_rearm)
 			hw->start_poll = NULL;
 		spin_unlock_irq(&hw->lock);
 	}

@@ -12,13 +12,14 @@ struct tbv_ring {
 	struct tb_ring *ring;
 	/* Runs in the interrupt, which stays off until it is rearmed. */
 	void (*interrupt)(struct tbv_ring *ring);
-	bool masked;
+	bool needs_rearm; /* it may be masked, or its status set */
 	u32 old_throttle;
 };
 
 int tbv_ring_alloc(struct tbv_ring *ring, struct tb_nhi *nhi, int size,
 		   void (*interrupt)(struct tbv_ring *ring));
 void tbv_ring_start(struct tbv_ring *ring);
+struct ring_frame *tbv_ring_receive(struct tbv_ring *ring);
 bool tbv_ring_rearm(struct tbv_ring *ring);
 void tbv_ring_stop(struct tbv_ring *ring);
 void tbv_ring_free(struct tbv_ring *ring);

@@ -86,7 +86,7 @@ counted() {
 
 	before=$(driver_count "$1")
 	"${@:3}"
-	await driver_count_above "$1" $((before + $2 - 1)) || cat "/sys/kernel/debug/$MODULE/summary"
+	await driver_count_above "$1" $((before + $2 - 1)) || cat "$SUMMARY"
 }
 
 # qps_of NAME: prints "OURS THEIRS" for each QP of that traffic.

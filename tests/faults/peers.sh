@@ -7,7 +7,7 @@ unload_under_traffic() {
 
 	for round in $(rounds 1 100); do
 		# In half of the rounds, frames still arrive and complete while it unloads.
-		router set "delay_us=$((round / 2 % 2 * 20000))" "rate=$((round / 2 % 2 * 10000000))"
+		router set "delay_us=$((round / 2 % 2 * 20000))"
 		start_traffic busy 2
 		start_traffic idle 2 --idle
 		advances busy

@@ -31,7 +31,7 @@ long_trial() {
 }
 
 driver_count() {
-	sed -n "s/^$1: //p" "/sys/kernel/debug/$MODULE/summary"
+	sed -n "s/^$1: //p" "$SUMMARY"
 }
 
 driver_count_above() {
@@ -134,7 +134,7 @@ carry_data() {
 }
 
 resources() {
-	grep '^verbs_' "/sys/kernel/debug/$MODULE/summary" | xargs
+	grep '^verbs_' "$SUMMARY" | xargs
 	awk '/^nr_foll_pin_acquired/ { n += $2 } /^nr_foll_pin_released/ { n -= $2 }
 		END { print "pinned:", n }' /proc/vmstat
 }

@@ -5,7 +5,9 @@
 # in the same order. A failed expectation is noted and the test goes on, so that
 # each host still reaches every barrier.
 
-MODULE=thunderbolt_ibverbs
+# shellcheck source=../../lab/guest/labctl
+. lab/guest/labctl
+
 DEVICE=usb4_rdma0
 PORT_DIR=/sys/class/infiniband/$DEVICE/ports/1
 PATIENCE=${PATIENCE:-90}
@@ -63,7 +65,7 @@ eventually() {
 
 	until "$@"; do
 		((SECONDS < deadline)) || complain "'$*' never came true" || return
-		sleep 0.1
+		doze 0.1
 	done
 }
 
@@ -84,7 +86,9 @@ check() {
 }
 
 summary_is() {
-	grep -qx "$1: $2" "/sys/kernel/debug/$MODULE/summary"
+	local lines
+
+	mapfile -t lines <"$SUMMARY" && [[ " ${lines[*]} " == *" $1: $2 "* ]]
 }
 
 payload_bytes() {

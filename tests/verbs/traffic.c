@@ -26,6 +26,8 @@
 #define LANDINGS (2 * RECEIVES)
 #define LAST_MESSAGE 0xffffffff
 #define TICK_MS 200
+/* What llama.cpp and Gloo ask for. An outage of the link must not use it up. */
+#define TIMEOUT_67_MS 14
 
 /* The slots of a flow's buffer. */
 enum {
@@ -386,8 +388,9 @@ static void connect_flows(void)
 		leave(EXIT_USAGE,
 		      "the sides differ in --seed, --qps or --size");
 	for (struct flow *flow = flows; flow < flows + flow_count; flow++) {
-		flow->ep = endpoint_connect(
-			CONFIG(.size = slot_offset(SLOTS), .inline_bytes = 64));
+		flow->ep = endpoint_connect(CONFIG(.size = slot_offset(SLOTS),
+						   .inline_bytes = 64,
+						   .timeout = TIMEOUT_67_MS));
 		flow->random = random_next(&random);
 		memset(flow->ep->data + slot_offset(SLOT_COUNTER), 0,
 		       sizeof(uint64_t));

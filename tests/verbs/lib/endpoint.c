@@ -124,7 +124,9 @@ int qp_to_rts(struct ibv_qp *qp, const struct endpoint_config *config)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTS,
-		.timeout = config->impatient ? TIMEOUT_4_MS : TIMEOUT_4_S,
+		.timeout = config->impatient ? TIMEOUT_4_MS :
+			   config->timeout   ?:
+					       TIMEOUT_4_S,
 		.retry_cnt = config->impatient ? 1 : 7,
 		.rnr_retry = config->impatient ? 1 : RETRY_FOREVER,
 		.max_rd_atomic = config->reads ?: 16,

@@ -24,6 +24,8 @@ struct endpoint_config {
 	int denied;
 	/* Give up on a missing receive or QP as soon as possible. */
 	bool impatient;
+	/* The attribute of that name, if not 4 s. */
+	uint8_t timeout;
 	bool signal_all;
 	/* The operations to be posted through ibv_wr_*(). */
 	uint64_t extended_ops;

@@ -3,6 +3,8 @@
 
 #include "engine.h"
 
+#define REPLY_BATCH 8U
+
 void tbv_channel_init(struct tbv_channel *channel, struct tbv_host *host,
 		      void *const *buffers, u32 depth)
 {
@@ -63,16 +65,26 @@ void tbv_channel_reset(struct tbv_channel *channel)
 	tbv_unlock(&link->rx.lock);
 }
 
-/* Returns the QP that @in is for with its receive lock held, or NULL. */
-static struct tbv_qp *lock_connected(const struct tbv_arrival *in)
+/* With many QPs each is cold, and its lines are best fetched together. */
+static struct tbv_qp *find_qp(struct tbv_channel *channel, u32 qpn)
 {
-	struct tbv_host *host = in->channel->host;
-	struct tbv_qp *qp = host->ops->find_qp(host, in->dst_qpn);
+	struct tbv_qp *qp = channel->host->ops->find_qp(channel->host, qpn);
+
+	if (qp) {
+		prefetchw(&qp->rx_lock);
+		prefetchw(&qp->request_seen_at);
+	}
+	return qp;
+}
+
+/* Takes @qp's receive lock if @in may reach it. */
+static bool lock_connected(struct tbv_qp *qp, const struct tbv_arrival *in)
+{
 	bool unreliable = in->flags & TBV_PACKET_UNRELIABLE;
 
 	if (unlikely(!qp || qp->type != (unreliable ? TBV_QP_UC : TBV_QP_RC))) {
 		tbv_drop(in, TBV_DROP_NO_QP);
-		return NULL;
+		return false;
 	}
 	tbv_lock(&qp->rx_lock);
 	if (unlikely(!tbv_qp_can_receive(qp)))
@@ -80,10 +92,10 @@ static struct tbv_qp *lock_connected(const struct tbv_arrival *in)
 	else if (qp->channel != in->channel || qp->attr.dest_qpn != in->src_qpn)
 		tbv_drop(in, TBV_DROP_WRONG_PEER);
 	else
-		return qp;
+		return true;
 	tbv_unlock(&qp->rx_lock);
 	tbv_qp_settle(qp);
-	return NULL;
+	return false;
 }
 
 static void unlock_connected(struct tbv_qp *qp)
@@ -95,9 +107,11 @@ static void unlock_connected(struct tbv_qp *qp)
 static void receive_connected(const struct tbv_arrival *in)
 {
 	bool is_request = in->op != TBV_PACKET_RESPONSE;
-	struct tbv_qp *qp = lock_connected(in);
+	struct tbv_qp *qp = find_qp(in->channel, in->dst_qpn);
 
-	if (!qp) {
+	if (qp)
+		prefetchw(&qp->responder.offset);
+	if (!lock_connected(qp, in)) {
 		if (is_request)
 			tbv_refuse(in, TBV_NOT_READY, 0);
 		return;
@@ -111,28 +125,48 @@ static void receive_connected(const struct tbv_arrival *in)
 	unlock_connected(qp);
 }
 
+static void receive_reply(struct tbv_arrival *in, struct tbv_qp *qp,
+			  const struct tbv_reply *reply)
+{
+	in->src_qpn = le32_to_cpu(reply->src_qpn);
+	if (unlikely(reply->verdict >= TBV_VERDICT_COUNT)) {
+		tbv_drop(in, TBV_DROP_MALFORMED);
+	} else if (lock_connected(qp, in)) {
+		tbv_take_reply(qp, reply);
+		unlock_connected(qp);
+	}
+}
+
+/* In batches, so that the cache misses of several QPs overlap. */
 static void receive_replies(struct tbv_arrival *in)
 {
-	struct tbv_reply reply;
+	struct tbv_reply replies[REPLY_BATCH];
+	struct tbv_qp *qps[REPLY_BATCH];
 
 	in->flags = 0;
-	for (u32 at = 0; at < in->size; at += sizeof(reply)) {
-		struct tbv_qp *qp;
+	if (in->size % sizeof(*replies)) {
+		tbv_drop(in, TBV_DROP_MALFORMED);
+		return;
+	}
+	for (u32 at = 0; at < in->size; at += sizeof(replies)) {
+		u32 count = min((u32)((in->size - at) / sizeof(*replies)),
+				REPLY_BATCH);
 
-		if (in->size - at >= sizeof(reply))
-			memcpy(&reply, in->payload + at, sizeof(reply));
-		if (in->size - at < sizeof(reply) ||
-		    reply.verdict >= TBV_VERDICT_COUNT) {
-			tbv_drop(in, TBV_DROP_MALFORMED);
-			return;
+		for (u32 i = 0; i < count; i++) {
+			memcpy(&replies[i],
+			       in->payload + at + i * sizeof(*replies),
+			       sizeof(*replies));
+			qps[i] = find_qp(in->channel,
+					 le32_to_cpu(replies[i].dst_qpn));
 		}
-		in->dst_qpn = le32_to_cpu(reply.dst_qpn);
-		in->src_qpn = le32_to_cpu(reply.src_qpn);
-		qp = lock_connected(in);
-		if (qp) {
-			tbv_take_reply(qp, &reply);
-			unlock_connected(qp);
+		for (u32 i = 0; i < count; i++) {
+			if (!qps[i])
+				continue;
+			prefetchw(&qps[i]->tx_lock);
+			prefetchw(&qps[i]->requester.waited_ns);
 		}
+		for (u32 i = 0; i < count; i++)
+			receive_reply(in, qps[i], &replies[i]);
 	}
 }
 
@@ -249,6 +283,7 @@ static struct tbv_channel *kick(struct tbv_qp *qp)
 		tbv_datagram_send(qp);
 		return NULL;
 	}
+	prefetchw(tbv_send_at(qp, qp->requester.tail));
 	tbv_flow_start(qp->channel, &qp->requester.flow);
 	return qp->channel;
 }

@@ -5,7 +5,8 @@
  *
  *  - under their Linux names: the fixed-width and little-endian types with
  *    their conversions, mem*(), READ_ONCE() and its kin, cmpxchg(),
- *    get_unaligned(), min(), max(), container_of() and struct list_head;
+ *    get_unaligned(), prefetchw(), min(), max(), container_of() and
+ *    struct list_head;
  *  - tbv_lock_t, with tbv_lock_init(), tbv_lock(), tbv_unlock() and
  *    tbv_assert_held();
  *  - tbv_rwlock_t, with tbv_rwlock_init(), tbv_read_lock(), tbv_write_lock()

@@ -110,6 +110,7 @@ struct tbv_link_tx {
 	tbv_lock_t lock;
 	u64 now;
 	u64 refill_at; /* when full rails are worth another look */
+	u64 slowest_ns; /* the worst pace that a rail is taken to have */
 	u32 depth;
 	u32 acked;
 	u32 resend; /* nothing before this waits to be sent again */

@@ -16,6 +16,7 @@
 /* A rail that gets nothing could never show that it has become faster. */
 #define PACE_MAX_RATIO 16
 #define REFILL_MAX_NS TBV_MSEC
+#define PREFETCH_AHEAD 4
 
 static_assert(TBV_MIN_CAPACITY >= 2 * RESERVE_NEW);
 
@@ -78,8 +79,14 @@ void tbv_link_begin(struct tbv_link *link, u64 now)
 	/* The caller may have read the clock before it waited for the lock. */
 	link->tx.now = max(link->tx.now, now);
 	link->tx.refill_at = TBV_NEVER;
-	tbv_for_each_rail(link, rail)
+	link->tx.slowest_ns = TBV_NEVER;
+	tbv_for_each_rail(link, rail) {
 		tbv_rail_reap(rail, link->tx.now);
+		if (rail->tx.up)
+			link->tx.slowest_ns =
+				min(link->tx.slowest_ns,
+				    rail->tx.pace.frame_ns * PACE_MAX_RATIO);
+	}
 }
 
 int tbv_rail_room(const struct tbv_rail *rail)
@@ -90,17 +97,12 @@ int tbv_rail_room(const struct tbv_rail *rail)
 /* The rail that would be done with one more frame first. */
 struct tbv_rail *tbv_link_best_rail(struct tbv_link *link, int reserve)
 {
-	u64 slowest = TBV_NEVER, best_ns = TBV_NEVER;
 	struct tbv_rail *rail, *best = NULL;
-
-	tbv_for_each_rail(link, rail)
-		if (rail->tx.up)
-			slowest = min(slowest,
-				      rail->tx.pace.frame_ns * PACE_MAX_RATIO);
+	u64 best_ns = TBV_NEVER;
 
 	tbv_for_each_rail(link, rail) {
 		u64 ns = (rail->tx.queued + 1) *
-			 min(rail->tx.pace.frame_ns, slowest);
+			 min(rail->tx.pace.frame_ns, link->tx.slowest_ns);
 
 		if (rail->tx.up && ns < best_ns &&
 		    tbv_rail_room(rail) > reserve) {
@@ -236,7 +238,11 @@ void tbv_link_commit(struct tbv_link *link, u32 length)
 	struct tbv_link_tx *tx = &link->tx;
 	u32 seq = tx->next;
 	struct tbv_link_header *header = link->buffers[seq % TBV_WINDOW];
+	u8(*soon)[64] = link->buffers[(seq + PREFETCH_AHEAD) % TBV_WINDOW];
 
+	/* The window is larger than a cache keeps of lines a page apart. */
+	prefetchw(soon);
+	prefetchw(soon + 1);
 	header->seq = cpu_to_le32(seq);
 	memset(header->relay, 0, sizeof(header->relay));
 	tx->sent[seq % TBV_WINDOW].length = sizeof(*header) + length;

@@ -180,6 +180,9 @@ static int fill_message(struct tbv_qp *qp, struct tbv_send *send,
 	req->next++;
 	if (qp->type != TBV_QP_RC)
 		tbv_qp_retire(qp);
+	/* Looking now saves a turn that would find nothing. */
+	if (!tbv_qp_next_send(qp))
+		tbv_flow_stop(qp->channel, &req->flow);
 	return size;
 }
 

@@ -37,6 +37,14 @@ static bool uses_receive(const struct tbv_arrival *first)
 	       first->flags & TBV_PACKET_IMMEDIATE;
 }
 
+static bool may_write(struct tbv_qp *qp, const struct tbv_arrival *in)
+{
+	/* What takes a single copy is checked by that copy. */
+	if (in->size == in->length && !uses_receive(in))
+		return qp->attr.access & TBV_REMOTE_WRITE;
+	return may(qp, in, TBV_REMOTE_WRITE);
+}
+
 static enum tbv_result check_receive(struct tbv_qp *qp,
 				     const struct tbv_arrival *in)
 {
@@ -46,7 +54,6 @@ static enum tbv_result check_receive(struct tbv_qp *qp,
 		return receive->result;
 	if (in->length > receive->length)
 		return TBV_LOCAL_LENGTH_ERROR;
-	/* What takes a single copy is checked by that copy. */
 	if (in->length <= min(in->size, receive->sge[0].length) ||
 	    tbv_list_check(&qp->actor, receive->sge, in->length,
 			   TBV_LOCAL_WRITE))
@@ -63,7 +70,7 @@ static enum tbv_verdict open_message(struct tbv_qp *qp,
 
 	resp->first = *in;
 	resp->offset = 0;
-	if (in->op == TBV_PACKET_WRITE && !may(qp, in, TBV_REMOTE_WRITE))
+	if (in->op == TBV_PACKET_WRITE && !may_write(qp, in))
 		return TBV_DENIED;
 	if (uses_receive(in) && !tbv_qp_take_receive(qp))
 		return TBV_NO_RECEIVE;

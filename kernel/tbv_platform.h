@@ -7,6 +7,7 @@
 #include <linux/cache.h>
 #include <linux/kernel.h>
 #include <linux/list.h>
+#include <linux/prefetch.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
 

@@ -58,7 +58,11 @@ typedef __s64 s64;
 	(__atomic_store_n(p, value, __ATOMIC_RELEASE), tbv_may_race())
 #define cmpxchg __sync_val_compare_and_swap
 #define prefetch(p) __builtin_prefetch(p)
+#ifdef __x86_64__
+#define prefetchw(p) asm("prefetchw (%0)" : : "r"(p))
+#else
 #define prefetchw(p) __builtin_prefetch(p, 1)
+#endif
 #define get_unaligned(p)                                            \
 	({                                                          \
 		typeof(*(p) + 0) value_;                            \

@@ -1,0 +1,340 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * How full the engine keeps four rails of 12 Gb/s, in virtual time. Work takes
+ * no time here, but each host notices things up to HOST_LATENCY_NS late.
+ */
+
+#include "network.h"
+#include "report.h"
+
+#define MIB (1U << 20)
+#define RAILS 4U
+#define SKEW_NS (50 * TBV_USEC)
+#define HOST_LATENCY_NS (2 * TBV_USEC)
+#define WARM_UP_NS (20 * TBV_MSEC)
+#define MEASURE_NS (200 * TBV_MSEC)
+#define QUEUED_MESSAGES 8U
+#define ROUND_TRIPS 10000U
+
+struct setup {
+	enum tbv_op op;
+	u32 length;
+	u32 queued;
+	u32 rails;
+	u32 depth;
+	bool both_ways;
+	u64 skew_ns;
+	u32 loss_ppm;
+	bool slow_cable;
+};
+
+static const struct setup streaming = {
+	.op = TBV_OP_WRITE,
+	.length = MIB,
+	.queued = QUEUED_MESSAGES,
+	.rails = RAILS,
+	.depth = TBV_DEFAULT_DEPTH,
+	.skew_ns = SKEW_NS,
+};
+
+/* One end of a connection. It posts again whenever its timer runs. */
+struct end {
+	struct timer timer;
+	struct sim_qp *qp;
+	struct end *peer;
+	struct tbv_region *source, *target;
+	u64 *inbox;
+	u8 *outbox;
+	struct setup setup;
+	u32 owed;
+	u64 completed;
+};
+
+static struct end ends[4];
+static u32 end_count;
+static u64 most_ahead;
+
+static void post(struct end *end)
+{
+	bool reads = end->setup.op == TBV_OP_READ;
+	struct tbv_sge local = whole(reads ? end->target : end->source);
+	struct tbv_sge remote =
+		whole(reads ? end->peer->source : end->peer->target);
+	const struct tbv_send send = {
+		.op = end->setup.op,
+		.flags = TBV_WORK_SIGNALED,
+		.sge_count = 1,
+		.length = local.length,
+		.remote = { .addr = remote.addr, .key = remote.key },
+	};
+
+	if (send.op == TBV_OP_SEND)
+		host_post_receive(&end->peer->qp->host, 0, &remote, 1);
+	host_post_send(&end->qp->host, &send, &local);
+}
+
+static void post_owed(struct timer *timer)
+{
+	struct end *end = container_of(timer, struct end, timer);
+
+	for (; end->owed; end->owed--)
+		post(end);
+	sim_qp_kick(end->qp);
+}
+
+static void owe(struct end *end, u32 count)
+{
+	end->owed += count;
+	timer_hasten(&end->timer, now + up_to(HOST_LATENCY_NS));
+}
+
+static void completed(struct sim_qp *qp, const struct tbv_completion *done)
+{
+	struct end *end = qp->owner;
+
+	check(!done->result, "a request fails with status %u", done->result);
+	if (done->op == TBV_OP_RECEIVE)
+		return;
+	end->completed++;
+	if (end->setup.queued)
+		owe(end, 1);
+}
+
+static void open_end(struct end *end, struct port *port,
+		     const struct setup *setup)
+{
+	const struct host_qp_shape shape = {
+		.sends = 64,
+		.slots = 64,
+		.receives = 64,
+		.send_bytes = sizeof(struct tbv_sge),
+	};
+
+	*end = (struct end){ .setup = *setup };
+	end->qp = sim_qp_create(port, &shape);
+	end->qp->owner = end;
+	end->qp->completed = completed;
+	end->outbox = zeroed(setup->length);
+	end->inbox = zeroed(setup->length);
+	end->source =
+		host_map(port->host, end->outbox, setup->length, ACCESS_ALL);
+	end->target =
+		host_map(port->host, end->inbox, setup->length, ACCESS_ALL);
+	timer_init(&end->timer, IN_PROGRAM, post_owed);
+}
+
+static struct end *open_connection(const struct setup *setup)
+{
+	struct end *pair = &ends[end_count];
+
+	end_count += 2;
+	open_end(&pair[0], &net.ports[PORT_A], setup);
+	open_end(&pair[1], &net.ports[PORT_B], setup);
+	for (u32 i = 0; i < 2; i++) {
+		pair[i].peer = &pair[!i];
+		sim_qp_connect(pair[i].qp, pair[!i].qp);
+		if (!i || setup->both_ways)
+			owe(&pair[i], setup->queued);
+	}
+	return pair;
+}
+
+static void run_for(u64 ns)
+{
+	for (u64 end = now + ns; now < end;)
+		clock_step();
+}
+
+static void start(const struct setup *setup)
+{
+	const struct network_shape shape = {
+		.rails = setup->rails,
+		.capacity = RAIL_RX_BUFFERS,
+		.depth = setup->depth,
+	};
+
+	clock_start(1, 0);
+	network_start(&shape);
+	for (struct port *port = net.ports; port < net.ports + 2; port++) {
+		port->latency_ns = HOST_LATENCY_NS;
+		for (u32 i = 0; i < setup->rails; i++) {
+			struct wire *wire = &port->wires[i];
+
+			wire->delay_ns += setup->skew_ns * i / (RAILS - 1);
+			wire->loss_ppm = setup->loss_ppm;
+			if (setup->slow_cable && i >= RAILS / 2)
+				wire->bits_per_second /= 2;
+		}
+	}
+	network_connect();
+	open_connection(setup);
+}
+
+static void stop(void)
+{
+	while (end_count) {
+		struct end *end = &ends[--end_count];
+
+		host_unmap(end->qp->port->host, end->source);
+		host_unmap(end->qp->port->host, end->target);
+		sim_qp_destroy(end->qp);
+		free(end->inbox);
+		free(end->outbox);
+	}
+	network_stop();
+}
+
+static u64 bytes_placed(u32 port)
+{
+	return port_counter(&net.ports[port], TBV_RDMA_RX_BYTES);
+}
+
+/* Payload in Gb/s: of the slower direction, if both run. */
+static double payload_rate(const struct setup *setup)
+{
+	u64 to_a, to_b, since;
+
+	start(setup);
+	run_for(WARM_UP_NS);
+	to_a = bytes_placed(PORT_A);
+	to_b = bytes_placed(PORT_B);
+	since = now;
+	run_for(MEASURE_NS);
+	to_a = bytes_placed(PORT_A) - to_a;
+	to_b = bytes_placed(PORT_B) - to_b;
+	stop();
+	return 8.0 *
+	       (double)(setup->both_ways ? min(to_a, to_b) : to_a + to_b) /
+	       (double)(now - since);
+}
+
+static void measure_share(const char *condition, struct setup setup,
+			  double target)
+{
+	static const char *const names[] = {
+		[TBV_OP_SEND] = "SEND",
+		[TBV_OP_WRITE] = "WRITE",
+		[TBV_OP_READ] = "READ",
+	};
+	double rails_gbps = setup.slow_cable ? 36 : 48;
+
+	for (setup.op = 0; setup.op < ARRAY_SIZE(names); setup.op++) {
+		char measure[80];
+
+		if (!names[setup.op])
+			continue;
+		snprintf(measure, sizeof(measure), "1 MiB %s, %s",
+			 names[setup.op], condition);
+		report(measure, 100 * payload_rate(&setup) / rails_gbps, "%",
+		       AT_LEAST, target);
+	}
+}
+
+static void measure_streaming(void)
+{
+	struct setup setup = streaming;
+
+	measure_share("one way", setup, 95);
+	setup.both_ways = true;
+	measure_share("each way", setup, 92);
+	setup = streaming;
+	setup.slow_cable = true;
+	measure_share("one cable at half speed", setup, 90);
+	setup = streaming;
+	setup.loss_ppm = PPM / 1000;
+	measure_share("1 frame in 1,000 lost", setup, 90);
+	setup.both_ways = true;
+	report("1 MiB WRITE, each way, 1 frame in 1,000 lost",
+	       100 * payload_rate(&setup) / 48, "%", NO_GOAL, 0);
+}
+
+static void measure_lone_send(void)
+{
+	struct setup setup = streaming;
+	double striped;
+
+	setup.op = TBV_OP_SEND;
+	setup.length = 256 * 1024;
+	setup.queued = 1;
+	setup.skew_ns = 0;
+	striped = payload_rate(&setup);
+	setup.rails = 1;
+	report("One 256 KiB SEND at a time, against one rail",
+	       striped / payload_rate(&setup), "times", AT_LEAST, 3);
+}
+
+static u64 frames_sent(void)
+{
+	u64 frames = 0;
+
+	for (u32 i = 0; i < RAILS; i++)
+		frames += net.ports[PORT_A].wires[i].rail.tx.frames +
+			  net.ports[PORT_B].wires[i].rail.tx.frames;
+	return frames;
+}
+
+/* Each side spins on its memory and answers, as ib_write_lat does. */
+static void measure_ping_pong(void)
+{
+	struct setup setup = streaming;
+	u64 before;
+
+	setup.length = 64;
+	setup.queued = 0;
+	start(&setup);
+	before = frames_sent();
+	for (u64 turn = 1; turn <= 2 * ROUND_TRIPS; turn++) {
+		struct end *end = &ends[turn % 2];
+
+		memcpy(end->outbox + 56, &turn, sizeof(turn));
+		owe(end, 1);
+		while (end->peer->inbox[7] != turn)
+			clock_step();
+	}
+	report("Frames in a round trip of 64 B WRITEs",
+	       (double)(frames_sent() - before) / ROUND_TRIPS, "frames",
+	       AT_MOST, 2.2);
+	stop();
+}
+
+static void note_small_message(struct wire *wire, const u8 *frame)
+{
+	const struct tbv_link_header *header = (const void *)frame;
+	const struct tbv_packet *packet = (const void *)(header + 1);
+
+	if (wire->port == &net.ports[PORT_A] &&
+	    header->stamp.type == TBV_FRAME_DATA &&
+	    le32_to_cpu(packet->src_qpn) == ends[2].qp->host.engine.actor.qpn)
+		most_ahead = max(most_ahead, wire->bytes_queued);
+}
+
+static void measure_queue(const char *measure, u32 depth)
+{
+	struct setup setup = streaming;
+
+	setup.depth = depth;
+	start(&setup);
+	setup.length = 64;
+	setup.queued = 1;
+	open_connection(&setup);
+	most_ahead = 0;
+	net.on_transmit = note_small_message;
+	run_for(MEASURE_NS);
+	check(ends[2].completed, "no small message has completed");
+	report(measure, (double)most_ahead / 1024, "KiB", AT_MOST, 512);
+	stop();
+}
+
+int main(int argc, char **argv)
+{
+	report_open(
+		argc, argv,
+		"Simulated: one QP on four rails of 12 Gb/s, in virtual time");
+	measure_streaming();
+	measure_lone_send();
+	measure_ping_pong();
+	measure_queue("Most queued ahead of a small message",
+		      TBV_DEFAULT_DEPTH);
+	measure_queue("The same with a depth of 16 frames", 16);
+	return report_close();
+}

@@ -80,8 +80,9 @@ static inline u32 peer_qpn(enum victim_qp qp)
 void victim_attach(struct victim_rail *rail);
 void victim_detach(struct victim_rail *rail);
 void victim_pump(u64 after_ns);
-void victim_post_receive(enum victim_qp qp, u32 length);
-void victim_post_send(enum victim_qp qp, enum tbv_op op, u32 length, u8 flags);
+void victim_post_receive(enum victim_qp which, u32 length);
+void victim_post_send(enum victim_qp which, enum tbv_op op, u32 length,
+		      u8 flags);
 u64 victim_drops(void);
 
 /* What an honest peer would send next, who has seen all of the victim's frames. */
@@ -89,7 +90,7 @@ struct tbv_link_header honest_header(const struct victim_rail *rail,
 				     enum tbv_frame_type type);
 u32 honest_status(struct tbv_status *status);
 /* An honest header and packet for a whole message, with @length to follow. */
-struct tbv_packet honest_packet(enum victim_qp qp, enum tbv_packet_op op,
+struct tbv_packet honest_packet(enum victim_qp which, enum tbv_packet_op op,
 				u32 length);
 
 /* The frame is @header and then @body, cut to @length. */

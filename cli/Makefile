@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+
+OUT ?= ../build/cli
+PROGRAM ?= ../build/bin/tbv
+LIBRARIES := libibverbs libmnl json-c
+SOURCES := $(wildcard *.c */*.c)
+OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
+FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(WERROR) -I. -MMD -MP \
+	-DTBV_VERSION='"$(file <../VERSION)"'
+
+# tbv env lends tbv to containers, with its rarer libraries in this folder.
+RUN_PATH ?= -Wl,-rpath,'$$ORIGIN/../lib/tbv'
+
+all: $(PROGRAM)
+
+$(PROGRAM): $(OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(RUN_PATH) -o $@ $^ \
+		$$($(PKG_CONFIG) --libs $(LIBRARIES)) -lm -ldl
+
+$(OUT)/%.o: %.c ../VERSION
+	@mkdir -p $(@D)
+	$(CC) $(FLAGS) $$($(PKG_CONFIG) --cflags $(LIBRARIES)) $(CPPFLAGS) \
+		$(CFLAGS) -c -o $@ $<
+
+$(OUT)/tbv.1: tbv.1.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@.new && mv $@.new $@
+
+install: $(PROGRAM) $(OUT)/tbv.1
+	install -Dm755 $(PROGRAM) "$(DESTDIR)$(BINDIR)/tbv"
+	install -Dm755 tbv_vllm_smoke.sh "$(DESTDIR)$(BINDIR)/tbv_vllm_smoke.sh"
+	install -Dm644 $(OUT)/tbv.1 "$(DESTDIR)$(MANDIR)/man1/tbv.1"
+	install -Dm644 completion.bash "$(DESTDIR)$(COMPLETIONDIR)/tbv"
+
+uninstall:
+	rm -f "$(DESTDIR)$(BINDIR)/tbv" "$(DESTDIR)$(BINDIR)/tbv_vllm_smoke.sh" \
+		"$(DESTDIR)$(MANDIR)/man1/tbv.1" "$(DESTDIR)$(COMPLETIONDIR)/tbv"
+
+-include $(OBJECTS:.o=.d)
+
+.PHONY: all install uninstall

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The changes of tbv up: each is printed, and recorded so that it can be undone. */
+#ifndef TBV_CLI_CHANGES_H
+#define TBV_CLI_CHANGES_H
+
+#include "report.h"
+
+#define STATE_FILE "/var/lib/tbv/state.json"
+
+/*
+ * Takes the lock and reads the record, which has "persist", "trust", "cables"
+ * and "undo". With @dry_run, nothing is changed from here on.
+ */
+json_object *open_changes(bool dry_run);
+void save_changes(void);
+/* From now on every change, the earlier ones too, outlasts this boot. */
+void make_changes_last(void);
+
+/* Prints and runs a command; gives its reason for failing, or NULL. */
+const char *try_change(const char *const *command);
+/* Dies on failure. @undo may be NULL, and runs only while @needs exists. */
+void change(const char *const *command, const char *const *undo,
+	    const char *needs);
+void record_undo(const char *const *undo, const char *needs,
+		 bool outlasts_boot);
+/* Gives whether the file changed. @then runs after an undo has removed it. */
+bool change_file(const char *path, const char *text, const char *const *then);
+/* Gives the number of steps that failed, which stay on record. */
+int undo_changes(void);
+
+#endif

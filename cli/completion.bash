@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+# Completion for tbv. Commands and options come from its own help.
+
+_tbv_hosts() {
+	cat /sys/devices/platform/thunderbolt_ibverbs/peers/*/name 2>/dev/null
+	compgen -A hostname
+}
+
+_tbv_options() {
+	"$1" "$2" --help 2>/dev/null | awk '/^  --/ { print $1 }'
+}
+
+# _tbv_choices PROGRAM CURRENT PREVIOUS: prints nothing where a file is wanted.
+_tbv_choices() {
+	if ((COMP_CWORD == 1)); then
+		"$1" --help | awk '/^  [a-z]/ { print $1 }'
+		printf '%s\n' --help --version
+		return
+	fi
+	case $3 in
+	--format) printf '%s\n' sh docker podman toolbox mpirun ;;
+	--workload) printf '%s\n' inference text image video ;;
+	--link) printf '%s\n' usb4 roce infiniband ;;
+	--device) command ls /sys/class/infiniband 2>/dev/null ;;
+	--interface) command ls /sys/class/net ;;
+	--peer | --hosts) _tbv_hosts ;;
+	--) compgen -c -- "$2" ;;
+	--csv | --svg | --report | --wrapper) ;;
+	*)
+		if [[ $2 == -* ]]; then
+			_tbv_options "$1" "${COMP_WORDS[1]}"
+		elif [[ ${COMP_WORDS[1]} == bench ]]; then
+			_tbv_hosts
+		fi
+		;;
+	esac
+}
+
+# Not compgen -W, which would expand what a peer calls itself.
+_tbv() {
+	local choice
+
+	COMPREPLY=()
+	while IFS= read -r choice; do
+		[[ $choice && $choice == "$2"* ]] && COMPREPLY+=("$choice")
+	done < <(_tbv_choices "$@")
+	return 0
+}
+
+complete -o default -F _tbv tbv

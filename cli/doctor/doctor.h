@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The checks of tbv doctor, and how they report. */
+#ifndef TBV_CLI_DOCTOR_H
+#define TBV_CLI_DOCTOR_H
+
+#include "device.h"
+#include "remote.h"
+
+/* Only FAIL fails the run. */
+enum level {
+	PASS,
+	UNKNOWN,
+	WARN,
+	FAIL
+};
+
+struct exam {
+	/* As the user gave it, or NULL. */
+	const char *wanted;
+	/* NULL if there is none; only check_software() runs then. */
+	const struct device *device;
+	/* From verbs, in bytes; 0 if the device did not open. */
+	int active_mtu;
+	/* Whether verbs can register a dma-buf; -1 if not known. */
+	int dmabuf;
+};
+
+/* Records what @check saw, and gives whether that is short of a pass. */
+bool finding(enum level level, const char *check, const char *pattern, ...)
+	PRINTF_LIKE(3);
+/* For the last finding: what to do, and a shell command that does it or NULL. */
+void fix(const char *advice, const char *command);
+/* The level for a value that may be unknown (negative). */
+enum level level_of(double value, bool healthy, enum level otherwise);
+
+void check_software(struct exam *exam);
+void check_cables(const struct exam *exam);
+void check_port(const struct exam *exam);
+void check_lossless(const struct exam *exam);
+void check_machine(const struct exam *exam);
+void check_peer(const struct exam *exam, const struct remote *peer);
+
+const char *mtu_command(const struct device *device, int mtu);
+
+const char *firewall_command(const char *interface, bool ufw);
+
+/* Adds "checks" and "node" for this host, as tbv doctor --json does. */
+void describe_health(json_object *report, const char *device);
+/* Prints one entry of "checks". */
+void print_finding(json_object *check, const char *prefix);
+
+#endif

@@ -1,0 +1,246 @@
+tbv(1)
+
+; SPDX-License-Identifier: GPL-2.0-only OR MIT
+
+# NAME
+
+tbv - set up an RDMA cluster, find its faults, and prove that RDMA is in use
+
+# SYNOPSIS
+
+*tbv* [_COMMAND_] [_OPTION_]...
+
+# DESCRIPTION
+
+*up*, *down* and the view of cables are for the *thunderbolt_ibverbs* module,
+which makes an RDMA device of USB4 and Thunderbolt cables. All else works on any
+RDMA device. Only *up* and *down* need root. The default command is *status*.
+
+Every command takes *--help*. These mean the same wherever they appear:
+
+*--device* _DEVICE_[:_PORT_]
+	The RDMA port, or its network interface. The default is an active port
+	with an address; hardware comes before soft-RoCE, then the fastest.
+
+*--json*
+	Print the report as JSON. What is not known is null.
+
+*--ssh* _COMMAND_
+	Use this in place of *ssh*, as in *--ssh 'ssh -F FILE'*. Your own SSH
+	settings apply, jump hosts included. Logins must need no prompt.
+
+_BYTES_ may end in K, M, G or T, which are powers of 1024.
+
+# COMMANDS
+
+## status
+
+Show each RDMA port, and each peer with its cables, rails, rates and errors.
+Takes *--json*.
+
+*--watch*
+	Repeat until interrupted. With *--json*, print one object a line.
+
+*--interval* _SECONDS_
+	The time that rates are taken over: 0.25, or 1 with *--watch*.
+
+## up [ADDRESS/PREFIX]
+
+Load the module, configure *tbv0*, and set down each interface of
+thunderbolt-net that holds a rail and that nothing uses. Without an address, the
+host takes one in 10.177.0.0/16 that follows from its GUID and that no peer
+answers for. Each change is printed and recorded. Options hold until *down*.
+
+*--persist*
+	Survive a reboot under NetworkManager or systemd-networkd, and lift the
+	limit of locked memory for all users.
+
+*--trust*
+	Have firewalld or ufw admit all that comes in on *tbv0*.
+
+*--mtu* _BYTES_
+	The default is 9000.
+
+*--dry-run*
+	Print the changes and make none.
+
+## down
+
+Undo what *up* changed, last step first. Takes *--dry-run*.
+
+## doctor
+
+Check the software, the port, the cables and the machine. Each finding is *pass*,
+*unknown*, *warn* or *fail*, with what was seen and the fix. Only *fail* fails the
+run. It changes nothing. Takes *--device*, *--json* and *--ssh*.
+
+*--peer* _HOST_
+	Also check SSH, the route, the path's MTU, both firewalls, and that the
+	two nodes agree. _HOST_ needs *tbv*.
+
+*--ignore* _CHECK_,...
+	Turn these checks' failures into warnings.
+
+*--quiet*
+	Print only warnings and failures.
+
+## env [-- COMMAND...]
+
+Print this node's settings for NCCL, RCCL, Gloo, UCX, Open MPI, llama.cpp and
+vLLM, or run _COMMAND_ with them. Takes *--device* and *--json*.
+
+*--format* sh|docker|podman|toolbox|mpirun
+	Lines for *eval*, or arguments for that program. Those for docker and
+	podman also give the container the RDMA and GPU devices, and *tbv*.
+
+*--interface* _NAME_
+	For set-up traffic. The default is the device's own.
+
+## bench [HOST]
+
+Measure latency and bandwidth by size, over RDMA and over TCP, and check every
+byte. Without _HOST_, wait for one peer. Takes *--device* and *--json*.
+
+*--sizes* _BYTES_,...
+	From 1 to 256M. The default goes from 8 to 1M.
+
+*--seconds* _SECONDS_
+	For each figure. The default is 0.25.
+
+*--port* _PORT_
+	The waiting side's TCP port. The default is 18520.
+
+*--no-tcp*
+	Measure RDMA only.
+
+*--min-percent* _N_
+	Fail below this share of the link's rate.
+
+*--csv* _FILE_, *--svg* _FILE_
+	Write the table, or a plot. *-* is standard output.
+
+*--report* _FILE_
+	Write the result, *status*, *doctor*, the machine's make and the driver's
+	kernel messages, even if the run fails. It has host names and addresses.
+
+## prove -- COMMAND...
+
+Run _COMMAND_, and report the RDMA bytes, IP bytes and errors of each peer. Fail
+if it failed, or if RDMA to and from other hosts stayed under the minimum or
+under the IP bytes. The counters are the host's, so it warns of other processes'
+QPs. Takes *--device* and *--json*, which sends the command's output to standard
+error.
+
+*--min* _BYTES_
+	The default is 1M.
+
+*--ignore* _INTERFACE_,...
+	Do not hold IP on these, or on *all*, against the command.
+
+## log [FILE]...
+
+Tell which transport a log of NCCL or RCCL (*NCCL_DEBUG=INFO*) shows for each
+host, and what its errors mean. Reads standard input by default. The verdict is
+*rdma*, *tcp*, *mixed*, *failed*, *unproven* or *unknown*; only *rdma* exits 0.
+Takes *--json*.
+
+*--rate* _GBPS_
+	A node's link rate, to judge a table of nccl-tests by.
+
+## vllm MODEL [-- VLLM-ARGUMENT...]
+
+Over SSH, run *doctor*, start Ray, and launch vLLM with tensor parallelism. A
+failure, a lost connection or Ctrl-C stops all of it. vLLM listens on 127.0.0.1
+of the first host unless it is given another --host. Takes *--device*, *--ssh*
+and *--dry-run*. It has been run with Ray, but never with vLLM itself.
+
+*--hosts* _HOST_,...
+	As ssh knows them. Each needs *tbv*, *ray* and *vllm*.
+
+*--container* _NAME_
+	Work inside this running podman, toolbox or docker container.
+
+*--wrapper* _DIR_
+	Take *ray* and *vllm* from _DIR_/bin.
+
+*--smoke*, *--min* _BYTES_
+	Run a tiny job with dummy weights, and fail unless it moved this much by
+	RDMA. The default is 16K. *tbv_vllm_smoke.sh* does the same.
+
+*--detach*, *--stop*
+	Return once vLLM listens, and leave it running; end it.
+
+*--env* _NAME_,...
+	Pass these variables on, as *HF_TOKEN* is: never in a command line.
+
+*--gpus* _N_
+	On each host. The default is the least that any host has.
+
+*--interface* _NAME_, *--ray-port* _PORT_
+	For Ray. The defaults are the device's own interface, and 6379.
+
+*--ignore* _CHECK_,...
+	Go on although these checks of *doctor* fail.
+
+## plan
+
+Size the cabling or switches, the uplink, and the time to move a model. Fails if
+the uplink given is too slow. Takes *--json*.
+
+*--nodes* _N_, *--gpus* _N_, *--workload* inference|text|image|video
+	The defaults are 2 nodes with 1 GPU each, for inference.
+
+*--link* usb4|roce|infiniband, *--rate* _GBPS_, *--busbw* _GB/S_
+	The fabric, one cable's rate, and the bus bandwidth if it is measured.
+
+*--ports* _N_, *--switch-ports* _N_
+	USB4 ports of a node (2), and ports of a switch (32).
+
+*--ingest* _GB/S_
+	Image or video data for each GPU. The default is 1.
+
+*--parameters* _BILLIONS_, *--bytes* _N_, *--checkpoint* _GB_
+	The model. The defaults are 70, 2 bytes each, and twice the weights.
+
+*--uplink* _GBPS_, *--uplinks* _N_, *--flows* _N_
+	Uplinks that you have, and the TCP connections that share them.
+
+*--frr* _SWITCH_
+	Print the FRR configuration of leaf1, spine1 and so on, or of *all*.
+
+# ENVIRONMENT
+
+*NO_COLOR*, *TBV_COLOR*
+	Colour appears only on a terminal. *TBV_COLOR* is *always* or *never*.
+
+*TBV_SSH*
+	The default of *--ssh*.
+
+*TBV_SYSROOT*
+	Read /sys, /proc and the like under this folder. For tests.
+
+# FILES
+
+/var/lib/tbv/state.json
+	What *up* changed.
+
+~/.local/state/tbv/vllm-_HOST_.log
+	The output of the last *vllm* on that host.
+
+# EXIT STATUS
+
+0 for success, 1 for a finding or an error, 2 for misuse or a log that cannot be
+read.
+
+# EXAMPLES
+
+```
+sudo tbv up --persist --trust    # on both hosts
+tbv doctor --peer beta
+tbv bench                        # and on beta: tbv bench alpha
+tbv vllm --hosts alpha,beta --smoke Qwen/Qwen3-0.6B
+```
+
+# SEE ALSO
+
+*rdma*(8), *ibv_devinfo*(1), *ssh_config*(5)

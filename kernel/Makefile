@@ -2,9 +2,7 @@
 #
 # Kbuild writes beside its sources, so each kernel gets a tree of links to them.
 
-KVER ?= $(or $(if $(KDIR),$(shell cat '$(KDIR)/include/config/kernel.release' 2>/dev/null)),$(shell uname -r))
-KVER := $(KVER)
-KDIR ?= /lib/modules/$(KVER)/build
+include target.mk
 
 TOP := $(abspath ..)
 OUT := $(TOP)/build/module/$(KVER)
@@ -14,13 +12,18 @@ BTF := $(if $(findstring -g0,$(KCFLAGS)),CONFIG_DEBUG_INFO_BTF_MODULES=)
 KBUILD = $(MAKE) $(JOBS) -C '$(KDIR)' M='$(OUT)' $(BTF) \
 	 TBV_VERSION=$(file <../VERSION)
 
-.PHONY: modules modules_install lint links clean help
+.PHONY: modules modules_install modules_uninstall lint links clean help
 
 modules: links
 	+$(KBUILD) modules
 
 modules_install: modules
-	+$(KBUILD) $(if $(DESTDIR),INSTALL_MOD_PATH='$(DESTDIR)') modules_install
+	+$(KBUILD) INSTALL_MOD_PATH='$(DESTDIR)' INSTALL_MOD_DIR=updates DEPMOD=true \
+		modules_install
+	$(if $(DESTDIR),,depmod -a $(KVER))
+
+modules_uninstall:
+	rm -f '$(DESTDIR)/lib/modules/$(KVER)/updates/'thunderbolt_ibverbs.ko*
 	$(if $(DESTDIR),,depmod -a $(KVER))
 
 links:
@@ -45,9 +48,12 @@ clean:
 	rm -rf '$(TOP)/build/module'
 
 help:
-	@echo 'Goals: modules (the default), modules_install, lint, clean'
+	@echo 'Goals: modules (the default), modules_install, modules_uninstall, lint, clean'
 	@echo 'Variables: KVER, KDIR, DESTDIR'
 	@echo
 	@echo 'Module parameters:'
-	@tr '\n\t' '  ' <params.c | grep -o 'MODULE_PARM_DESC([a-z_]*, *"[^"]*"' | \
-		sed 's/^[^(]*(/  /; s/, *"/\t/; s/"$$//' | expand -t 29
+	@tr '\n\t' '  ' <params.c | grep -o 'MODULE_PARM_DESC( *[a-z0-9_]*, *"[^"]*"' | \
+		sed 's/^[^(]*( */  /; s/, *"/\t/; s/"$$//' | expand -t 29
+	@echo
+	@echo 'Accepted and ignored:'
+	@sed -n 's/^module_param_named(\([a-z_]*\), staging,.*/\1/p' params.c | xargs echo ' '

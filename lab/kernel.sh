@@ -3,12 +3,13 @@
 # Prepares a kernel for quick boots. Emulated CPUs are slow to decompress, so that is done here.
 
 # Loaded by the initramfs. Thunderbolt comes first, to find its peers while the rest boots.
-EARLY_MODULES=(thunderbolt 9pnet_virtio 9p overlay virtio_net ib_uverbs rdma_ucm)
+EARLY_MODULES=(thunderbolt virtio_pci virtio_console 9pnet_virtio 9p overlay virtio_net ib_uverbs
+	rdma_ucm)
 COMMON_MODULES=("${EARLY_MODULES[@]}" thunderbolt_net rdma_rxe)
 
-# Sets release, vmlinuz and modules from a version or from a folder with a kernel.
+# Sets release, vmlinuz and modules from a version in a root, or from a folder with a kernel.
 find_kernel() {
-	local wanted=$1 releases
+	local wanted=$1 root=$2 releases
 
 	if [[ $wanted == /* ]]; then
 		modules=$(echo "$wanted"/lib/modules/*)
@@ -16,13 +17,13 @@ find_kernel() {
 		vmlinuz=$wanted/vmlinuz
 		return
 	fi
-	releases=$(find /usr/lib/modules -mindepth 1 -maxdepth 1 -printf '%f\n' | sort -rV)
+	releases=$(find "$root/usr/lib/modules" -mindepth 1 -maxdepth 1 -printf '%f\n' | sort -rV)
 	for release in $releases; do
-		modules=$LAB_ROOT/usr/lib/modules/$release
-		vmlinuz=$LAB_ROOT/boot/vmlinuz-$release
+		modules=$root/usr/lib/modules/$release
+		vmlinuz=$root/boot/vmlinuz-$release
 		[[ $wanted == newest || $release. == "$wanted"[.+-]* ]] && return
 	done
-	die "no kernel '$wanted'; there are newest, debug, ${releases//$'\n'/, }"
+	die "no kernel '$wanted'; there are newest, debug, 6.1, sid, ${releases//$'\n'/, }"
 }
 
 # Prints the files of these modules and of all they need, in the order to load them.
@@ -43,6 +44,7 @@ unpack_kernel() {
 		read -r offset size < <(od -An -tu4 -j $((0x248)) -N8 "$vmlinuz")
 		dd if="$vmlinuz" iflag=skip_bytes,count_bytes bs=1M status=none count=$((size - 4)) \
 			skip=$(((sectors + 1) * 512 + offset)) of=payload.zst
+		xz -dc <payload.zst >"$1" 2>/dev/null && return
 		/usr/lib/apt/apt-helper cat-file "$PWD/payload.zst" >"$1" && return
 	fi
 	cp "$vmlinuz" "$1"

@@ -63,6 +63,7 @@ static bool attach(const struct tbv_actor *actor, struct tbv_region *window,
 	if (allowed) {
 		region->windows++;
 		window->pages = region->pages;
+		window->write_combined = region->write_combined;
 		window->skew = binding->addr - region->addr + region->skew;
 	}
 	tbv_write_unlock(&region->lock);
@@ -159,6 +160,27 @@ bool tbv_region_invalidate(const struct tbv_actor *actor, u32 key, bool remote)
 		make_invalid(region);
 	tbv_write_unlock(&region->lock);
 	return allowed;
+}
+
+/* Keeps only the key. Refused while a window is bound. */
+bool tbv_region_change(struct tbv_region *region, const struct tbv_region *to)
+{
+	bool unused;
+
+	tbv_write_lock(&region->lock);
+	unused = !region->windows;
+	if (unused) {
+		region->domain = to->domain;
+		region->write_combined = to->write_combined;
+		region->access = to->access;
+		region->addr = to->addr;
+		region->length = to->length;
+		region->pages = to->pages;
+		region->page_count = to->page_count;
+		region->skew = to->skew;
+	}
+	tbv_write_unlock(&region->lock);
+	return unused;
 }
 
 /* After this its memory is never touched. Refused while a window is bound. */

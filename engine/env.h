@@ -10,7 +10,8 @@
  *  - tbv_lock_t, with tbv_lock_init(), tbv_lock(), tbv_unlock() and
  *    tbv_assert_held();
  *  - tbv_rwlock_t, with tbv_rwlock_init(), tbv_read_lock(), tbv_write_lock()
- *    and their unlocks.
+ *    and their unlocks;
+ *  - for write-combined memory, wmb() and tbv_read_combined(), a memcpy().
  *
  * Time arrives as an argument, in nanoseconds, and memory comes from the
  * caller. Nothing here sleeps, and no call may interrupt another on one CPU.

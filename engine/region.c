@@ -94,10 +94,12 @@ static bool copy(const struct tbv_actor *actor, const struct tbv_sge *range,
 		u32 length = range->length - done;
 		u8 *memory = locate(region, range->addr + done, &length);
 
-		if (to)
-			memcpy(to + done, memory, length);
-		else
+		if (!to)
 			memcpy(memory, from + done, length);
+		else if (unlikely(region->write_combined))
+			tbv_read_combined(to + done, memory, length);
+		else
+			memcpy(to + done, memory, length);
 		done += length;
 	}
 	tbv_read_unlock(&region->lock);
@@ -216,6 +218,8 @@ bool tbv_region_place(const struct tbv_actor *actor,
 	if (body < range->length) {
 		/* Pairs with the acquire of a program that spins on them. */
 		smp_wmb();
+		if (unlikely(region->write_combined))
+			wmb(); /* such stores pass the lighter barrier */
 		store_range(region, range->addr + body, (const u8 *)from + body,
 			    range->length - body);
 	}

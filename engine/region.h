@@ -35,6 +35,7 @@ struct tbv_region {
 	tbv_rwlock_t lock;
 	const void *domain; /* NULL once it is closed */
 	bool valid;
+	bool write_combined;
 	u32 key;
 	u32 access;
 	u64 addr;
@@ -97,6 +98,7 @@ bool tbv_region_bind(const struct tbv_actor *actor,
 bool tbv_region_register(const struct tbv_actor *actor,
 			 const struct tbv_binding *binding);
 bool tbv_region_invalidate(const struct tbv_actor *actor, u32 key, bool remote);
+bool tbv_region_change(struct tbv_region *region, const struct tbv_region *to);
 bool tbv_region_close(struct tbv_region *region);
 
 #endif

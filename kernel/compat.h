@@ -64,6 +64,19 @@ hrtimer_setup(struct hrtimer *timer,
 #define ib_umem_get_va ib_umem_get
 #endif
 
+#ifdef HAVE_BARE_NAMESPACE
+#define TBV_IMPORT_NS(name) MODULE_IMPORT_NS(name)
+#else
+#define TBV_IMPORT_NS(name) MODULE_IMPORT_NS(#name)
+#endif
+
+/* Where it has this name, even an importer that pins must supply it. */
+#ifdef HAVE_MOVE_NOTIFY
+#define TBV_MOVE_NOTIFY(function) .move_notify = (function)
+#else
+#define TBV_MOVE_NOTIFY(function)
+#endif
+
 /* Programs can post these two whatever the kernel's headers know. */
 #define TBV_WR_FLUSH 14
 #define TBV_WR_ATOMIC_WRITE 15

@@ -5,13 +5,19 @@
  * sees HAVE_X.
  */
 
+#include <linux/dma-buf.h>
 #include <linux/hrtimer.h>
+#include <linux/module.h>
 #include <linux/thunderbolt.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
 
 #ifdef TRY_LINUX_UNALIGNED
 #include <linux/unaligned.h>
+#endif
+
+#ifdef TRY_BARE_NAMESPACE
+MODULE_IMPORT_NS(DMA_BUF);
 #endif
 
 static void __maybe_unused try_feature(struct tb_service_driver *service,
@@ -37,6 +43,9 @@ static void __maybe_unused try_feature(struct tb_service_driver *service,
 #endif
 #ifdef TRY_UMEM_GET_VA
 	ib_umem_get_va(NULL, 0, 0, 0);
+#endif
+#ifdef TRY_MOVE_NOTIFY
+	(void)offsetof(struct dma_buf_attach_ops, move_notify);
 #endif
 #ifdef TRY_FLUSH
 	(void)IB_DEVICE_FLUSH_GLOBAL;

@@ -4,6 +4,7 @@
 #include <linux/vmalloc.h>
 #include <rdma/ib_umem.h>
 
+#include "dmabuf.h"
 #include "verbs.h"
 
 /* Never more than two thirds full, so that a random place is soon found. */
@@ -29,6 +30,7 @@ struct tbv_mr {
 	struct ib_mr ibmr;
 	struct tbv_key *key;
 	struct ib_umem *umem;
+	struct tbv_dmabuf dmabuf;
 	u8 **pages;
 	size_t page_count;
 	size_t pages_set;
@@ -103,6 +105,7 @@ static struct tbv_mr *to_mr(struct ib_mr *ibmr)
 static void free_mr(struct tbv_mr *mr)
 {
 	ib_umem_release(mr->umem);
+	tbv_dmabuf_put(&mr->dmabuf);
 	kvfree(mr->pages);
 	kfree(mr);
 }
@@ -122,13 +125,20 @@ static struct tbv_mr *alloc_mr(size_t system_pages)
 	return NULL;
 }
 
+static void use_pages(struct tbv_region *region, const struct tbv_mr *mr)
+{
+	region->pages = mr->pages;
+	region->page_count = mr->page_count;
+	region->write_combined = region->kind == TBV_REGION_USER &&
+				 tbv_is_write_combined(mr->pages[0]);
+}
+
 /* Takes over @mr, which may be NULL. */
 static struct ib_mr *finish_mr(struct tbv_mr *mr, struct tbv_region *region)
 {
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	region->pages = mr->pages;
-	region->page_count = mr->page_count;
+	use_pages(region, mr);
 	mr->key = issue_key(region);
 	if (!mr->key) {
 		free_mr(mr);
@@ -148,11 +158,11 @@ static int add_page(struct tbv_mr *mr, u8 *page, size_t size)
 	return 0;
 }
 
-static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
-				 u64 iova, int access,
-				 TBV_DMA_HANDLE struct ib_udata *udata)
+/* @start is where it begins in its memory: a process's, or a dma-buf. */
+static int describe(struct tbv_region *region, struct ib_pd *pd, u64 start,
+		    u64 length, u64 iova, int access)
 {
-	struct tbv_region region = {
+	*region = (struct tbv_region){
 		.kind = TBV_REGION_USER,
 		.domain = pd,
 		.valid = true,
@@ -161,15 +171,20 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 		.length = length,
 		.skew = offset_in_page(start),
 	};
+	if (access & ~SUPPORTED_ACCESS)
+		return -EOPNOTSUPP;
+	if (!length || iova + length - 1 < iova || start + length < start)
+		return -EINVAL;
+	return 0;
+}
+
+static struct tbv_mr *pin_pages(struct ib_device *device, u64 start, u64 length,
+				int access)
+{
+	struct ib_umem *umem = ib_umem_get_va(device, start, length, access);
 	struct sg_page_iter iter;
-	struct ib_umem *umem;
 	struct tbv_mr *mr;
 
-	if (access & ~SUPPORTED_ACCESS || tbv_has_dma_handle())
-		return ERR_PTR(-EOPNOTSUPP);
-	if (!length || iova + length - 1 < iova)
-		return ERR_PTR(-EINVAL);
-	umem = ib_umem_get_va(pd->device, start, length, access);
 	if (IS_ERR(umem))
 		return ERR_CAST(umem);
 	mr = alloc_mr(ib_umem_num_pages(umem));
@@ -180,7 +195,104 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 	mr->umem = umem;
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0)
 		add_page(mr, page_address(sg_page_iter_page(&iter)), PAGE_SIZE);
+	return mr;
+}
+
+static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
+				 u64 iova, int access,
+				 TBV_DMA_HANDLE struct ib_udata *udata)
+{
+	struct tbv_region region;
+	struct tbv_mr *mr;
+	int err = describe(&region, pd, start, length, iova, access);
+
+	if (err || tbv_has_dma_handle())
+		return ERR_PTR(err ?: -EOPNOTSUPP);
+	mr = pin_pages(pd->device, start, length, access);
+	if (IS_ERR(mr))
+		return ERR_CAST(mr);
+	/* For re-registration. Not each of the core's commands sets it. */
+	mr->ibmr.iova = iova;
 	return finish_mr(mr, &region);
+}
+
+static struct ib_mr *
+reg_dmabuf_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int fd,
+	      int access, TBV_DMA_HANDLE struct uverbs_attr_bundle *attrs)
+{
+	struct tbv_dmabuf dmabuf = {};
+	struct tbv_region region;
+	struct tbv_mr *mr;
+	int err;
+
+	if (tbv_has_dma_handle())
+		return ERR_PTR(-EOPNOTSUPP);
+	/* The descriptor comes first: programs probe with -1 and no length. */
+	err = tbv_dmabuf_get(&dmabuf, pd->device->dev.parent, fd,
+			     start + length, ib_access_writable(access));
+	if (err)
+		return ERR_PTR(err);
+	err = describe(&region, pd, start, length, iova, access);
+	mr = err ? NULL : alloc_mr(PFN_UP(region.skew + length));
+	if (!mr) {
+		tbv_dmabuf_put(&dmabuf);
+		return ERR_PTR(err ?: -ENOMEM);
+	}
+	mr->dmabuf = dmabuf;
+	add_page(mr, dmabuf.map.vaddr + start - region.skew,
+		 mr->page_count * TBV_PAGE_SIZE);
+	return finish_mr(mr, &region);
+}
+
+/* Gives @mr the pages of @source, which may be itself, and the reverse. */
+static int change_mr(struct tbv_mr *mr, struct tbv_mr *source,
+		     struct tbv_region *region)
+{
+	bool changed;
+
+	use_pages(region, source);
+	local_bh_disable();
+	changed = tbv_region_change(&mr->key->region, region);
+	local_bh_enable();
+	if (!changed)
+		return -EBUSY;
+	swap(mr->umem, source->umem);
+	swap(mr->pages, source->pages);
+	swap(mr->page_count, source->page_count);
+	return 0;
+}
+
+/* The keys stay, and a refusal leaves the region as it was. */
+static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
+				   u64 length, u64 iova, int access,
+				   struct ib_pd *pd, struct ib_udata *udata)
+{
+	struct tbv_mr *mr = to_mr(ibmr), *source = mr;
+	struct tbv_region region;
+	int err;
+
+	if (!mr->umem)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (!(flags & IB_MR_REREG_ACCESS))
+		access = mr->key->region.access;
+	if (!(flags & IB_MR_REREG_TRANS)) {
+		start = mr->umem->address;
+		length = mr->umem->length;
+		iova = ibmr->iova;
+	}
+	err = describe(&region, pd, start, length, iova, access);
+	if (err)
+		return ERR_PTR(err);
+	/* Pages that were pinned for reading may be shared with others. */
+	if (flags & IB_MR_REREG_TRANS ||
+	    (ib_access_writable(access) && !mr->umem->writable))
+		source = pin_pages(pd->device, start, length, access);
+	if (IS_ERR(source))
+		return ERR_CAST(source);
+	err = change_mr(mr, source, &region);
+	if (source != mr)
+		free_mr(source);
+	return err ? ERR_PTR(err) : NULL;
 }
 
 static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
@@ -266,6 +378,8 @@ const struct ib_device_ops tbv_mr_ops = {
 	.get_dma_mr = get_dma_mr,
 	.map_mr_sg = map_mr_sg,
 	.reg_user_mr = reg_user_mr,
+	.reg_user_mr_dmabuf = reg_dmabuf_mr,
+	.rereg_user_mr = rereg_user_mr,
 	INIT_RDMA_OBJ_SIZE(ib_mw, tbv_mw, ibmw),
 };
 

@@ -11,6 +11,7 @@
 #include <linux/spinlock.h>
 #include <linux/string.h>
 
+#include "combined.h"
 #include "compat.h"
 
 #define tbv_lock_t spinlock_t

@@ -56,6 +56,7 @@ typedef __s64 s64;
 	(tbv_may_race(), __atomic_load_n(p, __ATOMIC_ACQUIRE))
 #define smp_store_release(p, value) \
 	(__atomic_store_n(p, value, __ATOMIC_RELEASE), tbv_may_race())
+#define wmb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define cmpxchg __sync_val_compare_and_swap
 #define prefetch(p) __builtin_prefetch(p)
 #ifdef __x86_64__
@@ -118,5 +119,10 @@ static inline void list_move_tail(struct list_head *item,
 #else
 #include "spin_lock.h"
 #endif
+
+static inline void tbv_read_combined(void *to, const void *from, size_t length)
+{
+	memcpy(to, from, length);
+}
 
 #endif

@@ -200,10 +200,12 @@ void tbv_ring_doorbell(struct tbv_vqp *qp)
 
 	local_bh_disable();
 	channel = tbv_qp_kick(&qp->core);
-	if (channel)
+	if (channel) {
 		tbv_progress_send(channel);
-	else if (READ_ONCE(qp->core.state) == TBV_QP_ERROR)
+		tbv_watch_offer(&to_progress(channel)->watch, qp);
+	} else if (READ_ONCE(qp->core.state) == TBV_QP_ERROR) {
 		tbv_qp_flush(&qp->core);
+	}
 	local_bh_enable();
 }
 

@@ -150,11 +150,14 @@ static bool cpu_is_spare(void)
 	       (current->flags & PF_KTHREAD && single_task_running());
 }
 
+static u64 poll_window(void)
+{
+	return READ_ONCE(tbv_params.poll_us) * TBV_USEC;
+}
+
 static bool keeps_polling(struct tbv_progress *progress, u64 now)
 {
-	u64 window = READ_ONCE(tbv_params.poll_us) * TBV_USEC;
-
-	return now - progress->last_frame_at < window && cpu_is_spare();
+	return now - progress->last_frame_at < poll_window() && cpu_is_spare();
 }
 
 static int poll_receiver(struct napi_struct *napi, int budget)
@@ -163,8 +166,8 @@ static int poll_receiver(struct napi_struct *napi, int budget)
 		container_of(napi, struct tbv_progress, receiver);
 	struct tbv_link *link = &progress->channel.link;
 	u64 now = ktime_get_ns();
+	bool lingers, more, posted;
 	int frames;
-	bool more;
 
 	spin_lock(&link->rx.lock);
 	frames = receive(progress, budget, now);
@@ -173,7 +176,8 @@ static int poll_receiver(struct napi_struct *napi, int budget)
 		if (frames && !READ_ONCE(progress->interrupted))
 			tbv_count(link, TBV_IRQ_RESCUES, 1);
 	}
-	more = frames >= budget || keeps_polling(progress, now);
+	lingers = keeps_polling(progress, now);
+	more = frames >= budget || lingers;
 	/* A frame that came before the interrupt was on may raise none. */
 	if (!more && rearm(link)) {
 		int late = receive(progress, budget - frames, now);
@@ -185,7 +189,10 @@ static int poll_receiver(struct napi_struct *napi, int budget)
 
 	WRITE_ONCE(progress->busy_cpu,
 		   frames >= BULK_FRAMES ? smp_processor_id() : -1);
-	if (frames || !more || now >= READ_ONCE(progress->deadline))
+	posted = lingers ?
+			 tbv_watch_look(&progress->watch, now, poll_window()) :
+			 tbv_watch_end(&progress->watch);
+	if (frames || posted || !more || now >= READ_ONCE(progress->deadline))
 		send_inline(progress, more);
 	if (more)
 		return budget;
@@ -239,6 +246,7 @@ int tbv_progress_init(struct tbv_progress *progress, struct tbv_host *host,
 	}
 	tbv_channel_init(&progress->channel, host, progress->buffers,
 			 tbv_params.rail_depth);
+	tbv_watch_init(&progress->watch, &progress->channel);
 	progress->busy_cpu = -1;
 	progress->timer_at = TBV_NEVER;
 	INIT_CSD(&progress->remote_wake, schedule_sender, progress);

@@ -5,7 +5,7 @@
 
 #include <linux/netdevice.h>
 
-#include "engine/engine.h"
+#include "watch.h"
 
 struct tbv_progress;
 
@@ -29,6 +29,7 @@ struct tbv_progress {
 	int busy_cpu; /* where the receiver has bulk to place, or -1 */
 	bool interrupted; /* since the last rescue attempt */
 	bool rescuing;
+	struct tbv_watch watch;
 
 	struct napi_struct sender ____cacheline_aligned;
 	call_single_data_t remote_wake;

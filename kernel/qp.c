@@ -2,6 +2,7 @@
 /* Creating, finding and destroying QPs, and their timers and events. */
 
 #include "verbs.h"
+#include "watch.h"
 
 #define GSI_QPN 1
 /* The last generation would reach the multicast number. */
@@ -104,6 +105,8 @@ void tbv_qp_event(struct tbv_qp *core, enum tbv_event what)
 		.event = types[what],
 	};
 
+	if (what == TBV_EVENT_ERROR_STATE)
+		WRITE_ONCE(tbv_doorbell_of(to_vqp(core))->failed, true);
 	if (what == TBV_EVENT_ERROR_STATE && !ibqp->srq) {
 		xa_set_mark(&qps, core->actor.qpn % TBV_MAX_QPS, IN_ERROR);
 		schedule_delayed_work(&sweep_work, SWEEP_INTERVAL);
@@ -294,6 +297,7 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct tbv_vqp *qp = to_qp(ibqp);
 
 	local_bh_disable();
+	tbv_watch_forget(qp);
 	tbv_qp_lock(&qp->core);
 	tbv_qp_enter(&qp->core, TBV_QP_RESET);
 	tbv_qp_unlock(&qp->core);

@@ -108,8 +108,10 @@ static int change(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask,
 	remember(&qp->attr, attr, mask);
 	tell_engine(qp);
 	tbv_qp_enter(&qp->core, (enum tbv_qp_state)to);
-	if (to == IB_QPS_RESET)
+	if (to == IB_QPS_RESET) {
 		discard_receives(&qp->rq.queue);
+		WRITE_ONCE(tbv_doorbell_of(qp)->failed, false);
+	}
 	return 0;
 }
 

@@ -5,6 +5,7 @@
 
 #include <linux/interrupt.h>
 
+#include "engine/doorbell.h"
 #include "engine/engine.h"
 #include "queue.h"
 
@@ -65,6 +66,7 @@ struct tbv_vqp {
 	/* The engine's send lock guards our side of @sq, and @sq_taken. */
 	struct tbv_queue sq;
 	u32 sq_taken;
+	struct tbv_watch *watch; /* that lists it; changed under its lock */
 	struct tbv_rq rq; /* our side under the engine's receive lock */
 	struct ib_qp_cap cap;
 	bool signal_all;
@@ -120,6 +122,11 @@ static inline struct tbv_vqp *to_vqp(struct tbv_qp *core)
 static inline struct tbv_ah *to_ah(struct ib_ah *ibah)
 {
 	return container_of(ibah, struct tbv_ah, ibah);
+}
+
+static inline struct tbv_doorbell *tbv_doorbell_of(const struct tbv_vqp *qp)
+{
+	return (struct tbv_doorbell *)qp->sq.shared;
 }
 
 /* Copies SGEs out of a slot, and returns the sum of the copies' lengths. */

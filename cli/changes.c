@@ -112,9 +112,13 @@ static json_object *add_step(const char *const *undo, const char *needs,
 	return step;
 }
 
-void record_undo(const char *const *undo, const char *needs, bool outlasts_boot)
+void record_undo(const char *const *undo, const char *needs,
+		 enum undo_kind kind)
 {
-	add_step(undo, needs, outlasts_boot);
+	json_object *step = add_step(undo, needs, kind == UNDO_ANY_BOOT);
+
+	put_flag(step, "first", kind == UNDO_FIRST);
+	put_flag(step, "optional", kind == UNDO_IF_POSSIBLE);
 	save_changes();
 }
 
@@ -127,7 +131,7 @@ void change(const char *const *command, const char *const *undo,
 		die("%s failed: %s; tbv down undoes the steps before it",
 		    command[0], reason);
 	if (undo)
-		record_undo(undo, needs, false);
+		record_undo(undo, needs, UNDO_PLAIN);
 }
 
 bool change_file(const char *path, const char *text, const char *const *then)
@@ -165,13 +169,25 @@ static bool undo_step(json_object *step)
 	reason = try_change(run.item);
 	if (reason) {
 		notice("%s failed: %s", run.item[0], reason);
-		return false;
+		return get_flag(step, "optional");
 	}
 	/* A service that is not running has nothing to read again. */
 	reason = then.count ? try_change(then.item) : NULL;
 	if (reason)
 		notice("%s: %s", then.item[0], reason);
 	return true;
+}
+
+static void undo_steps(json_object *steps, bool first)
+{
+	for (size_t i = array_length(steps); i--;) {
+		json_object *step = json_object_array_get_idx(steps, i);
+
+		if (get_flag(step, "first") != first || !undo_step(step))
+			continue;
+		json_object_array_del_idx(steps, i, 1);
+		save_changes();
+	}
 }
 
 int undo_changes(void)
@@ -182,12 +198,8 @@ int undo_changes(void)
 		puts("tbv up has changed nothing.");
 	put_flag(state, "persist", false);
 	put_flag(state, "trust", false);
-	for (size_t i = array_length(steps); i--;) {
-		if (!undo_step(json_object_array_get_idx(steps, i)))
-			continue;
-		json_object_array_del_idx(steps, i, 1);
-		save_changes();
-	}
+	undo_steps(steps, true);
+	undo_steps(steps, false);
 	if (!array_length(steps) && !pretending) {
 		unlink(system_path(STATE_FILE));
 		rmdir(parent_folder(system_path(STATE_FILE)));

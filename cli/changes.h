@@ -7,6 +7,15 @@
 
 #define STATE_FILE "/var/lib/tbv/state.json"
 
+/* Steps are undone last first, and a reboot drops them unless they persist. */
+enum undo_kind {
+	UNDO_PLAIN,
+	UNDO_ANY_BOOT,
+	UNDO_FIRST,
+	/* A failure is told of, and not tried again. */
+	UNDO_IF_POSSIBLE,
+};
+
 /*
  * Takes the lock and reads the record, which has "persist", "trust", "cables"
  * and "undo". With @dry_run, nothing is changed from here on.
@@ -22,7 +31,7 @@ const char *try_change(const char *const *command);
 void change(const char *const *command, const char *const *undo,
 	    const char *needs);
 void record_undo(const char *const *undo, const char *needs,
-		 bool outlasts_boot);
+		 enum undo_kind kind);
 /* Gives whether the file changed. @then runs after an undo has removed it. */
 bool change_file(const char *path, const char *text, const char *const *then);
 /* Gives the number of steps that failed, which stay on record. */

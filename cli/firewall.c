@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define QUERY_SECONDS 60
+#define FIREWALLD_NOT_AUTHORIZED 253
 
 static bool zone_is_open(const char *zone)
 {
@@ -16,13 +17,14 @@ static bool zone_is_open(const char *zone)
 	if (same(zone, "trusted"))
 		return true;
 	/* Others may be asked for a password, so they go by the zone's name. */
-	if (geteuid())
-		return same(zone  ?:
-				    capture(WORDS("firewall-cmd",
-						  "--get-default-zone"),
-					    QUERY_SECONDS)
-					    .output,
-			    "FedoraWorkstation");
+	if (geteuid()) {
+		if (!zone)
+			zone = capture(WORDS("firewall-cmd",
+					     "--get-default-zone"),
+				       QUERY_SECONDS)
+				       .output;
+		return same(zone, "trusted") || same(zone, "FedoraWorkstation");
+	}
 	list_extend(&query, WORDS("firewall-cmd", "--list-all"));
 	if (zone)
 		list_add(&query, format("--zone=%s", zone));
@@ -34,15 +36,20 @@ static bool zone_is_open(const char *zone)
 static bool read_firewalld(struct firewall *firewall, const char *interface)
 {
 	struct outcome zone;
+	bool silent;
 
 	if (!find_program("firewall-cmd"))
 		return false;
 	zone = capture(WORDS("firewall-cmd",
 			     format("--get-zone-of-interface=%s", interface)),
 		       QUERY_SECONDS);
-	if (zone.status && !same(outcome_reason(&zone), "no zone"))
+	silent = zone.status == STATUS_TIMED_OUT ||
+		 zone.status == FIREWALLD_NOT_AUTHORIZED;
+	if (zone.status && !silent && !same(outcome_reason(&zone), "no zone"))
 		return false;
 	firewall->kind = FIREWALL_FIREWALLD;
+	if (silent)
+		return true;
 	firewall->zone = zone.status ? NULL : zone.output;
 	firewall->admits = zone_is_open(firewall->zone) ? ADMITS_ALL :
 							  ADMITS_NOT;

@@ -66,7 +66,7 @@ answers for. Each change is printed and recorded. Options hold until *down*.
 
 ## down
 
-Undo what *up* changed, last step first. Takes *--dry-run*.
+Undo what *up* changed. Takes *--dry-run*.
 
 ## doctor
 

@@ -20,11 +20,21 @@ static void load_modules(void)
 		if (reason)
 			die("the module did not load: %s; tbv doctor tells why",
 			    reason);
-		record_undo(WORDS("rmmod", USB4_MODULE), USB4_FOLDER, false);
+		/* thunderbolt-net can come up only once its rail is free. */
+		record_undo(WORDS("rmmod", USB4_MODULE), USB4_FOLDER,
+			    UNDO_FIRST);
 	}
 	/* librdmacm needs it. It stays loaded, as other devices share it. */
 	if (!file_exists("/sys/class/misc/rdma_cm"))
 		change(WORDS("modprobe", "rdma_ucm"), NULL, NULL);
+}
+
+/* If somebody else loaded the module, it stays, and keeps the rail. */
+static void set_down(const char *name)
+{
+	change(WORDS("ip", "link", "set", "dev", name, "down"), NULL, NULL);
+	record_undo(WORDS("ip", "link", "set", "dev", name, "up"),
+		    format("/sys/class/net/%s", name), UNDO_IF_POSSIBLE);
 }
 
 /* thunderbolt-net holds its rings for as long as its interface is up. */
@@ -52,10 +62,7 @@ static void free_rails(enum manager manager, bool persist)
 	manager_leave_alone(manager, &idle, !shared && idle.count == all.count,
 			    persist);
 	for (size_t i = 0; i < raised.count; i++)
-		change(WORDS("ip", "link", "set", "dev", raised.item[i],
-			     "down"),
-		       WORDS("ip", "link", "set", "dev", raised.item[i], "up"),
-		       format("/sys/class/net/%s", raised.item[i]));
+		set_down(raised.item[i]);
 }
 
 static bool peers_have_settled(void)
@@ -240,7 +247,8 @@ static void open_firewalld(const struct firewall *firewall, bool persist)
 	if (!same(firewall->zone, "trusted")) {
 		change(WORDS("firewall-cmd", "--zone=trusted", move), NULL,
 		       NULL);
-		record_undo(WORDS("firewall-cmd", zone, back), NULL, false);
+		record_undo(WORDS("firewall-cmd", zone, back), NULL,
+			    UNDO_PLAIN);
 	}
 	if (persist)
 		change(WORDS("firewall-cmd", "--permanent", "--zone=trusted",
@@ -268,7 +276,7 @@ static void open_firewall(const struct network_wish *wish,
 		       NULL);
 		record_undo(WORDS("ufw", "delete", "allow", "in", "on",
 				  USB4_INTERFACE),
-			    NULL, true);
+			    NULL, UNDO_ANY_BOOT);
 	} else if (firewall.kind == FIREWALL_NFTABLES) {
 		notice("%s; add 'iifname " USB4_INTERFACE
 		       " accept' to them yourself",

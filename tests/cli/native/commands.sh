@@ -1,0 +1,196 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+#
+# status, up, env, prove and vllm --dry-run on sysfs trees.
+
+status_of_cards() {
+	roce_machine
+	put "$PORT/counters" port_xmit_data=256 symbol_error=3
+	gives 0 tbv status --interval 0.01
+	says "device mlx5_1:1, ACTIVE, 200 Gb/s"
+	says "1 KiB sent"
+	says "errors: symbol_error 3"
+	new_machine
+	gives 1 tbv
+	says "no RDMA device"
+}
+
+names_stay_text() {
+	usb4_machine
+	put "$BUS/0-2" $'device_name=a\e]0;title\a\xff\xc2\x9bb' 0-2.0/ibverbs/peer=
+	gives 0 tbv status --interval 0.01
+	says "to a?]0;title????b"
+	gives 0 tbv doctor
+	never_says $'\e'
+}
+
+watching() {
+	usb4_machine
+	tbv status --watch --json --interval 0.01 | head -n 3 | jq -s . >"$OUT"
+	holds '[.[].peers[0].name] == ["beta", "beta", "beta"]'
+}
+
+on_terminal() {
+	python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' "$@" </dev/null
+}
+
+colours() {
+	export TERM=xterm
+	usb4_machine
+	gives 0 on_terminal tbv status --interval 0.01
+	says $'\e[32mACTIVE'
+	NO_COLOR=1 gives 0 on_terminal tbv status --interval 0.01
+	never_says $'\e'
+	gives 0 tbv status --interval 0.01
+	never_says $'\e'
+}
+
+chosen_address() {
+	tbv up --dry-run | sed -n 's/^tbv0 is \(.*\)\/16\.$/\1/p'
+}
+
+# These two GUIDs want the same address.
+clashing_guids() {
+	local low=0200:0000:0567:0109 high=0200:0000:69b1:015f wanted
+
+	usb4_machine
+	put /sys/class/infiniband/usb4_rdma0 node_guid=$high
+	wanted=$(chosen_address)
+	put "$USB4/peers/peer0" guid=${low//:/}
+	[[ $(chosen_address) == 10.177.* && $(chosen_address) != "$wanted" ]] ||
+		complain "the higher GUID did not give way"
+	put /sys/class/infiniband/usb4_rdma0 node_guid=$low
+	put "$USB4/peers/peer0" guid=${high//:/}
+	expect_equal "the lower GUID's address" "$(chosen_address)" "$wanted"
+}
+
+up_refuses() {
+	usb4_machine
+	gives 2 tbv up --dry-run 192.168.7.1
+	says ADDRESS/PREFIX
+	put /proc/net 'route=wlan0 0007A8C0 00000000 0001 0 0 0 00FFFFFF 0 0 0'
+	gives 1 tbv up --dry-run 192.168.7.1/24
+	says "overlaps a network on wlan0"
+	gives 1 tbv up --dry-run --persist
+	says "needs NetworkManager or systemd-networkd"
+	gives 0 tbv up --dry-run 192.168.8.1/24
+	says "ip address replace 192.168.8.1/24 dev tbv0"
+	expect test ! -e "$TBV_SYSROOT/var"
+}
+
+up_spares_rails_in_use() {
+	local name
+
+	usb4_machine
+	for name in thunderbolt{0,1,2}; do
+		put "/sys/class/net/$name" flags=0x1003
+		link "/sys/class/net/$name/device/driver" /sys/bus/thunderbolt/drivers/thunderbolt-net
+	done
+	put /sys/class/net/thunderbolt1 upper_br0=
+	put /proc/net 'route=thunderbolt2 00000000 0107A8C0 0003 0 0 0 00000000 0 0 0'
+	gives 0 tbv up --dry-run
+	expect_equal "what goes down" "$(grep ' down$' "$OUT")" "[#] ip link set dev thunderbolt0 down"
+}
+
+env_of_cards() {
+	roce_machine mlx5_1 c000:0209 5
+	gives 0 bash -c "$(tbv env); jq -n env"
+	holds '.NCCL_IB_HCA == "=mlx5_1:1" and .NCCL_IB_GID_INDEX == "5" and .NCCL_NET == "IB" and
+		.GLOO_SOCKET_IFNAME == "rdma0" and .VLLM_HOST_IP == "192.0.2.9" and
+		.UCX_TLS == "^tcp" and .GGML_RDMA_GID == "5" and .NCCL_NET_GDR_LEVEL == null'
+	gives 0 tbv env --format mpirun
+	says "-x UCX_NET_DEVICES=mlx5_1:1"
+	never_says GID
+	gives 0 tbv env --format toolbox
+	expect_equal "a toolbox's GID" "$($(<"$OUT") printenv NCCL_IB_GID_INDEX)" 5
+	remove "$PORT"/gids/{2,5}
+	gives 1 tbv env
+	says "no GID with an IP address"
+}
+
+env_of_containers() {
+	usb4_machine
+	add_strix_halo
+	put /sys/fs/selinux enforce=1
+	gives 0 tbv env --format podman
+	says "--device /dev/infiniband --device /dev/dri --device /dev/kfd"
+	says "--group-add keep-groups --security-opt label=disable"
+	says "--env NCCL_NET_GDR_LEVEL=0"
+	put /dev nvidiactl=
+	gives 0 tbv env --format docker
+	says "--ulimit memlock=-1:-1"
+	says "--gpus all"
+	never_says keep-groups
+}
+
+# proves STATUS FOLDER NAME=CONTENT...: the command moves these counters.
+proves() {
+	export -f put
+	gives "$1" tbv prove --json -- bash -c 'put "$@"' - "${@:2}"
+}
+
+prove_per_peer() {
+	usb4_machine
+	add_peer 1 gamma
+	put "$USB4/peers/peer0/counters" rdma_tx_bytes=900000000
+	proves 1 "$USB4/peers/peer1/counters" rdma_rx_bytes=1000
+	says "under the minimum"
+	proves 0 "$USB4/peers/peer1/counters" rdma_rx_bytes=2001000 frames_lost=2
+	holds '[.peers[] | [.name, .rdma_tx_bytes + .rdma_rx_bytes, .errors.frames_lost]] ==
+		[["beta", 0, 0], ["gamma", 2000000, 2]]'
+	proves 1 "$USB4/peers/peer1/counters" rdma_tx_bytes=2000000 ip_rx_bytes=3000000
+	says "more went over IP"
+	gives 1 tbv prove --min 0 -- false
+	says "failed with status 1"
+	gives 1 tbv prove -- /no/such/program
+	says "cannot run"
+}
+
+prove_on_cards() {
+	roce_machine
+	put /sys/class/net/wlan0 device= statistics/{t,r}x_bytes=0
+	proves 0 "$PORT/counters" port_xmit_data=300000
+	holds '.rdma_bytes == 1200000'
+	proves 1 / "$PORT/counters/port_xmit_data=600000" sys/class/net/wlan0/statistics/tx_bytes=5000000
+	holds '.other_interface_bytes.wlan0 == 5000000'
+	remove "$PORT/counters"
+	gives 1 tbv prove --min 0 -- true
+	says "no byte counters"
+	# An InfiniBand port counts IPoIB too.
+	infiniband_machine
+	proves 1 / "$PORT/counters/port_xmit_data=1000000" sys/class/net/ib0/statistics/tx_bytes=3900000
+	holds '.rdma_bytes == 100000'
+}
+
+vllm_dry_run() {
+	new_machine
+	fake ssh "touch $TBV_SYSROOT/called"
+	HF_TOKEN=hf_secret with_fakes gives 0 tbv vllm --dry-run --hosts a,b,c --gpus 2 'my model' -- --port 9000
+	says "c: ray start --node-ip-address=ADDRESS-OF-c --num-gpus=2"
+	says "vllm serve 'my model' --host 127.0.0.1 --distributed-executor-backend ray --tensor-parallel-size 6 --port 9000"
+	never_says hf_secret
+	gives 0 tbv vllm --dry-run --hosts a,b m -- --pipeline-parallel-size=2
+	says "--tensor-parallel-size 1 --pipeline-parallel-size=2"
+	gives 1 tbv vllm --dry-run --hosts a,b m -- -pp 3
+	says "cannot be split"
+	with_fakes gives 0 cli/tbv_vllm_smoke.sh --hosts a,b --hca usb4_rdma0,usb4_rdma1 --model=m --dry-run
+	says "tbv prove --ignore all --min 16K --device tbv0 -- "
+	expect test ! -e "$TBV_SYSROOT/called"
+	gives 2 cli/tbv_vllm_smoke.sh --hosts a,b --transport apple
+	gives 2 tbv vllm --dry-run --hosts a,a m
+	gives 2 tbv vllm --dry-run --hosts=-oProxyCommand=x m
+	gives 2 tbv vllm --dry-run --hosts 'a;b' m
+}
+
+check cli.status.cards status_of_cards
+check cli.status.names_stay_text names_stay_text
+check cli.status.watch watching
+check cli.status.colours colours
+check cli.up.clashing_guids clashing_guids
+check cli.up.refuses up_refuses
+check cli.up.spares_rails_in_use up_spares_rails_in_use
+check cli.env.cards env_of_cards
+check cli.env.containers env_of_containers
+check cli.prove.per_peer prove_per_peer
+check cli.prove.cards prove_on_cards
+check cli.vllm.dry_run vllm_dry_run

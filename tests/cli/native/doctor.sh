@@ -1,0 +1,185 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+#
+# doctor on sysfs trees: a healthy machine passes a check, and one change trips it.
+
+examine() {
+	with_fakes tbv doctor --json "$@" >"$OUT" 2>"$ERR"
+	expect_equal "doctor's status" $? "$(jq 'if .ok then 0 else 1 end' "$OUT")"
+}
+
+# trips LEVEL CHECK TEXT FOLDER NAME=CONTENT: the file is put back afterwards.
+trips() {
+	local name=${5%%=*} healthy
+
+	healthy=$(<"$TBV_SYSROOT$4/$name")
+	examine
+	clears "$2"
+	put "$4" "$5"
+	examine
+	finds "$1" "$2" "$3"
+	holds "all(.checks[] | select(.check == \"$2\" and .status != \"pass\"); .fix)"
+	put "$4" "$name=$healthy"
+}
+
+roce_port() {
+	roce_machine
+	gives 0 tbv doctor --json
+	finds pass gid "index 3 is RoCE v2 for 192.0.2.1"
+	trips fail port "check the cable" "$PORT" 'state=1: DOWN'
+	trips warn mtu "RDMA MTU is 1024" /sys/class/net/rdma0 mtu=1500
+	trips warn cm-mode "RoCE v1" /sys/kernel/config/rdma_cm/mlx5_1/ports/1 'default_roce_mode=IB/RoCE v1'
+	trips warn traffic-class NCCL_IB_TC=106 /sys/kernel/config/rdma_cm/mlx5_1/ports/1 default_roce_tos=0
+	trips warn ecn "ECN is off" /sys/class/net/rdma0 ecn/roce_rp/enable/3=0
+	NCCL_IB_GID_INDEX=2 examine
+	finds fail gid "192.0.2.1 is at index 3"
+	remove "$PORT"/gids/{1,3}
+	examine
+	finds warn gid "no RoCE v2 GID"
+	remove "$PORT/gids/2"
+	examine
+	finds fail address "ip address add"
+}
+
+pcie_and_numa() {
+	roce_machine
+	add_pci "$GPU" nvidia
+	trips warn pcie "carries 63 Gb/s" "$SLOT" current_link_width=4
+	trips warn numa "taskset -c 0-15" "$GPU" numa_node=1
+	trips warn iommu iommu=pt "$CARD" iommu_group/type=DMA-FQ
+	trips warn aspm pcie_aspm.policy=performance "$CARD" link/l1_aspm=1
+	trips fail bar-space pci=realloc "$CARD" 'resource=0x0 0x1ffffff 0x2014220c'
+	trips warn numa-balancing sysctl /proc sys/kernel/numa_balancing=1
+	finds unknown gpudirect "modprobe nvidia_peermem"
+	put /sys/module/nvidia_peermem refcnt=0
+	examine
+	clears gpudirect
+}
+
+infiniband() {
+	infiniband_machine
+	gives 0 tbv doctor --json
+	holds 'all(.checks[]; .check != "pfc" and .check != "address")'
+	trips fail port opensm "$PORT" 'state=2: INIT'
+	trips fail subnet-manager opensm "$PORT" sm_lid=0x0
+	trips fail subnet-manager 65535 "$PORT" lid=0xffff
+	trips warn rate "swap the cable" "$PORT" 'rate=50 Gb/sec (1X HDR)'
+}
+
+e810_firmware() {
+	roce_machine irdma0
+	add_pci "$CARD" ice
+	fake ethtool 'echo "firmware-version: 4.40 0x8001c967 1.3534.0"'
+	examine
+	finds warn firmware "4.91 or later"
+	fake ethtool 'echo "firmware-version: 4.91 0x800214af 1.3909.0"'
+	examine
+	clears firmware
+}
+
+strix_halo() {
+	usb4_machine
+	add_strix_halo
+	trips warn gpu-carve-out "64 GiB" "$GPU" mem_info_vram_total=$((64 << 30))
+	trips warn gtt ttm.pages_limit=$((121 << 18)) "$GPU" mem_info_gtt_total=$((62 << 30))
+	remove /dev/kfd
+	examine
+	finds fail permissions /dev/kfd
+}
+
+far_end() {
+	local service=$BUS/0-2/0-2.0
+
+	usb4_machine
+	trips fail peer-driver "Hellas's driver" "$service" key=tbverbs
+	trips fail peer-driver "same release" "$service" ibverbs/state=other_version
+	trips fail peer-driver node_guid= "$service" ibverbs/state=same_guid
+	trips fail cable-speed "1 x 20" "$BUS/0-2" tx_lanes=1
+	trips warn rails "1 of 2" "$service" ibverbs/rails_up=1
+	trips fail peer "beta is interrupted" "$USB4/peers/peer0" state=interrupted
+}
+
+selinux() {
+	usb4_machine
+	put /sys/fs/selinux enforce=1 booleans/container_use_devices='1 1'
+	trips warn selinux setsebool /sys/fs/selinux booleans/container_use_devices='0 0'
+}
+
+module_refused() {
+	new_machine
+	link "$BUS/domain0" "$SLOT/domain0"
+	fake modinfo 'exit 1'
+	examine
+	finds fail module "finds none for 6.12.1"
+	fake modinfo 'echo 6.11.9 SMP'
+	examine
+	finds fail module "built for 6.11.9"
+	# shellcheck disable=SC2016 # for the fake
+	fake modinfo '[[ $2 == signer ]] || echo 6.12.1 SMP'
+	examine
+	holds 'all(.checks[]; .check != "secure-boot")'
+	put /sys/kernel/security 'lockdown=none [integrity] confidentiality'
+	examine
+	finds fail secure-boot "mokutil --import"
+}
+
+next_kernel() {
+	usb4_machine
+	put /lib/modules/6.12.10 modules.dep=updates/thunderbolt_ibverbs.ko:
+	trips warn next-kernel "dkms autoinstall -k 6.12.10" /lib/modules/6.12.10 modules.dep=
+}
+
+rays_memlock() {
+	roce_machine
+	put /proc/77 comm=raylet 'limits=Max locked memory unlimited unlimited bytes'
+	trips fail memlock "--pid 77" /proc/77 'limits=Max locked memory 8388608 8388608 bytes'
+}
+
+ambiguous_name() {
+	roce_machine
+	add_port mlx5_10 "$GPU" rdma1
+	NCCL_IB_HCA=mlx5_1 examine --device mlx5_1
+	finds warn nccl-device "selects mlx5_1:1, mlx5_10:1"
+	NCCL_IB_HCA="=mlx5_1" examine --device mlx5_1
+	clears nccl-device
+	NCCL_IB_HCA=^mlx5 examine --device mlx5_1
+	finds fail nccl-device "selects nothing"
+	gives 1 tbv doctor --device mlx4_0
+	says "choose one of mlx5_1, mlx5_10"
+}
+
+unreadable_is_unknown() {
+	local name
+
+	roce_machine
+	remove "$PORT"/{rate,counters} {"$CARD","$SLOT"}/current_link_speed /proc/self \
+		"$CARD"/{numa_node,resource,link,iommu_group/type} /sys/kernel /sys/class/net/rdma0/{ecn,mtu}
+	gives 0 tbv doctor --json
+	for name in rate link-errors pcie memlock numa bar-space aspm iommu cm-mode ecn mtu \
+		traffic-class pfc dscp provider firewall clock; do
+		holds "[.checks[] | select(.check == \"$name\").status] == [\"unknown\"]"
+	done
+}
+
+ignoring() {
+	usb4_machine
+	put "$BUS/0-2" tx_lanes=1
+	gives 1 tbv doctor --quiet
+	never_says "pass "
+	gives 0 tbv doctor --json --ignore cable-speed
+	finds warn cable-speed
+}
+
+check cli.doctor.roce_port roce_port
+check cli.doctor.pcie_and_numa pcie_and_numa
+check cli.doctor.infiniband infiniband
+check cli.doctor.e810_firmware e810_firmware
+check cli.doctor.strix_halo strix_halo
+check cli.doctor.far_end far_end
+check cli.doctor.selinux selinux
+check cli.doctor.module_refused module_refused
+check cli.doctor.next_kernel next_kernel
+check cli.doctor.rays_memlock rays_memlock
+check cli.doctor.ambiguous_name ambiguous_name
+check cli.doctor.unknown unreadable_is_unknown
+check cli.doctor.ignore ignoring

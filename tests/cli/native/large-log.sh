@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+#
+# A GiB of log in 32 MiB of address space. Sanitizers need far more.
+
+confined() {
+	prlimit --as=$((32 << 20)) tbv log --json
+}
+
+# Only the last line tells of TCP.
+many_lines() {
+	gives 1 confined < <(yes "$(<tests/cli/logs/rdma.log)" | head -c 1G && echo && cat tests/cli/logs/tcp.log)
+	holds '.verdict == "mixed" and .table.rows > 1000000'
+}
+
+one_line() {
+	gives 1 confined < <(yes | tr -d '\n' | head -c 1G && echo -n ' ' && cat tests/cli/logs/tcp.log)
+	holds '.verdict == "tcp"'
+}
+
+many_hosts() {
+	gives 0 confined < <(seq -f 'n%.0f:1:2 [0] NCCL INFO Using network IB' 1000000)
+	holds '.hosts | length == 4097 and last.host == "(others)"'
+}
+
+check cli.log.gib_of_lines many_lines
+check cli.log.gib_in_one_line one_line
+check cli.log.million_hosts many_hosts

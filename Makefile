@@ -30,6 +30,8 @@ test-full: ## run every test, the long ones too
 	@tests/run --full $(TESTS)
 
 lint: ## check format and style (PATHS="DIR FILE" picks some)
+	@$(if $(filter . provider%,$(or $(PATHS),.)), \
+		lab/enter --image provider make -s -C provider headers)
 	@lab/enter --image dev .ci/lint $(PATHS)
 
 format: ## reformat the C sources (PATHS= as for lint)

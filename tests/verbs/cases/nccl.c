@@ -58,7 +58,11 @@ TEST(nccl_replay, discovery)
 	}
 	CHECK_EQ(ibv_query_ece(ep->qp, &ece), EOPNOTSUPP);
 	CHECK(!ibv_reg_dmabuf_mr(device.pd, 0, 0, 0, -1, 0));
-	CHECK(errno == EOPNOTSUPP || errno == EPROTONOSUPPORT);
+	/* NCCL takes any other error than these two to mean that it works. */
+	if (getenv("RDMAV_DRIVERS"))
+		CHECK_EQ(errno, EBADF);
+	else
+		CHECK(errno == EOPNOTSUPP || errno == EPROTONOSUPPORT);
 }
 
 static struct endpoint *connect_as_nccl_does(size_t size)

@@ -60,6 +60,18 @@ hrtimer_setup(struct hrtimer *timer,
 #define tbv_has_dma_handle() false
 #endif
 
+#ifdef HAVE_DMABUF_UDATA
+#define TBV_DMABUF_REQUEST ib_udata
+#else
+#define TBV_DMABUF_REQUEST uverbs_attr_bundle
+#endif
+
+/* Before these names came, the plain ones wanted no lock held. */
+#ifndef HAVE_VMAP_UNLOCKED
+#define dma_buf_vmap_unlocked dma_buf_vmap
+#define dma_buf_vunmap_unlocked dma_buf_vunmap
+#endif
+
 #ifndef HAVE_UMEM_GET_VA
 #define ib_umem_get_va ib_umem_get
 #endif

@@ -41,6 +41,12 @@ static void __maybe_unused try_feature(struct tb_service_driver *service,
 #ifdef TRY_MR_DMA_HANDLE
 	ops->reg_user_mr(NULL, 0, 0, 0, 0, NULL, NULL);
 #endif
+#ifdef TRY_DMABUF_UDATA
+	ops->reg_user_mr_dmabuf(NULL, 0, 0, 0, 0, 0, (struct ib_udata *)NULL);
+#endif
+#ifdef TRY_VMAP_UNLOCKED
+	dma_buf_vmap_unlocked(NULL, NULL);
+#endif
 #ifdef TRY_UMEM_GET_VA
 	ib_umem_get_va(NULL, 0, 0, 0);
 #endif

@@ -218,7 +218,7 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 
 static struct ib_mr *
 reg_dmabuf_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int fd,
-	      int access, TBV_DMA_HANDLE struct uverbs_attr_bundle *attrs)
+	      int access, TBV_DMA_HANDLE struct TBV_DMABUF_REQUEST *request)
 {
 	struct tbv_dmabuf dmabuf = {};
 	struct tbv_region region;

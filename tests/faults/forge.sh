@@ -31,19 +31,23 @@ get() {
 
 # Mutes host 2's driver, and learns the rail's tag, the link's next number and a key.
 take_over() {
-	local line
+	local rail line lines
 
 	labctl set host2.capture=1
 	expect ping -qc 8 -i 0.01 -s 20000 192.0.2.2
 	labctl set host2.capture=0 host2.loss=1 host3.capture=1
 	await overhear_write
 	next_seq=0
-	tag=
-	while read -r line; do
-		tag=${tag:-${line:0:8}}
-		get "$line" 8
-		[[ ${line:12:2} != 0$FRAME_DATA ]] || ((number < next_seq)) || next_seq=$((number + 1))
-	done < <(labctl captured "$BAD_RAIL" && labctl captured host2.cable0.rail1)
+	# The captures begin with frames of earlier logins.
+	for rail in host2.cable0.rail1 "$BAD_RAIL"; do
+		mapfile -t lines < <(labctl captured "$rail")
+		tag=${lines[-1]:0:8}
+		for line in "${lines[@]}"; do
+			[[ $line == $tag????0$FRAME_DATA* ]] || continue
+			get "$line" 8
+			((number < next_seq)) || next_seq=$((number + 1))
+		done
+	done
 }
 
 # link_header TYPE SEQ

@@ -25,30 +25,11 @@ unload_under_traffic() {
 	new_qps_work
 }
 
-# Five pairs a round, so ten processes.
+# A round kills a process on each host.
 kill_in_mid_transfer() {
-	local round name
-
-	for round in $(rounds 1 100); do
-		for name in {a..e}; do
-			launch "$name" 2
-		done
-		for name in {a..e}; do
-			is_connected "$name"
-			await has_ended_or "${traffic[$name]}" file_above "/tmp/$name.progress" 0
-		done
-		meet
-		for name in {a..e}; do
-			kill -KILL "${traffic[$name]}"
-		done
-		# One may have noticed its partner's death first.
-		for name in {a..e}; do
-			wait "${traffic[$name]}"
-			[[ $? == @(137|"$QPS_FAILED") ]] || complain "$(<"/tmp/$name.output")"
-			unset "traffic[$name]"
-		done
-	done
-	new_qps_work
+	meet
+	expect across verbs-test --seed "${SEED:-1}" --patience "$PATIENCE" \
+		--rounds "$(rounds 10 500 | wc -l)" 'kills.*'
 }
 
 partner_is_killed() {

@@ -8,7 +8,7 @@ MAKEFLAGS += --no-print-directory
 GUEST_PROGRAM_DIRS := $(dir $(wildcard \
 	tests/verbs/Makefile examples/Makefile cli/Makefile))
 
-.PHONY: modules modules_install demo shell test test-full lint format \
+.PHONY: modules modules_install demo shell test test-full bench lint format \
 	guest-programs clean help
 
 modules: ## build the module for this host (KVER= or KDIR= for another kernel)
@@ -28,6 +28,9 @@ test: ## run the quick tests (TESTS="SUITE SUITE:TEST" picks some)
 
 test-full: ## run every test, the long ones too
 	@tests/run --full $(TESTS)
+
+bench: ## measure speed and work, and write a table, JSON and plots
+	@bench/run
 
 lint: ## check format and style (PATHS="DIR FILE" picks some)
 	@$(if $(filter . provider%,$(or $(PATHS),.)), \

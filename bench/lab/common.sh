@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+#
+# What the benchmarks in the guests share: the three transports, and the record.
+
+# shellcheck source=../../tests/lab/lib.sh
+. tests/lab/lib.sh
+
+PATIENCE=240
+MIB=1048576
+
+# figure MEASURE TRANSPORT SIZE VALUE. The report adds up what the hosts give.
+figure() {
+	if [[ $problem || ! $4 =~ ^-?[0-9]+(\.[0-9]+)?$ ]]; then
+		tail -n 20 /tmp/output
+		echo "no figure for $1 of $2 at $3 bytes: ${problem:-"got '$4'"}"
+		exit 1
+	fi
+	printf '%s\t%s\t%s\t%s\n' "$@" | tee -a "/mnt/out/$(basename "$0" .sh)-$LAB_HOST.tsv"
+}
+
+calculate() {
+	awk "BEGIN { printf \"%.4f\", $1 }"
+}
+
+set_poll_us() {
+	echo "$1" >"/sys/module/$MODULE/parameters/poll_us"
+	meet
+}
+
+# tcp BYTES SIZE: host 2 sends, in writes of SIZE.
+tcp() {
+	if is_server; then
+		serve "listens_on 5201" iperf3 --server --one-off --interval 0
+	else
+		call iperf3 --client "$SERVER_ON_CABLE" --bytes "$1" --length "$2" \
+			--interval 0 --json
+	fi >/dev/null
+}
+
+rdma_pair() {
+	pair "$@" -F >/dev/null
+}
+
+# The rivals use one cable, whose thunderbolt0 must be the same on both hosts.
+switch_to_thunderbolt_net() {
+	meet
+	expect rmmod "$MODULE"
+	! is_server || labctl unplug 1
+	eventually test ! -e /sys/bus/thunderbolt/devices/1-1
+	start_thunderbolt_net 0
+	expect ip address add "203.0.113.$LAB_HOST/24" dev thunderbolt0
+	expect ip link set thunderbolt0 mtu 9000
+	expect modprobe rdma_rxe
+	expect rdma link add rxe0 type rxe netdev thunderbolt0
+	SERVER_ON_CABLE=203.0.113.1
+	meet
+}

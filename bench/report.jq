@@ -1,0 +1,96 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+#
+# A section is {title, results}, as bench/engine writes it. The lab's also has
+# the figures that its results are worked out from.
+
+def transport_names: {
+  usb4_rdma: "usb4_rdma0",
+  soft_roce: "soft-RoCE on thunderbolt-net",
+  tcp_on_tbv0: "TCP on tbv0",
+  tcp_on_thunderbolt_net: "TCP on thunderbolt-net"
+};
+
+# Where both hosts give a figure, their sum counts.
+def figures:
+  [inputs | split("\t")
+   | {measure: .[0], transport: .[1], size: (.[2] | tonumber), value: (.[3] | tonumber)}]
+  | group_by([.measure, .transport, .size])
+  | map(.[0] + {value: (map(.value) | add)});
+
+# Gives nothing if that part has not run, and so no result that depends on it.
+def figure($measure; $transport; $size):
+  .[] | select(.measure == $measure and .transport == $transport and .size == $size) | .value;
+
+def ours($measure; $size): figure($measure; "usb4_rdma"; $size);
+def result($measure; $value; $unit): {$measure, $value, $unit};
+def at_least($target): . + {at_least: $target, met: (.value >= $target)};
+def at_most($target): . + {at_most: $target, met: (.value <= $target)};
+def under($target): . + {under: $target, met: (.value < $target)};
+
+def size_name:
+  if . >= 1048576 then "\(. / 1048576) MiB"
+  elif . >= 1024 then "\(. / 1024) KiB"
+  else "\(.) B" end;
+
+def lab_results: 1048576 as $mib |
+  (result("Payload of one QP on four capped rails"; ours("capped_percent"; $mib); "%")
+   | at_least(85)),
+  ((4096, 65536, $mib) as $size
+   | result("Instructions per MiB in \($size | size_name) SENDs, against soft-RoCE";
+            ours("mib_instructions"; $size) / figure("mib_instructions"; "soft_roce"; $size); "x")
+   | at_most(0.25)),
+  (result("Instructions per 64 B round trip, against soft-RoCE";
+          ours("round_trip_instructions"; 64) / figure("round_trip_instructions"; "soft_roce"; 64); "x")
+   | at_most(0.5)),
+  (result("Instructions per MiB of iperf3, against thunderbolt-net";
+          figure("mib_instructions"; "tcp_on_tbv0"; 65536)
+          / figure("mib_instructions"; "tcp_on_thunderbolt_net"; 65536); "x")
+   | at_most(1)),
+  (result("A WRITE at the far end of 1 GiB, against offset 0";
+          ours("far_instructions"; 4096) / ours("near_instructions"; 4096); "x")
+   | at_most(1.3)),
+  (result("Interrupts per frame in bulk, both hosts"; ours("frame_interrupts"; $mib); "")
+   | under(0.05)),
+  (result("Register reads per frame in bulk, both hosts"; ours("frame_register_reads"; $mib); "")
+   | under(0.05)),
+  (result("Interrupts, wake-ups and allocations for 800 polled messages"; ours("path_events"; 64); "")
+   | at_most(0)),
+  (result("Wake-ups of an idle link"; ours("idle_wakeups"; 0); "/s") | under(20)),
+  (result("Memory for each rail, the module's fixed share included"; ours("rail_mib"; 0); "MiB")
+   | under(16));
+
+def lab: figures | select(length > 0)
+  | {title: "Lab: emulated CPUs and routers", results: [lab_results], figures: .};
+
+def results: {sections: .};
+
+def rounded: if fabs >= 100 then round else (. * 1000 | round) / 1000 end;
+
+def target:
+  if .at_least then "at least \(.at_least)"
+  elif .at_most then "at most \(.at_most)"
+  elif .under then "under \(.under)"
+  else "" end + if .met == false then ": **missed**" else "" end;
+
+def row: "| " + (map(tostring) | join(" | ")) + " |";
+def head: row, (map("---") | row);
+
+def of($measure): [.sections[].figures[]? | select(.measure == $measure)];
+
+def by_size($measure; $title): of($measure) | select(length > 0)
+  | ([$title] + (map(.size) | unique | map(size_name)) | head),
+    (group_by(.transport)[] | [transport_names[.[0].transport]] + map(.value | rounded) | row),
+    "";
+
+def tables:
+  (.sections[]
+   | ([.title, "Result", "Target"] | head),
+     (.results[] | [.measure, ("\(.value | rounded) \(.unit)" | rtrimstr(" ")), target] | row),
+     ""),
+  by_size("round_trip_instructions"; "Guest instructions per round trip"),
+  by_size("mib_instructions"; "Guest instructions per MiB"),
+  by_size("gbits"; "Gb/s between emulated hosts");
+
+# One block for each transport, as gnuplot reads them.
+def series($measure): of($measure) | group_by(.transport)[]
+  | "size\t\(transport_names[.[0].transport])", (.[] | "\(.size)\t\(.value)"), "", "";

@@ -20,6 +20,18 @@ void tbv_flow_stop(struct tbv_channel *channel, struct tbv_flow *flow)
 	tbv_unlock(&channel->lock);
 }
 
+/* Lets a flow that is on the channel wait for one other at most. */
+void tbv_flow_favour(struct tbv_channel *channel, struct tbv_flow *flow)
+{
+	struct list_head *first;
+
+	tbv_lock(&channel->lock);
+	first = channel->flows.next;
+	if (first != &flow->turn && first->next != &flow->turn)
+		list_move_tail(&flow->turn, first->next);
+	tbv_unlock(&channel->lock);
+}
+
 /* A turn is one frame long. */
 struct tbv_flow *tbv_flow_next(struct tbv_channel *channel)
 {

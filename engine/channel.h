@@ -5,6 +5,7 @@
 
 #include "host.h"
 #include "link.h"
+#include "topology.h"
 
 #define TBV_DATAGRAM_QUEUE 128U
 #define TBV_DATAGRAM_SIZE (sizeof(struct tbv_route) + TBV_MAX_DATAGRAM)
@@ -86,11 +87,40 @@ struct tbv_ether {
 	u32 total;
 };
 
+enum tbv_hop_queue {
+	TBV_HOP_OWN,
+	TBV_HOP_OTHERS,
+	TBV_HOP_QUEUES,
+};
+
+/* A channel's part in relaying; see relay.h. */
+struct tbv_hop {
+	struct tbv_flow flow;
+	/* Under the relay's lock. The GUID is 0 unless this is a neighbour. */
+	struct tbv_neighbour neighbour;
+	struct tbv_parcels {
+		struct list_head list;
+		u32 count;
+	} queues[TBV_HOP_QUEUES];
+	u32 turn;
+	bool is_new;
+	bool map_due;
+	bool started; /* the flow */
+	/* Under the link's send lock. */
+	struct tbv_parcel *leaving;
+	u32 sent;
+	/* Under its receive lock. */
+	struct tbv_parcel *arriving ____cacheline_aligned;
+	u32 received;
+	u32 expected;
+};
+
 struct tbv_channel {
 	struct tbv_host *host;
 	struct tbv_link link;
 	struct tbv_ether ether;
 	struct tbv_datagrams datagrams;
+	struct tbv_hop hop;
 	/* Guards @flows, each flow's place in it, and @replies. */
 	tbv_lock_t lock ____cacheline_aligned;
 	struct list_head flows;
@@ -106,6 +136,7 @@ static inline void tbv_drop(const struct tbv_arrival *in,
 /* channel.c */
 void tbv_flow_start(struct tbv_channel *channel, struct tbv_flow *flow);
 void tbv_flow_stop(struct tbv_channel *channel, struct tbv_flow *flow);
+void tbv_flow_favour(struct tbv_channel *channel, struct tbv_flow *flow);
 struct tbv_flow *tbv_flow_next(struct tbv_channel *channel);
 
 void tbv_reply(struct tbv_channel *channel, const struct tbv_reply *reply,

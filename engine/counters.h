@@ -24,6 +24,8 @@
 	X(DROP_MALFORMED, drop_malformed)     \
 	X(DROP_STALE, drop_stale_epoch)       \
 	X(DROP_DUPLICATE, drop_duplicate)     \
+	X(DROP_NO_ROUTE, drop_no_route)       \
+	X(DROP_RELAY_FULL, drop_relay_full)   \
 	X(DROP_NO_QP, drop_no_qp)             \
 	X(DROP_WRONG_PEER, drop_wrong_peer)   \
 	X(DROP_NOT_READY, drop_not_ready)     \
@@ -33,6 +35,7 @@
 	X(DROP_INVALID, drop_invalid_request) \
 	X(RNR_RETRIES, rnr_retries)           \
 	X(IRQ_RESCUES, interrupt_rescues)     \
+	X(FRAMES_RELAYED, frames_relayed)     \
 	X(STATUS_RX, status_rx)               \
 	X(IP_RX_BYTES, ip_rx_bytes)           \
 	X(RDMA_RX_BYTES, rdma_rx_bytes)       \

@@ -2,6 +2,7 @@
 /* Hands arriving packets to their transport, and the link to those who send. */
 
 #include "engine.h"
+#include "relay.h"
 
 #define REPLY_BATCH 8U
 
@@ -18,6 +19,7 @@ void tbv_channel_init(struct tbv_channel *channel, struct tbv_host *host,
 	channel->ether.flow.fill = tbv_ether_fill;
 	channel->datagrams.flow.fill = tbv_datagram_fill;
 	channel->replies.due = TBV_NEVER;
+	tbv_hop_init(&channel->hop);
 }
 
 /*
@@ -61,6 +63,7 @@ void tbv_channel_reset(struct tbv_channel *channel)
 	channel->ether.sent = 0;
 	channel->ether.received = channel->ether.total;
 	tbv_unlock(&datagrams->lock);
+	tbv_hop_reset(channel);
 	tbv_unlock(&link->tx.lock);
 	tbv_unlock(&link->rx.lock);
 }
@@ -191,7 +194,7 @@ static bool parse(const struct tbv_frame *frame, struct tbv_arrival *in)
 	in->immediate = le32_to_cpu(READ_ONCE(packet->immediate));
 	in->payload = packet->payload;
 	in->size = frame->length - headers;
-	return in->op >= TBV_PACKET_SEND && in->op <= TBV_PACKET_ETHERNET;
+	return in->op >= TBV_PACKET_SEND && in->op <= TBV_PACKET_PARCELS;
 }
 
 static void receive_packet(struct tbv_channel *channel,
@@ -208,8 +211,10 @@ static void receive_packet(struct tbv_channel *channel,
 		receive_replies(&in);
 	else if (in.op == TBV_PACKET_DATAGRAM)
 		tbv_datagram_receive(&in);
-	else
+	else if (in.op == TBV_PACKET_ETHERNET)
 		tbv_ether_receive(&in);
+	else
+		tbv_hop_receive(&in);
 }
 
 void tbv_channel_receive(struct tbv_channel *channel, struct tbv_frame *frame,

@@ -8,16 +8,18 @@
  *    get_unaligned(), prefetchw(), min(), max(), container_of() and
  *    struct list_head;
  *  - tbv_lock_t, with tbv_lock_init(), tbv_lock(), tbv_unlock() and
- *    tbv_assert_held();
+ *    tbv_assert_held(), and tbv_lock_bh() and tbv_unlock_bh(), which also keep
+ *    other calls from interrupting;
  *  - tbv_rwlock_t, with tbv_rwlock_init(), tbv_read_lock(), tbv_write_lock()
  *    and their unlocks;
  *  - for write-combined memory, wmb() and tbv_read_combined(), a memcpy().
  *
  * Time arrives as an argument, in nanoseconds, and memory comes from the
- * caller. Nothing here sleeps, and no call may interrupt another on one CPU.
+ * caller. But for the relay's review, nothing here sleeps, and no call may
+ * interrupt another on one CPU.
  *
  * Locks nest in this order: link receive, link send, QP receive, QP send,
- * datagram queue, window, region, channel.
+ * datagram queue, relay, window, region, channel.
  */
 #ifndef TBV_ENV_H
 #define TBV_ENV_H

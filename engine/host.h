@@ -9,6 +9,7 @@ struct tbv_channel;
 struct tbv_host;
 struct tbv_qp;
 struct tbv_region;
+struct tbv_relay;
 
 enum tbv_event {
 	TBV_EVENT_NONE,
@@ -70,6 +71,7 @@ struct tbv_host_ops {
 
 struct tbv_host {
 	const struct tbv_host_ops *ops;
+	struct tbv_relay *relay; /* or NULL */
 };
 
 #endif

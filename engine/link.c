@@ -49,7 +49,7 @@ static void restart_numbering(struct tbv_link *link, struct tbv_rail *rail)
 	tx->asks_answered = rail->rx.asks;
 	tx->gaps_told = rail->rx.gaps;
 	tx->ask_at = 0;
-	tx->ask_interval = TBV_ASK_MIN_NS;
+	tx->ask_interval = tbv_first_ask_ns(rail);
 	tx->silence = 0;
 	rail->rx.expected = 0;
 	rail->rx.credit = rail->capacity;

@@ -16,6 +16,7 @@
 #define TBV_DEFAULT_DEPTH 96U
 #define TBV_MIN_CAPACITY 128U
 
+struct tbv_detour;
 struct tbv_link;
 struct tbv_rail;
 
@@ -89,6 +90,7 @@ struct tbv_rail_rx {
 
 struct tbv_rail {
 	const struct tbv_rail_ops *ops;
+	struct tbv_detour *detour; /* if it leads through other hosts */
 	u8 *status_buffers;
 	u32 capacity; /* receive buffers */
 	u32 tag; /* names this rail and epoch to both ends */
@@ -116,7 +118,9 @@ struct tbv_link_tx {
 	u32 resend; /* nothing before this waits to be sent again */
 	u32 next;
 	u32 peer_losses;
-	u32 rails_up;
+	u32 rails_up; /* the sum of the next two */
+	u32 cabled_up;
+	u32 detours_up;
 	struct tbv_rail *claimed;
 	struct tbv_sent sent[TBV_WINDOW];
 };
@@ -154,6 +158,15 @@ static inline void tbv_count(struct tbv_link *link, enum tbv_counter counter,
 	tbv_add(&link->counters[counter], amount);
 }
 
+/* The bytes that a rail's transmit callback was asked to send. */
+static inline const u8 *tbv_rail_buffer(const struct tbv_link *link,
+					const struct tbv_rail *rail, u32 buffer)
+{
+	if (buffer < TBV_WINDOW)
+		return link->buffers[buffer];
+	return rail->status_buffers + (buffer - TBV_WINDOW) * TBV_STATUS_SIZE;
+}
+
 /* link.c. These take the locks themselves, and start from zeroed memory. */
 void tbv_rail_init(struct tbv_rail *rail, const struct tbv_rail_ops *ops,
 		   void *status_page, u32 capacity);
@@ -183,7 +196,11 @@ void tbv_link_commit(struct tbv_link *link, u32 length);
 u32 tbv_rail_reap(struct tbv_rail *rail, u64 now);
 
 /* Between link_tx.c and link_status.c. */
-#define TBV_ASK_MIN_NS (500 * TBV_USEC)
+/* A detour's questions cost every relay, and each of its cables repairs itself. */
+static inline u64 tbv_first_ask_ns(const struct tbv_rail *rail)
+{
+	return rail->detour ? 16 * TBV_MSEC : 500 * TBV_USEC;
+}
 
 void tbv_link_take_ack(struct tbv_link *link);
 void tbv_link_mark_lost(struct tbv_link *link, u32 seq);

@@ -111,11 +111,11 @@ static bool hold(struct tbv_link *link, struct tbv_frame *frame, u32 seq)
 
 static bool is_well_formed(const struct tbv_link_header *header)
 {
-	static const u8 direct[sizeof(header->relay)];
+	static const u8 zeros[sizeof(header->reserved)];
 
 	return header->stamp.type >= TBV_FRAME_DATA &&
 	       header->stamp.type <= TBV_FRAME_ASK && !header->stamp.stream &&
-	       !memcmp(header->relay, direct, sizeof(direct));
+	       !memcmp(header->reserved, zeros, sizeof(zeros));
 }
 
 static bool read_header(struct tbv_link *link, const struct tbv_frame *frame,

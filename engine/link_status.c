@@ -76,10 +76,13 @@ static bool send_on(struct tbv_link *link, struct tbv_rail *rail,
 
 static void set_up(struct tbv_link *link, struct tbv_rail *rail, bool up)
 {
+	u32 *kind = rail->detour ? &link->tx.detours_up : &link->tx.cabled_up;
+
 	if (rail->tx.up == up)
 		return;
 	WRITE_ONCE(rail->tx.up, up);
 	WRITE_ONCE(link->tx.rails_up, link->tx.rails_up + (up ? 1 : -1));
+	WRITE_ONCE(*kind, *kind + (up ? 1 : -1));
 	rail->ops->changed(rail);
 }
 
@@ -200,7 +203,7 @@ static void take_report(struct tbv_link *link, struct tbv_rail *rail,
 		return;
 	/* Rounded, so that all idle rails share one wake-up. */
 	tx->ask_at = (link->rx.now / KEEPALIVE_NS + 1) * KEEPALIVE_NS;
-	tx->ask_interval = 8 * TBV_ASK_MIN_NS;
+	tx->ask_interval = 8 * tbv_first_ask_ns(rail);
 }
 
 static void find_losses(struct tbv_link *link, const struct tbv_status *status)

@@ -172,8 +172,8 @@ static void send_data(struct tbv_link *link, struct tbv_rail *rail, u32 seq)
 	rail->tx.data_end = link->tx.next;
 	/* A later frame would show a loss; a question stands in for it. */
 	if (!rail->tx.silence) {
-		rail->tx.ask_interval = TBV_ASK_MIN_NS;
-		rail->tx.ask_at = link->tx.now + TBV_ASK_MIN_NS;
+		rail->tx.ask_interval = tbv_first_ask_ns(rail);
+		rail->tx.ask_at = link->tx.now + rail->tx.ask_interval;
 	}
 	tbv_rail_send(link, rail, link->buffers[slot], TBV_FRAME_DATA, slot,
 		      sent->length);
@@ -244,7 +244,7 @@ void tbv_link_commit(struct tbv_link *link, u32 length)
 	prefetchw(soon);
 	prefetchw(soon + 1);
 	header->seq = cpu_to_le32(seq);
-	memset(header->relay, 0, sizeof(header->relay));
+	memset(header->reserved, 0, sizeof(header->reserved));
 	tx->sent[seq % TBV_WINDOW].length = sizeof(*header) + length;
 	tx->resend = seq + 1;
 	WRITE_ONCE(tx->next, seq + 1);

@@ -16,6 +16,8 @@
 #define TBV_MAX_DATAGRAM 4096U
 #define TBV_MAX_ETHERNET (65U * 1024)
 #define TBV_MULTICAST_QPN 0xffffffU
+/* That relay for each other. */
+#define TBV_MAX_HOSTS 8U
 
 enum tbv_frame_type {
 	TBV_FRAME_DATA = 1,
@@ -39,7 +41,7 @@ struct tbv_link_header {
 	__le32 seq;
 	__le32 ack;
 	__le16 credit;
-	u8 relay[6];
+	u8 reserved[6];
 };
 
 struct tbv_rail_report {
@@ -67,6 +69,8 @@ enum tbv_packet_op {
 	TBV_PACKET_REPLIES,
 	TBV_PACKET_DATAGRAM,
 	TBV_PACKET_ETHERNET,
+	TBV_PACKET_MAP,
+	TBV_PACKET_PARCELS,
 };
 
 enum tbv_packet_flag {
@@ -134,6 +138,26 @@ struct tbv_route {
 	u8 traffic_class;
 	u8 hop_limit;
 	u8 reserved[2];
+};
+
+/* The hosts end at the first GUID that is 0. */
+struct tbv_map_wire {
+	__le64 hosts[TBV_MAX_HOSTS];
+	u8 neighbours[TBV_MAX_HOSTS];
+};
+
+enum tbv_parcel_kind {
+	TBV_PARCEL_FRAME = 1,
+	TBV_PARCEL_HELLO,
+};
+
+/* Opens a parcel, cut short after @host_count hosts. The sender is the first. */
+struct tbv_label {
+	__le16 length;
+	u8 kind;
+	u8 host_count;
+	__le32 reserved;
+	__le64 hosts[TBV_MAX_HOSTS];
 };
 
 static_assert(sizeof(struct tbv_link_header) == 24);

@@ -5,6 +5,7 @@
 #include <linux/platform_device.h>
 
 #include "cable.h"
+#include "detours.h"
 #include "device.h"
 #include "identity.h"
 #include "netdev.h"
@@ -31,6 +32,7 @@ static const struct tbv_peer_events peer_events = {
 	.added = tbv_report_add_peer,
 	.changed = peers_changed,
 	.lost = peer_lost,
+	.rails_changed = tbv_detours_review,
 };
 
 static int __init tbv_init(void)
@@ -58,9 +60,12 @@ static int __init tbv_init(void)
 	err = tbv_device_init(&platform->dev);
 	if (err)
 		goto unregister_netdev;
-	err = tbv_report_init(&platform->dev);
+	err = tbv_detours_init(&tbv_host);
 	if (err)
 		goto exit_device;
+	err = tbv_report_init(&platform->dev);
+	if (err)
+		goto exit_detours;
 	err = tbv_cables_init(tbv_cable_groups);
 	if (err)
 		goto exit_report;
@@ -68,6 +73,8 @@ static int __init tbv_init(void)
 
 exit_report:
 	tbv_report_exit();
+exit_detours:
+	tbv_detours_exit();
 exit_device:
 	tbv_device_exit();
 unregister_netdev:
@@ -86,11 +93,13 @@ exit_keys:
 
 static void __exit tbv_exit(void)
 {
+	tbv_detours_stop();
 	tbv_cables_exit();
 	tbv_report_exit();
 	tbv_device_exit();
 	/* It changes the carrier, which an unregistered netdev must not do. */
 	tbv_peers_leave();
+	tbv_detours_exit();
 	unregister_netdev(tbv_self.netdev);
 	tbv_peers_exit();
 	tbv_netdev_free();

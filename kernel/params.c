@@ -18,6 +18,7 @@ struct tbv_params tbv_params = {
 	.qp_timeout_ms = 30000,
 	.poll_us = 50,
 	.rail_depth = TBV_DEFAULT_DEPTH,
+	.relay = true,
 };
 
 static int set_number(const char *text, const struct kernel_param *param,
@@ -78,6 +79,9 @@ MODULE_PARM_DESC(nhi_interrupt_throttle_ns,
 
 NUMBER_PARAM(rail_depth, rail_depth, 8, TBV_MAX_DEPTH, 0444);
 MODULE_PARM_DESC(rail_depth, "frames queued on each rail (96)");
+
+module_param_named(relay, tbv_params.relay, bool, 0444);
+MODULE_PARM_DESC(relay, "relay for other hosts, and reach hosts by them (1)");
 
 /* The hellas driver's modprobe lines name these. We need no staging. */
 static bool staging;

@@ -24,6 +24,7 @@ struct tbv_params {
 	u32 throttle_ns;
 	u32 poll_us;
 	u32 rail_depth;
+	bool relay;
 	u64 node_guid;
 	char roce_netdev[IFNAMSIZ];
 };

@@ -12,6 +12,8 @@
 #define WATCH_INTERVAL (HZ / 4)
 /* A new link is not replaced before its rails have had time to come up. */
 #define CONNECT_GRACE (5 * HZ)
+/* In place of a number of rails: detours come and go with others' cables. */
+#define ONLY_DETOURS U32_MAX
 
 /* Guards the peers and their members. No path call is made under it. */
 static DEFINE_MUTEX(peers_lock);
@@ -89,7 +91,8 @@ void tbv_peers_count(struct tbv_peer_totals *totals)
 		totals->reachable |= state >= TBV_PEER_UP;
 		if (state == TBV_PEER_UP) {
 			totals->peers_up++;
-			totals->rails_up += rails_up(peer);
+			totals->rails_up +=
+				READ_ONCE(tbv_peer_link(peer)->tx.cabled_up);
 		}
 	}
 }
@@ -157,7 +160,11 @@ static void drop_link(struct tbv_peer *peer, const char *why)
 
 static void log_rails(struct tbv_peer *peer, u32 rails)
 {
-	if (rails > peer->rails_logged)
+	if (rails == ONLY_DETOURS)
+		pr_info_ratelimited("%s is reached through other hosts\n",
+				    peer->name);
+	else if (rails > peer->rails_logged ||
+		 (rails && peer->rails_logged == ONLY_DETOURS))
 		pr_info_ratelimited("%s is up, with %u rail%s\n", peer->name,
 				    rails, rails == 1 ? "" : "s");
 	else if (rails)
@@ -174,8 +181,11 @@ static void log_rails(struct tbv_peer *peer, u32 rails)
 static void review(struct tbv_peer *peer)
 {
 	u32 timeout_ms = READ_ONCE(tbv_params.qp_timeout_ms);
-	u32 rails = rails_up(peer);
+	const struct tbv_link_tx *tx = &tbv_peer_link(peer)->tx;
+	u32 rails = READ_ONCE(tx->cabled_up);
 
+	if (!rails && READ_ONCE(tx->detours_up))
+		rails = ONLY_DETOURS;
 	if (rails != peer->rails_logged)
 		log_rails(peer, rails);
 	if (rails && peer->state != TBV_PEER_UP)
@@ -211,6 +221,7 @@ static void rails_changed(struct tbv_progress *progress)
 	struct tbv_peer *peer = to_peer(&progress->channel);
 
 	mod_delayed_work(system_long_wq, &peer->watch, 0);
+	events->rails_changed();
 }
 
 static void destroy_peer(struct tbv_peer *peer)

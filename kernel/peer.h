@@ -42,23 +42,24 @@ struct tbv_peer {
 	unsigned long since; /* when the state was entered */
 };
 
-/* A cable's part in a link. The peers' mutex guards it. */
+/* A cable's or a detour's part in a link. The peers' mutex guards it. */
 struct tbv_member {
 	struct tbv_peer *peer;
 	struct list_head node; /* empty unless it is joined */
 	u32 gbps;
 };
 
-/* These run with the peers' mutex held. */
+/* These run with the peers' mutex held, but the last with a link's send lock. */
 struct tbv_peer_events {
 	int (*added)(struct tbv_peer *peer);
 	void (*changed)(void);
 	void (*lost)(struct tbv_peer *peer);
+	void (*rails_changed)(void);
 };
 
 struct tbv_peer_totals {
 	u32 peers_up;
-	u32 rails_up;
+	u32 rails_up; /* on cables */
 	u32 gbps; /* of the cables to the best-connected peer */
 	bool reachable; /* a peer is up, or only interrupted */
 };

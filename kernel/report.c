@@ -4,6 +4,7 @@
 #include <linux/debugfs.h>
 #include <linux/etherdevice.h>
 
+#include "detours.h"
 #include "login.h"
 #include "report.h"
 #include "verbs.h"
@@ -30,7 +31,8 @@ enum {
 	PEER_NAME,
 	PEER_GUID,
 	PEER_MAC,
-	PEER_RAILS_UP
+	PEER_RAILS_UP,
+	PEER_DETOURS_UP
 };
 
 static struct kobject *peers_dir;
@@ -55,6 +57,7 @@ static ssize_t describe_peer(struct tbv_peer *peer, u32 field, char *text)
 		[TBV_PEER_UP] = "up",
 		[TBV_PEER_INTERRUPTED] = "interrupted",
 	};
+	const struct tbv_link_tx *tx = &tbv_peer_link(peer)->tx;
 	u8 mac[ETH_ALEN];
 
 	switch (field) {
@@ -67,9 +70,10 @@ static ssize_t describe_peer(struct tbv_peer *peer, u32 field, char *text)
 	case PEER_MAC:
 		u64_to_ether_addr(peer->mac, mac);
 		return sysfs_emit(text, "%pM\n", mac);
+	case PEER_RAILS_UP:
+		return sysfs_emit(text, "%u\n", READ_ONCE(tx->cabled_up));
 	default:
-		return sysfs_emit(text, "%u\n",
-				  READ_ONCE(tbv_peer_link(peer)->tx.rails_up));
+		return sysfs_emit(text, "%u\n", READ_ONCE(tx->detours_up));
 	}
 }
 
@@ -103,6 +107,7 @@ static struct attribute *peer_files[] = {
 	PEER_FILE(guid, peer_show, PEER_GUID),
 	PEER_FILE(mac, peer_show, PEER_MAC),
 	PEER_FILE(rails_up, peer_show, PEER_RAILS_UP),
+	PEER_FILE(detours_up, peer_show, PEER_DETOURS_UP),
 	NULL,
 };
 
@@ -281,11 +286,26 @@ static int summary_show(struct seq_file *file, void *data)
 }
 DEFINE_SHOW_ATTRIBUTE(summary);
 
+static ssize_t topology_show(struct device *dev, struct device_attribute *attr,
+			     char *text)
+{
+	return tbv_detours_show_topology(text);
+}
+
+static DEVICE_ATTR_RO(topology);
+
 int tbv_report_init(struct device *parent)
 {
+	int err;
+
 	peers_dir = kobject_create_and_add("peers", &parent->kobj);
 	if (!peers_dir)
 		return -ENOMEM;
+	err = device_create_file(parent, &dev_attr_topology);
+	if (err) {
+		kobject_put(peers_dir);
+		return err;
+	}
 	debug_dir = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("summary", 0444, debug_dir, NULL, &summary_fops);
 	return 0;
@@ -295,6 +315,7 @@ int tbv_report_init(struct device *parent)
 void tbv_report_exit(void)
 {
 	debugfs_remove(debug_dir);
+	device_remove_file(kobj_to_dev(peers_dir->parent), &dev_attr_topology);
 	for (u32 i = 0; i < TBV_MAX_PEERS && peer_dirs[i]; i++)
 		kobject_put(&peer_dirs[i]->kobj);
 	kobject_put(peers_dir);

@@ -18,6 +18,8 @@
 #define tbv_lock_init spin_lock_init
 #define tbv_lock spin_lock
 #define tbv_unlock spin_unlock
+#define tbv_lock_bh spin_lock_bh
+#define tbv_unlock_bh spin_unlock_bh
 #define tbv_assert_held lockdep_assert_held
 
 #define tbv_rwlock_t rwlock_t

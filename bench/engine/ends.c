@@ -34,7 +34,7 @@ static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 
 	prefetchw(&ring->queue[(ring->posted + 16) % RING_SIZE]);
 	ring->queue[ring->posted++ % RING_SIZE] = (struct descriptor){
-		host_tx_buffer(&ring->end->channel.link, rail, buffer), length
+		tbv_rail_buffer(&ring->end->channel.link, rail, buffer), length
 	};
 }
 

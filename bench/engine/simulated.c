@@ -4,11 +4,12 @@
  * no time here, but each host notices things up to HOST_LATENCY_NS late.
  */
 
-#include "network.h"
+#include "mesh.h"
 #include "report.h"
 
 #define MIB (1U << 20)
 #define RAILS 4U
+#define RING_HOSTS 4U
 #define SKEW_NS (50 * TBV_USEC)
 #define HOST_LATENCY_NS (2 * TBV_USEC)
 #define WARM_UP_NS (20 * TBV_MSEC)
@@ -123,20 +124,19 @@ static void open_end(struct end *end, struct port *port,
 	timer_init(&end->timer, IN_PROGRAM, post_owed);
 }
 
-static struct end *open_connection(const struct setup *setup)
+static void open_connection(struct port *port, const struct setup *setup)
 {
 	struct end *pair = &ends[end_count];
 
 	end_count += 2;
-	open_end(&pair[0], &net.ports[PORT_A], setup);
-	open_end(&pair[1], &net.ports[PORT_B], setup);
+	open_end(&pair[0], port, setup);
+	open_end(&pair[1], port->far, setup);
 	for (u32 i = 0; i < 2; i++) {
 		pair[i].peer = &pair[!i];
 		sim_qp_connect(pair[i].qp, pair[!i].qp);
 		if (!i || setup->both_ways)
 			owe(&pair[i], setup->queued);
 	}
-	return pair;
 }
 
 static void run_for(u64 ns)
@@ -167,10 +167,10 @@ static void start(const struct setup *setup)
 		}
 	}
 	network_connect();
-	open_connection(setup);
+	open_connection(&net.ports[PORT_A], setup);
 }
 
-static void stop(void)
+static void close_ends(void)
 {
 	while (end_count) {
 		struct end *end = &ends[--end_count];
@@ -181,31 +181,45 @@ static void stop(void)
 		free(end->inbox);
 		free(end->outbox);
 	}
+}
+
+static void stop(void)
+{
+	close_ends();
 	network_stop();
 }
 
-static u64 bytes_placed(u32 port)
+static u64 bytes_placed(const struct end *end)
 {
-	return port_counter(&net.ports[port], TBV_RDMA_RX_BYTES);
+	return port_counter(end->qp->port, TBV_RDMA_RX_BYTES);
 }
 
 /* Payload in Gb/s: of the slower direction, if both run. */
-static double payload_rate(const struct setup *setup)
+static double rate_of(const struct end *end)
 {
-	u64 to_a, to_b, since;
+	u64 here, there, since;
 
-	start(setup);
 	run_for(WARM_UP_NS);
-	to_a = bytes_placed(PORT_A);
-	to_b = bytes_placed(PORT_B);
+	here = bytes_placed(end);
+	there = bytes_placed(end->peer);
 	since = now;
 	run_for(MEASURE_NS);
-	to_a = bytes_placed(PORT_A) - to_a;
-	to_b = bytes_placed(PORT_B) - to_b;
-	stop();
+	here = bytes_placed(end) - here;
+	there = bytes_placed(end->peer) - there;
 	return 8.0 *
-	       (double)(setup->both_ways ? min(to_a, to_b) : to_a + to_b) /
+	       (double)(end->setup.both_ways ? min(here, there) :
+					       here + there) /
 	       (double)(now - since);
+}
+
+static double payload_rate(const struct setup *setup)
+{
+	double rate;
+
+	start(setup);
+	rate = rate_of(ends);
+	stop();
+	return rate;
 }
 
 static void measure_share(const char *condition, struct setup setup,
@@ -316,13 +330,69 @@ static void measure_queue(const char *measure, u32 depth)
 	start(&setup);
 	setup.length = 64;
 	setup.queued = 1;
-	open_connection(&setup);
+	open_connection(&net.ports[PORT_A], &setup);
 	most_ahead = 0;
 	net.on_transmit = note_small_message;
 	run_for(MEASURE_NS);
 	check(ends[2].completed, "no small message has completed");
 	report(measure, (double)most_ahead / 1024, "KiB", AT_MOST, 512);
 	stop();
+}
+
+/* Each cable has half the rails, so that two ways make up all of them. */
+static void start_ring(const struct setup *setup)
+{
+	const struct network_shape shape = {
+		.rails = RAILS / 2,
+		.capacity = RAIL_RX_BUFFERS,
+		.depth = setup->depth,
+	};
+
+	clock_start(1, 0);
+	mesh_start(RING_HOSTS, &shape);
+	for_each_pair(a, b) {
+		struct port *port = mesh_port(a, b);
+
+		port->latency_ns = HOST_LATENCY_NS;
+		port->wires[1].delay_ns += setup->skew_ns;
+		for (u32 i = 0; i < shape.rails; i++)
+			port->wires[i].loss_ppm = setup->loss_ppm;
+	}
+	for (u32 i = 0; i < RING_HOSTS; i++)
+		mesh_plug(i, (i + 1) % RING_HOSTS);
+	mesh_settle();
+	open_connection(mesh_port(0, 2), setup);
+}
+
+static void stop_ring(void)
+{
+	close_ends();
+	mesh_stop();
+}
+
+static void measure_across(const char *measure, const struct setup *setup)
+{
+	start_ring(setup);
+	report(measure, 100 * rate_of(ends) / 48, "%", AT_LEAST, 85);
+	stop_ring();
+}
+
+static void measure_ring(void)
+{
+	struct setup setup = streaming;
+
+	measure_across("Across a ring of four, 1 MiB WRITE, one way", &setup);
+	setup.loss_ppm = PPM / 1000;
+	measure_across("The same, 1 frame in 1,000 lost", &setup);
+	setup = streaming;
+	setup.both_ways = true;
+	measure_across("The same, each way", &setup);
+
+	start_ring(&streaming);
+	open_connection(mesh_port(1, 2), &streaming);
+	report("A relay's own share of a cable that it relays on",
+	       100 * rate_of(&ends[2]) / 24, "%", NO_GOAL, 0);
+	stop_ring();
 }
 
 int main(int argc, char **argv)
@@ -336,5 +406,6 @@ int main(int argc, char **argv)
 	measure_queue("Most queued ahead of a small message",
 		      TBV_DEFAULT_DEPTH);
 	measure_queue("The same with a depth of 16 frames", 16);
+	measure_ring();
 	return report_close();
 }

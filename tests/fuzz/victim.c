@@ -15,7 +15,7 @@ static struct victim_rail *to_victim_rail(struct tbv_rail *rail)
 
 static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 {
-	const u8 *frame = host_tx_buffer(&victim.channel.link, rail, buffer);
+	const u8 *frame = tbv_rail_buffer(&victim.channel.link, rail, buffer);
 	static const u8 secret[] = { [0 ... 15] = VICTIM_CANARY };
 
 	check(++to_victim_rail(rail)->queued <=
@@ -340,18 +340,32 @@ u64 victim_drops(void)
 	return drops;
 }
 
-struct tbv_link_header honest_header(const struct victim_rail *rail,
-				     enum tbv_frame_type type)
+struct tbv_link_header honest_header_on(const struct tbv_link *link,
+					const struct tbv_rail *rail,
+					enum tbv_frame_type type)
 {
-	const struct tbv_link *link = &victim.channel.link;
-
 	return (struct tbv_link_header){
-		.stamp.tag = cpu_to_le32(rail->rail.tag),
-		.stamp.rail_seq = cpu_to_le16(rail->rail.rx.expected),
+		.stamp.tag = cpu_to_le32(rail->tag),
+		.stamp.rail_seq = cpu_to_le16(rail->rx.expected),
 		.stamp.type = type,
 		.seq = cpu_to_le32(link->rx.next),
 		.ack = cpu_to_le32(link->tx.next),
-		.credit = cpu_to_le16(rail->rail.tx.seq + RAIL_RX_BUFFERS),
+		.credit = cpu_to_le16(rail->tx.seq + RAIL_RX_BUFFERS),
+	};
+}
+
+struct tbv_link_header honest_header(const struct victim_rail *rail,
+				     enum tbv_frame_type type)
+{
+	return honest_header_on(&victim.channel.link, &rail->rail, type);
+}
+
+struct tbv_rail_report honest_report(const struct tbv_rail *rail)
+{
+	return (struct tbv_rail_report){
+		.tag = cpu_to_le32(rail->tag),
+		.expected = cpu_to_le16(rail->tx.seq),
+		.credit = cpu_to_le16(rail->tx.seq + RAIL_RX_BUFFERS),
 	};
 }
 
@@ -359,15 +373,8 @@ u32 honest_status(struct tbv_status *status)
 {
 	*status =
 		(struct tbv_status){ .rail_count = cpu_to_le32(VICTIM_RAILS) };
-	for (u32 i = 0; i < VICTIM_RAILS; i++) {
-		const struct tbv_rail *rail = &victim.rails[i].rail;
-
-		status->rails[i] = (struct tbv_rail_report){
-			.tag = cpu_to_le32(rail->tag),
-			.expected = cpu_to_le16(rail->tx.seq),
-			.credit = cpu_to_le16(rail->tx.seq + RAIL_RX_BUFFERS),
-		};
-	}
+	for (u32 i = 0; i < VICTIM_RAILS; i++)
+		status->rails[i] = honest_report(&victim.rails[i].rail);
 	return offsetof(struct tbv_status, rails[VICTIM_RAILS]);
 }
 

@@ -88,6 +88,10 @@ u64 victim_drops(void);
 /* What an honest peer would send next, who has seen all of the victim's frames. */
 struct tbv_link_header honest_header(const struct victim_rail *rail,
 				     enum tbv_frame_type type);
+struct tbv_link_header honest_header_on(const struct tbv_link *link,
+					const struct tbv_rail *rail,
+					enum tbv_frame_type type);
+struct tbv_rail_report honest_report(const struct tbv_rail *rail);
 u32 honest_status(struct tbv_status *status);
 /* An honest header and packet for a whole message, with @length to follow. */
 struct tbv_packet honest_packet(enum victim_qp which, enum tbv_packet_op op,

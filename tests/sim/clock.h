@@ -8,9 +8,9 @@
 /* Where a timer runs. Two that can meet on one host may be made to race. */
 enum place {
 	ON_HOST_0 = 1 << 0,
-	ON_HOST_1 = 1 << 1,
-	/* The program that drives both hosts does one thing at a time. */
-	IN_PROGRAM = ON_HOST_0 | ON_HOST_1,
+	ON_HOST_1 = 1 << 1, /* and so on, for eight */
+	/* The program that drives all hosts does one thing at a time. */
+	IN_PROGRAM = 0xff,
 	IN_HARDWARE = 0,
 };
 

@@ -11,7 +11,8 @@ SANITIZED := -O1 -DTBV_CHECK_LOCKS -fsanitize=address,undefined \
 	-fno-sanitize-recover=all
 
 ENGINE_OBJECTS := $(patsubst $(ENGINE)/%.c,$(OBJ)/engine/%.o,\
-	$(sort $(wildcard $(ENGINE)/*.c))) $(OBJ)/memory_host.o
+	$(sort $(wildcard $(ENGINE)/*.c))) $(OBJ)/memory_host.o \
+	$(OBJ)/relay_host.o
 HEADERS := $(wildcard *.h $(ENGINE)/*.h $(SIM)/*.h $(SIM)/host/*.h)
 
 vpath %.c $(SIM) $(SIM)/host

@@ -150,7 +150,7 @@ static void maybe_break(struct timer *timer)
 	timer_set(timer, now + 1 + up_to(moving ? fault_gap_ns : TBV_SEC / 4));
 }
 
-static void characterise(struct port *port, u32 loss_ppm)
+void faults_characterise(struct port *port, u32 loss_ppm)
 {
 	bool alike = one_in(2);
 
@@ -167,7 +167,6 @@ static void characterise(struct port *port, u32 loss_ppm)
 		wire->loss_ppm = below(loss_ppm + 1);
 		wire->damage_ppm = below(loss_ppm + 1);
 	}
-	port_wrap_soon(port, up_to(2000));
 }
 
 /* Call before the rails are added. */
@@ -175,8 +174,11 @@ void faults_plan(void)
 {
 	u32 loss_ppm = one_of(0, PPM / 500, PPM / 50, PPM / 50, PPM / 5);
 
-	for (u32 i = 0; i < PORT_COUNT; i++)
-		characterise(&net.ports[i], i == PORT_LOOPBACK ? 0 : loss_ppm);
+	for (u32 i = 0; i < PORT_COUNT; i++) {
+		faults_characterise(&net.ports[i],
+				    i == PORT_LOOPBACK ? 0 : loss_ppm);
+		port_wrap_soon(&net.ports[i], up_to(2000));
+	}
 	for (u32 i = 0; i < MAX_FAULTS; i++) {
 		faults[i].stage = STAGE_FREE;
 		timer_init(&faults[i].timer, IN_PROGRAM, continue_fault);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Runs the engine between two simulated hosts, once for each seed. */
+/* Runs the engine between simulated hosts, once for each seed. */
 
 #include <getopt.h>
 #include <signal.h>
@@ -13,8 +13,9 @@
 
 static const char usage[] =
 	"Usage: sim [--seed FIRST] [--seeds COUNT] [--operations EACH]\n"
-	"           [--at-least OPERATIONS]\n"
-	"Goes on past COUNT seeds until OPERATIONS have succeeded.\n";
+	"           [--at-least OPERATIONS] [--relay]\n"
+	"Goes on past COUNT seeds until OPERATIONS have succeeded.\n"
+	"There are two hosts, or with --relay four to eight.\n";
 
 #define COUNTER_NAME(id, name) #name,
 static const char *const counter_names[] = { TBV_COUNTERS(COUNTER_NAME) };
@@ -59,17 +60,10 @@ static void run_to_the_end(void)
 	}
 }
 
-static void simulate(u64 seed, u32 operations)
+static void two_hosts(struct network_shape *shape, u32 operations)
 {
-	struct network_shape shape = {};
-
-	clock_start(seed * 0x2545f4914f6cdd1dULL, seed % 2 ? 30 : 0);
-	shape.rails = one_of(1, 2, 4, 4, MAX_WIRES);
-	shape.capacity = one_in(4) ? TBV_MIN_CAPACITY : RAIL_RX_BUFFERS;
-	shape.depth = one_of(TBV_DEFAULT_DEPTH, TBV_DEFAULT_DEPTH, 2, 16,
-			     RAIL_TX_RING - TBV_STATUS_BUFFERS - 1);
-	datagrams_offer_ops(&shape.ops);
-	network_start(&shape);
+	datagrams_offer_ops(&shape->ops);
+	network_start(shape);
 	faults_plan();
 	network_connect();
 	connections_start(operations ?: one_of(200, 200, 200, 2500));
@@ -82,6 +76,21 @@ static void simulate(u64 seed, u32 operations)
 	for (u32 i = 0; i < PORT_COUNT; i++)
 		for (u32 which = 0; which < TBV_COUNTER_COUNT; which++)
 			counters[which] += port_counter(&net.ports[i], which);
+}
+
+static void simulate(u64 seed, u32 operations, bool relaying)
+{
+	struct network_shape shape = {};
+
+	clock_start(seed * 0x2545f4914f6cdd1dULL, seed % 2 ? 30 : 0);
+	shape.rails = relaying ? one_of(1, 2) : one_of(1, 2, 4, 4, MAX_WIRES);
+	shape.capacity = one_in(4) ? TBV_MIN_CAPACITY : RAIL_RX_BUFFERS;
+	shape.depth = one_of(TBV_DEFAULT_DEPTH, TBV_DEFAULT_DEPTH, 2, 16,
+			     RAIL_TX_RING - TBV_STATUS_BUFFERS - 1);
+	if (relaying)
+		all_to_all(&shape, operations, counters);
+	else
+		two_hosts(&shape, operations);
 	check(!counters[TBV_DROP_MALFORMED], "a frame is taken for malformed");
 }
 
@@ -115,10 +124,12 @@ int main(int argc, char **argv)
 		{ "seeds", required_argument, NULL, 'c' },
 		{ "operations", required_argument, NULL, 'o' },
 		{ "at-least", required_argument, NULL, 'a' },
+		{ "relay", no_argument, NULL, 'r' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
 	u64 first = 1, seeds = 1, operations = 0, at_least = 0, done;
+	bool relaying = false;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
@@ -130,6 +141,8 @@ int main(int argc, char **argv)
 			operations = number(optarg);
 		} else if (option == 'a') {
 			at_least = number(optarg);
+		} else if (option == 'r') {
+			relaying = true;
 		} else {
 			fputs(usage, option == 'h' ? stdout : stderr);
 			return option == 'h' ? 0 : 2;
@@ -140,9 +153,10 @@ int main(int argc, char **argv)
 	for (done = 0; done < seeds || totals.succeeded < at_least; done++) {
 		snprintf(
 			failure, sizeof(failure),
-			"FAIL simulation: seed %llu; replay it with lab/enter --image dev tests/sim/run --seed %llu --operations %llu\n",
-			first + done, first + done, operations);
-		simulate(first + done, operations);
+			"FAIL simulation: seed %llu; replay it with lab/enter --image dev tests/sim/run --seed %llu --operations %llu%s\n",
+			first + done, first + done, operations,
+			relaying ? " --relay" : "");
+		simulate(first + done, operations, relaying);
 	}
 	print_totals(done);
 	puts("PASS simulation");

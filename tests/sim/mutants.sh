@@ -11,7 +11,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 status=0
 
-# try FILE GOOD BAD: prints the simulator's complaint, or why there is none.
+# try FILE GOOD BAD [OPTION]: prints the simulator's complaint, or why there is none.
 try() {
 	local text output
 	rm -rf "$work/engine" "$work/obj"
@@ -27,7 +27,7 @@ try() {
 		echo "the mutant does not build"
 		return 1
 	fi
-	output=$("$work/obj/sim" --seeds 1000 2>&1)
+	output=$("$work/obj/sim" --seeds 1000 "${@:4}" 2>&1)
 	if [[ $output != *"FAIL simulation"* ]]; then
 		echo "1000 seeds did not notice"
 		return 1
@@ -36,7 +36,7 @@ try() {
 		<<<"$output" | sed -n '1p; $p' | paste -sd ,
 }
 
-# mutant NAME FILE GOOD BAD
+# mutant NAME FILE GOOD BAD [OPTION]
 mutant() {
 	local verdict
 	# shellcheck disable=SC2053 # TEST_ONLY is a pattern
@@ -68,4 +68,6 @@ mutant no-range-check region.c \
 	'return true'
 mutant wrong-lock-order qp.c $'rx_lock);\n\ttbv_lock(&qp->tx_lock' \
 	$'tx_lock);\n\ttbv_lock(&qp->rx_lock'
+mutant no-new-maps relay.c 'changed || hop->is_new' 'changed && hop->is_new' --relay
+mutant torn-parcels relay.c 'hop->leaving->bytes + hop->sent' 'hop->leaving->bytes' --relay
 exit $status

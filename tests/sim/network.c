@@ -5,6 +5,7 @@
  */
 
 #include "network.h"
+#include "relay_host.h"
 
 struct network net;
 
@@ -34,6 +35,11 @@ static void schedule(struct port *port, struct timer *timer)
 void port_wake(struct port *port)
 {
 	schedule(port, &port->sender);
+}
+
+void port_interrupt(struct port *port)
+{
+	schedule(port, &port->receiver);
 }
 
 static void start_departure(struct wire *wire)
@@ -66,7 +72,7 @@ static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 		      (buffer < TBV_WINDOW ? TBV_FRAME_SIZE : TBV_STATUS_SIZE),
 	      "a frame is longer than its buffer");
 	if (net.on_transmit)
-		net.on_transmit(wire, host_tx_buffer(link, rail, buffer));
+		net.on_transmit(wire, tbv_rail_buffer(link, rail, buffer));
 	wire->ring[wire->tail++ % RAIL_TX_RING] =
 		(struct descriptor){ buffer, length };
 	wire->bytes_queued += length;
@@ -94,7 +100,11 @@ static void recycle(struct tbv_frame *frame)
 
 static void changed(struct tbv_rail *rail)
 {
-	tbv_assert_held(&to_wire(rail)->port->channel.link.tx.lock);
+	struct port *port = to_wire(rail)->port;
+
+	tbv_assert_held(&port->channel.link.tx.lock);
+	if (net.rails_changed)
+		net.rails_changed(port);
 }
 
 static const struct tbv_rail_ops rail_ops = { transmit, reap, recycle,
@@ -133,8 +143,8 @@ static void depart(struct timer *timer)
 	wire->bytes_queued -= sent.length;
 	if (!wire->cuts && !happens(wire->loss_ppm))
 		launch(wire,
-		       host_tx_buffer(&wire->port->channel.link, &wire->rail,
-				      sent.buffer),
+		       tbv_rail_buffer(&wire->port->channel.link, &wire->rail,
+				       sent.buffer),
 		       sent.length);
 	start_departure(wire);
 }
@@ -165,7 +175,7 @@ static void arrive(struct timer *timer)
 	}
 	far->free_buffers--;
 	list_add_tail(&frame->queue, &far->arrived);
-	schedule(far->port, &far->port->receiver);
+	port_interrupt(far->port);
 }
 
 static void pump(struct port *port)
@@ -204,7 +214,7 @@ static void receive_from(struct wire *wire)
 			net.after_frame(port);
 	}
 	if (!list_empty(&wire->arrived))
-		schedule(port, &port->receiver);
+		port_interrupt(port);
 	tbv_unlock(&port->channel.link.rx.lock);
 }
 
@@ -215,6 +225,9 @@ static void run_receiver(struct timer *timer)
 	for (u32 i = 0; i < port->wire_count; i++)
 		if (!list_empty(&port->wires[i].arrived))
 			receive_from(&port->wires[i]);
+	if (port->host->engine.relay &&
+	    receive_detours(&port->channel, port->budget, now))
+		port_interrupt(port);
 	port_wake(port);
 }
 
@@ -350,26 +363,20 @@ static void init_wire(struct port *port, u32 index, u32 capacity)
 	INIT_LIST_HEAD(&wire->arrived);
 }
 
-static void init_port(u32 index, const struct network_shape *shape)
+void port_init(struct port *port, enum place place, u8 *memory,
+	       const struct network_shape *shape)
 {
-	static u8 memory[PORT_COUNT]
-			[TBV_WINDOW * TBV_FRAME_SIZE] ____cacheline_aligned;
-	enum place place = index == PORT_B ? ON_HOST_1 : ON_HOST_0;
-	struct port *port = &net.ports[index];
-
-	port->host = &net.hosts[index == PORT_B];
-	port->far = index == PORT_LOOPBACK ? port : &net.ports[!index];
-	port->wire_count = index == PORT_LOOPBACK ? 1 : shape->rails;
+	port->wire_count = port->far == port ? 1 : shape->rails;
 	port->budget = 64;
 	timer_init(&port->receiver, place, run_receiver);
 	timer_init(&port->sender, place, run_sender);
-	host_add_channel(port->host, &port->channel, port->buffers,
-			 memory[index], shape->depth);
+	host_add_channel(port->host, &port->channel, port->buffers, memory,
+			 shape->depth);
 	for (u32 i = 0; i < port->wire_count; i++)
 		init_wire(port, i, shape->capacity);
 }
 
-void network_start(const struct network_shape *shape)
+void network_init_host(struct host *host, const struct network_shape *shape)
 {
 	struct tbv_host_ops ops = shape->ops;
 
@@ -377,11 +384,25 @@ void network_start(const struct network_shape *shape)
 	ops.event = event;
 	ops.start_timer = start_timer;
 	ops.wake = wake;
+	host_init(host, &ops);
+}
+
+void network_start(const struct network_shape *shape)
+{
+	static u8 memory[PORT_COUNT]
+			[TBV_WINDOW * TBV_FRAME_SIZE] ____cacheline_aligned;
+
 	memset(&net, 0, sizeof(net));
-	host_init(&net.hosts[0], &ops);
-	host_init(&net.hosts[1], &ops);
-	for (u32 i = 0; i < PORT_COUNT; i++)
-		init_port(i, shape);
+	network_init_host(&net.hosts[0], shape);
+	network_init_host(&net.hosts[1], shape);
+	for (u32 i = 0; i < PORT_COUNT; i++) {
+		struct port *port = &net.ports[i];
+
+		port->host = &net.hosts[i == PORT_B];
+		port->far = i == PORT_LOOPBACK ? port : &net.ports[!i];
+		port_init(port, i == PORT_B ? ON_HOST_1 : ON_HOST_0, memory[i],
+			  shape);
+	}
 }
 
 void network_connect(void)
@@ -406,13 +427,17 @@ static void free_frames(struct list_head *queue)
 	}
 }
 
+void port_stop(struct port *port)
+{
+	for (u32 i = 0; i < port->wire_count; i++) {
+		wire_detach(&port->wires[i]);
+		free_frames(&port->wires[i].flying);
+		free_frames(&port->wires[i].arrived);
+	}
+}
+
 void network_stop(void)
 {
-	for (struct port *port = net.ports; port < net.ports + PORT_COUNT;
-	     port++)
-		for (u32 i = 0; i < port->wire_count; i++) {
-			wire_detach(&port->wires[i]);
-			free_frames(&port->wires[i].flying);
-			free_frames(&port->wires[i].arrived);
-		}
+	for (u32 i = 0; i < PORT_COUNT; i++)
+		port_stop(&net.ports[i]);
 }

@@ -83,6 +83,8 @@ struct network {
 	void (*after_frame)(struct port *port);
 	/* Called for each frame as it is queued. */
 	void (*on_transmit)(struct wire *wire, const u8 *frame);
+	/* Called when a wire's rail goes up or down. */
+	void (*rails_changed)(struct port *port);
 };
 
 extern struct network net;
@@ -111,7 +113,14 @@ static inline u64 port_counter(const struct port *port, enum tbv_counter which)
 	return port->channel.link.counters[which];
 }
 
+/* For networks of other shapes. A port has its host and its far end set. */
+void network_init_host(struct host *host, const struct network_shape *shape);
+void port_init(struct port *port, enum place place, u8 *memory,
+	       const struct network_shape *shape);
+void port_stop(struct port *port);
+
 void port_wake(struct port *port);
+void port_interrupt(struct port *port);
 /* The link has no rails. Its numbers will wrap after @frames. */
 void port_wrap_soon(struct port *port, u32 frames);
 void wire_attach(struct wire *wire, u32 tag);

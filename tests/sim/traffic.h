@@ -138,8 +138,13 @@ void datagrams_excuse(void);
 void datagrams_stop(void);
 
 /* faults.c */
+void faults_characterise(struct port *port, u32 loss_ppm);
 void faults_plan(void);
 void faults_start(void);
 bool faults_done(void);
+
+/* all_to_all.c */
+void all_to_all(const struct network_shape *shape, u32 operations,
+		u64 *counters);
 
 #endif

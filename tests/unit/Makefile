@@ -9,11 +9,12 @@ all: $(OBJ)/unit
 
 include $(TOP)/tests/sim/engine.mk
 
-vpath victim.c $(TOP)/tests/fuzz
+vpath %victim.c $(TOP)/tests/fuzz
 
-OBJECTS := $(patsubst %.c,$(OBJ)/%.o,$(sort $(wildcard *.c)) victim.c)
+OBJECTS := $(patsubst %.c,$(OBJ)/%.o,$(sort $(wildcard *.c)) victim.c \
+	relay_victim.c)
 
-$(OBJECTS): $(TOP)/tests/fuzz/victim.h
+$(OBJECTS): $(wildcard $(TOP)/tests/fuzz/*.h)
 
 $(OBJ)/unit: $(OBJECTS) $(OBJ)/checked_lock.o $(ENGINE_OBJECTS)
 	$(CC) $(FLAGS) -o $@ $^ -lcmocka

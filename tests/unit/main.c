@@ -22,5 +22,7 @@ int main(void)
 	if (only && *only)
 		cmocka_set_test_filter(only);
 	cmocka_set_message_output(CM_OUTPUT_TAP);
-	return test_hello() + test_link() + test_transport() ? 1 : 0;
+	return test_hello() + test_link() + test_relay() + test_transport() ?
+		       1 :
+		       0;
 }

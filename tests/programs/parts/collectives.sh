@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 #
 # All-reduce over every host, by Open MPI and by Gloo. Host 1 runs mpirun.
+# On a ring, CUTS="0 2" repeats each with those cables pulled in turn.
 
 # See allreduce.h.
 readonly REDUCED_BYTES=$((4 << 20))
@@ -32,13 +33,52 @@ all_reduce() {
 socat -d0 "TCP-LISTEN:5022,bind=198.51.100.$LAB_HOST,fork" EXEC:bash,stderr &
 remote_shell=$!
 eventually listens_on 5022 || return
+eventually summary_is peers_up $((LAB_HOSTS - 1)) || return
 
-check openmpi.allreduce all_reduce --mca pml ucx --mca pml_ucx_tls any \
+has_moved() {
+	(($(payload_bytes) >= $1))
+}
+
+pull_midway() {
+	local before
+
+	before=$(payload_bytes)
+	eventually has_moved $((before + REDUCED_BYTES / 4))
+	labctl unplug "$1" && ! has_moved $((before + 2 * REDUCED_BYTES))
+}
+
+# with_cut CABLE COMMAND...: the rails are slowed, so that the cut comes in time.
+with_cut() {
+	local puller
+
+	on 1 labctl set rate=8M
+	if is_server; then
+		pull_midway "$1" &
+		puller=$!
+	fi
+	"${@:2}"
+	! is_server || wait "$puller" || complain "the cable was not pulled midway"
+	on 1 labctl reset
+	on 1 labctl plug "$1"
+	expect labctl up
+}
+
+# check_all_reduce NAME ARGUMENT...
+check_all_reduce() {
+	local cable
+
+	check "$1.allreduce" all_reduce "${@:2}"
+	for cable in ${CUTS-}; do
+		check "$1.cut_cable_$cable" with_cut "$cable" all_reduce "${@:2}"
+	done
+}
+
+check_all_reduce openmpi --mca pml ucx --mca pml_ucx_tls any \
 	--mca pml_ucx_devices any -x "UCX_NET_DEVICES=$DEVICE:1" \
 	build/programs/mpi-allreduce
 
 # MPI itself stays on the other network here, so what is counted is Gloo's.
-check gloo.allreduce all_reduce --mca pml ob1 --mca btl self,tcp \
+check_all_reduce gloo --mca pml ob1 --mca btl self,tcp \
 	--mca btl_tcp_if_include 198.51.100.0/24 \
 	build/programs/gloo-allreduce "$DEVICE" 0
 

@@ -13,6 +13,7 @@ static const char *const names[] = {
 	[RANK_QP_RX] = "&qp->rx_lock",
 	[RANK_QP_TX] = "&qp->tx_lock",
 	[RANK_DATAGRAMS] = "&channel->datagrams.lock",
+	[RANK_RELAY] = "&relay->lock",
 	[RANK_WINDOW] = "window",
 	[RANK_REGION] = "region",
 	[RANK_CHANNEL] = "&channel->lock",

@@ -9,6 +9,7 @@ enum lock_rank {
 	RANK_QP_RX,
 	RANK_QP_TX,
 	RANK_DATAGRAMS,
+	RANK_RELAY,
 	RANK_WINDOW,
 	RANK_REGION,
 	RANK_CHANNEL,
@@ -24,6 +25,8 @@ typedef tbv_lock_t tbv_rwlock_t;
 #define tbv_lock_init(lock) checked_lock_init(lock, #lock)
 #define tbv_rwlock_init(lock) checked_lock_init(lock, "region")
 #define tbv_window_lock_init(lock) checked_lock_init(lock, "window")
+#define tbv_lock_bh tbv_lock
+#define tbv_unlock_bh tbv_unlock
 #define tbv_read_lock tbv_lock
 #define tbv_read_unlock tbv_unlock
 #define tbv_write_lock tbv_lock

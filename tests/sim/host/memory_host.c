@@ -132,10 +132,14 @@ void host_init(struct host *host, const struct tbv_host_ops *ops)
 void host_add_channel(struct host *host, struct tbv_channel *channel,
 		      void **buffers, u8 *memory, u32 depth)
 {
+	u32 index = 0;
+
 	for (u32 i = 0; i < TBV_WINDOW; i++)
 		buffers[i] = memory + i * TBV_FRAME_SIZE;
 	tbv_channel_init(channel, &host->engine, buffers, depth);
-	host->channels[host->channels[0] ? 1 : 0] = channel;
+	while (host->channels[index])
+		index++;
+	host->channels[index] = channel;
 }
 
 void host_add_region(struct host *host, struct tbv_region *region)
@@ -305,12 +309,4 @@ void host_post_receive(struct host_qp *qp, u64 wr_id, const struct tbv_sge *sge,
 		receive->length += sge[i].length;
 	}
 	qp->receives_posted++;
-}
-
-const u8 *host_tx_buffer(const struct tbv_link *link,
-			 const struct tbv_rail *rail, u32 buffer)
-{
-	if (buffer < TBV_WINDOW)
-		return link->buffers[buffer];
-	return rail->status_buffers + (buffer - TBV_WINDOW) * TBV_STATUS_SIZE;
 }

@@ -11,7 +11,7 @@
 
 #define HOST_QPS 1024U
 #define HOST_REGIONS (1U << 16)
-#define HOST_CHANNELS 2U
+#define HOST_CHANNELS TBV_MAX_HOSTS
 /* As the module has them. */
 #define RAIL_RX_BUFFERS 511U
 #define RAIL_TX_RING 256U
@@ -98,9 +98,5 @@ void host_post_send(struct host_qp *qp, const struct tbv_send *send,
 		    const void *list);
 void host_post_receive(struct host_qp *qp, u64 wr_id, const struct tbv_sge *sge,
 		       u32 count);
-
-/* The bytes that a rail's transmit callback was asked to send. */
-const u8 *host_tx_buffer(const struct tbv_link *link,
-			 const struct tbv_rail *rail, u32 buffer);
 
 #endif

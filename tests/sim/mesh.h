@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Up to eight hosts that relay, with a cable between any two of them or none. */
+#ifndef TBV_SIM_MESH_H
+#define TBV_SIM_MESH_H
+
+#include "network.h"
+#include "relay_host.h"
+
+struct node {
+	struct host host;
+	struct relay_host relay;
+	struct timer review;
+	u64 latency_ns; /* of the review */
+	/* Each by the number of the node that it leads to. */
+	struct port *ports[TBV_MAX_HOSTS];
+	struct relay_peer *peers[TBV_MAX_HOSTS];
+};
+
+struct mesh {
+	struct node *nodes;
+	u32 count;
+	u8 cables[TBV_MAX_HOSTS]; /* a bit for each that is plugged */
+};
+
+extern struct mesh mesh;
+
+/* Every other node @b of each node @a. */
+#define for_each_pair(a, b)                          \
+	for (u32 a = 0; (a) < mesh.count; (a)++)     \
+		for (u32 b = !(a); (b) < mesh.count; \
+		     (b) += (b) + 1 == (a) ? 2 : 1)
+
+static inline struct port *mesh_port(u32 from, u32 to)
+{
+	return mesh.nodes[from].ports[to];
+}
+
+/* Each cable will have @shape's rails. None is plugged. */
+void mesh_start(u32 count, const struct network_shape *shape);
+void mesh_stop(void);
+/* None of these may race. A cable that was cut is plugged anew. */
+void mesh_plug(u32 a, u32 b);
+void mesh_cut(u32 a, u32 b);
+/* Without this, @a learns of a cut only from the silence. */
+void mesh_notice_cut(u32 a, u32 b);
+/* It has no cable left, and forgets everything. */
+void mesh_reboot(u32 node);
+/* Runs until each link has its cable or else all shortest ways, and no more. */
+void mesh_settle(void);
+
+#endif

@@ -5,6 +5,9 @@
 #include "host.h"
 #include "network.h"
 #include "options.h"
+#include "process.h"
+#include "remote.h"
+#include "topology.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -215,7 +218,8 @@ static struct list as_arguments(const struct list *settings, enum style style)
 	return words;
 }
 
-static void print_json(const struct list *settings, enum style style)
+static void print_json(const struct list *settings,
+		       const struct list *arguments)
 {
 	json_object *report = new_object(),
 		    *variables = put_object(report, "environment");
@@ -226,15 +230,40 @@ static void print_json(const struct list *settings, enum style style)
 
 		put_text(variables, name, value);
 	}
-	if (style != STYLE_SH)
-		put_words(report, "arguments",
-			  as_arguments(settings, style).item);
+	if (arguments->count)
+		put_words(report, "arguments", arguments->item);
 	puts(json_text(report));
+}
+
+static struct list ordered_hosts(const char *given)
+{
+	struct topology topology = read_topology();
+	struct list hosts = {};
+
+	if (!same(given, "all"))
+		hosts = split(given, ",");
+	else
+		for (size_t i = 0; i < topology.count; i++)
+			list_add(&hosts, topology.station[i].name);
+	if (!hosts.count)
+		misuse("--hosts needs names, as in a,b; 'all' is for USB4 hosts");
+	for (size_t i = 0; i < hosts.count; i++)
+		check_host_name(hosts.item[i]);
+	return in_ring_order(&topology, &hosts);
+}
+
+static void add_hosts(struct list *settings, const struct list *hosts)
+{
+	list_add(settings, format("TBV_HOSTS=%s", list_join(hosts, ",")));
+	for (size_t i = 0; i < hosts->count; i++)
+		if (same_host(hosts->item[i], host_name()))
+			list_add(settings, format("TBV_NODE_RANK=%zu", i));
 }
 
 int env_main(int argc, char **argv)
 {
 	const char *device = NULL, *interface = NULL, *style_name = NULL;
+	const char *host_names = NULL;
 	bool json = false;
 	const struct option_spec options[] = {
 		VALUE("format", "FORMAT", &style_name,
@@ -242,6 +271,8 @@ int env_main(int argc, char **argv)
 		DEVICE_VALUE(&device),
 		VALUE("interface", "NAME", &interface,
 		      "for set-up traffic; by default the device's own"),
+		VALUE("hosts", "HOST,...", &host_names,
+		      "put these, or all, in ring order"),
 		JSON_FLAG(&json),
 		{},
 	};
@@ -250,6 +281,7 @@ int env_main(int argc, char **argv)
 	enum style style = option_choice("--format", style_name,
 					 WORDS("sh", "docker", "podman",
 					       "toolbox", "mpirun"));
+	struct list hosts = {}, arguments = {};
 	struct settings settings;
 
 	if (command.count && (json || style_name))
@@ -260,6 +292,15 @@ int env_main(int argc, char **argv)
 	/* mpirun hands one value to all nodes; the libraries then find the GID. */
 	if (style != STYLE_MPIRUN)
 		list_extend(&all, settings.numbers.item);
+	if (host_names)
+		hosts = ordered_hosts(host_names);
+	if (hosts.count && style == STYLE_MPIRUN)
+		list_extend(&arguments,
+			    WORDS("--host", list_join(&hosts, ",")));
+	else if (hosts.count)
+		add_hosts(&all, &hosts);
+	if (style != STYLE_SH)
+		list_extend(&arguments, as_arguments(&all, style).item);
 
 	if (command.count) {
 		export_settings(&all);
@@ -267,10 +308,10 @@ int env_main(int argc, char **argv)
 		die("cannot run %s: %s", command.item[0], strerror(errno));
 	}
 	if (json)
-		print_json(&all, style);
+		print_json(&all, &arguments);
 	else if (style == STYLE_SH)
 		print_exports(&all);
 	else
-		puts(shell_line(as_arguments(&all, style).item));
+		puts(shell_line(arguments.item));
 	return EXIT_SUCCESS;
 }

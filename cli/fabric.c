@@ -44,6 +44,7 @@ struct peer read_peer(const char *id)
 		.guid = plain_file(folder, "guid") ?: "",
 		.mac = plain_file(folder, "mac"),
 		.rails_up = file_number("%s/rails_up", folder),
+		.detours_up = file_number("%s/detours_up", folder),
 	};
 }
 

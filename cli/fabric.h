@@ -21,6 +21,8 @@ struct peer {
 	const char *guid;
 	const char *mac;
 	int rails_up;
+	/* Routes through other hosts; -1 if not known. */
+	int detours_up;
 };
 
 struct cable {

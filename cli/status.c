@@ -5,6 +5,7 @@
 #include "files.h"
 #include "options.h"
 #include "process.h"
+#include "topology.h"
 #include "traffic.h"
 
 #include <unistd.h>
@@ -79,6 +80,7 @@ static void describe_peers(json_object *array, const struct traffic *total,
 		put_text(object, "mac", peer->mac);
 		put_text(object, "address", peer_address(peer));
 		put_whole(object, "rails_up", peer->rails_up);
+		put_whole(object, "detours_up", peer->detours_up);
 		describe_traffic(object, peer->id, total, change);
 	}
 }
@@ -110,6 +112,7 @@ static void describe_over(json_object *report, double seconds)
 			describe_traffic(port, "port", &total,
 					 seconds ? &change : NULL);
 	}
+	describe_topology(report);
 	fabric = read_fabric();
 	for (size_t i = 0; i < fabric.cable_count; i++)
 		describe_cable(append_object(cables), &fabric.cable[i]);
@@ -205,6 +208,9 @@ static void print_peer(json_object *peer, json_object *cables)
 	       paint_state(get_text(peer, "state")));
 	if (get_text(peer, "address"))
 		printf("  address: %s\n", get_text(peer, "address"));
+	if (get_whole(peer, "detours_up") > 0)
+		printf("  relayed: %s\n",
+		       plural(get_whole(peer, "detours_up"), "route"));
 	print_traffic(peer);
 	for_each_item(cable, cables)
 		if (same(get_text(cable, "peer"), get_text(peer, "peer")))
@@ -222,6 +228,8 @@ static void print_status(json_object *report)
 		print_device(item);
 	if (!array_length(devices))
 		puts("There is no RDMA device. Run tbv up, or see tbv doctor.");
+	if (get_member(report, "topology"))
+		draw_topology(get_member(report, "topology"));
 	for_each_item(item, peers)
 		print_peer(item, cables);
 	for_each_item(item, cables)

@@ -36,7 +36,7 @@ _BYTES_ may end in K, M, G or T, which are powers of 1024.
 ## status
 
 Show each RDMA port, and each peer with its cables, rails, rates and errors.
-Takes *--json*.
+From three USB4 hosts on, draw the topology. Takes *--json*.
 
 *--watch*
 	Repeat until interrupted. With *--json*, print one object a line.
@@ -95,6 +95,10 @@ vLLM, or run _COMMAND_ with them. Takes *--device* and *--json*.
 
 *--interface* _NAME_
 	For set-up traffic. The default is the device's own.
+
+*--hosts* _HOST_,...|all
+	Put these in the order of their USB4 cables, as *TBV_HOSTS* with this
+	host's place in *TBV_NODE_RANK*, or as mpirun's --host.
 
 ## bench [HOST]
 
@@ -155,7 +159,7 @@ of the first host unless it is given another --host. Takes *--device*, *--ssh*
 and *--dry-run*. It has been run with Ray, but never with vLLM itself.
 
 *--hosts* _HOST_,...
-	As ssh knows them. Each needs *tbv*, *ray* and *vllm*.
+	As ssh knows them; the first serves. Each needs *tbv*, *ray* and *vllm*.
 
 *--container* _NAME_
 	Work inside this running podman, toolbox or docker container.

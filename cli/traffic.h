@@ -5,7 +5,7 @@
 
 #include "device.h"
 
-#define ERROR_KINDS 22
+#define ERROR_KINDS 24
 
 /* To and from one peer; or, for other devices than ours, all of them. */
 struct flow {

@@ -307,7 +307,11 @@ static void print_result(const struct network_wish *wish)
 	for (size_t i = 0; i < fabric.peer_count; i++)
 		printf("Peer %s is %s, on %s.\n", fabric.peer[i].name,
 		       fabric.peer[i].state,
-		       plural(fabric.peer[i].rails_up, "rail"));
+		       fabric.peer[i].rails_up ||
+				       fabric.peer[i].detours_up <= 0 ?
+			       plural(fabric.peer[i].rails_up, "rail") :
+			       plural(fabric.peer[i].detours_up,
+				      "relayed route"));
 	if (!fabric.peer_count)
 		puts("There is no peer yet. Run tbv up on the other host.");
 }

@@ -6,6 +6,7 @@
 #include "fabric.h"
 #include "files.h"
 #include "host.h"
+#include "topology.h"
 
 #define FULL_LANE_GBPS 20
 #define FULL_CABLE_GBPS 40
@@ -145,11 +146,43 @@ static void check_tbnet(const struct cable *cable)
 				   shell_word(cable->tbnet), JUMBO_MTU)));
 }
 
+/* A line works, and may be meant, so it only warns. */
+static void check_ring(void)
+{
+	struct topology topology = read_topology();
+	const struct station *station = topology.station;
+
+	if (topology.shape == SHAPE_RING) {
+		finding(PASS, "ring", "the ring of %zu hosts is closed",
+			topology.count);
+	} else if (topology.shape == SHAPE_LINE) {
+		const char *first = station[0].name,
+			   *last = station[topology.count - 1].name;
+
+		finding(WARN, "ring",
+			"the ring of %zu hosts is open between %s and %s",
+			topology.count, first, last);
+		fix(format("join %s and %s, or start the host between them; until then, one more lost cable splits the cluster",
+			   first, last),
+		    NULL);
+	}
+	for (size_t i = 0; i < topology.count; i++) {
+		if (topology.shape == SHAPE_NONE ||
+		    topology.shape == SHAPE_MESH || station[i].relays)
+			continue;
+		finding(WARN, "relay",
+			"%s does not relay, or this host does not, so hosts behind it may be out of reach",
+			station[i].name);
+		fix("load the module without relay=0", NULL);
+	}
+}
+
 void check_cables(const struct exam *exam)
 {
 	struct fabric fabric = read_fabric();
 
 	check_cable_count(&fabric);
+	check_ring();
 	for (size_t i = 0; i < fabric.cable_count; i++) {
 		const struct cable *cable = &fabric.cable[i];
 

@@ -3,6 +3,7 @@
 
 #include "host.h"
 #include "options.h"
+#include "topology.h"
 
 static const char *const level_names[] = { "pass", "unknown", "warn", "fail" };
 static const enum colour level_colours[] = { GREEN, CYAN, YELLOW, RED };
@@ -69,8 +70,10 @@ static void examine(json_object *report, const char *device,
 	check_software(&exam);
 	if (!exam.device)
 		return;
-	if (exam.device->kind == KIND_USB4)
+	if (exam.device->kind == KIND_USB4) {
+		describe_topology(report);
 		check_cables(&exam);
+	}
 	check_port(&exam);
 	if (exam.device->kind == KIND_CARD && !exam.device->infiniband &&
 	    exam.device->interface)

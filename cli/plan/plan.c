@@ -2,6 +2,7 @@
 #include "frr.h"
 #include "options.h"
 #include "report.h"
+#include "topology.h"
 
 #include <math.h>
 
@@ -79,6 +80,9 @@ static void plan_usb4(json_object *fabric, struct list *advice,
 
 	if (!per_pair && cluster->ports < 2)
 		die("hosts with one USB4 port can only form a pair");
+	if (!per_pair && nodes > MAX_STATIONS)
+		die("a USB4 ring has at most %d hosts; use --link roce",
+		    MAX_STATIONS);
 	if (!per_pair) {
 		put_text(fabric, "topology", "ring");
 		put_whole(fabric, "cables", nodes);
@@ -88,7 +92,7 @@ static void plan_usb4(json_object *fabric, struct list *advice,
 			       nodes));
 		list_add(
 			advice,
-			format("RDMA reaches only the two neighbours. That suits a pipeline; tensor parallelism over all nodes needs %ld ports each for a mesh, or --link roce.",
+			format("Neighbours relay for the others, so keep ranks in ring order (tbv env --hosts). A mesh would need %ld ports each.",
 			       nodes - 1));
 		return;
 	}

@@ -13,6 +13,8 @@ struct member {
 	char line[4096];
 	size_t length;
 	bool detached;
+	/* As its doctor reported it, or NULL. */
+	json_object *topology;
 	const char *address;
 	const char *log;
 };

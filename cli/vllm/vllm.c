@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "crew.h"
+#include "ring.h"
 
 #include "doctor/doctor.h"
 #include "options.h"
@@ -75,6 +76,7 @@ static void examine_hosts(void)
 		json_object *report = run_doctor(&launch.crew.member[i]);
 		json_object *node = get_member(report, "node");
 
+		launch.crew.member[i].topology = get_member(report, "topology");
 		head = head ?: node;
 		if (!report)
 			continue;
@@ -301,9 +303,11 @@ static void start(void)
 {
 	json_object *order;
 	long gpus, ranks;
+	bool in_ring;
 	int status;
 
 	examine_hosts();
+	in_ring = sort_into_ring(&launch.crew);
 	gpus = launch.gpus * launch.crew.count;
 	ranks = tensor_ranks(gpus);
 	if (!launch.dry_run) {
@@ -313,6 +317,8 @@ static void start(void)
 	}
 	for (size_t i = 0; i < launch.crew.count; i++)
 		prepare(&launch.crew.member[i]);
+	if (in_ring)
+		check_rank_order(&launch.crew);
 	for (size_t i = 0; i < launch.crew.count; i++)
 		start_ray(&launch.crew.member[i]);
 	await_ray(gpus);

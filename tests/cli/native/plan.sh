@@ -33,6 +33,7 @@ topologies() {
 	holds '.frr | keys == ["leaf1", "leaf2", "spine1", "spine2"]'
 	gives 1 tbv plan --nodes 8000
 	says "--switch-ports"
+	gives 1 tbv plan --nodes 9 --link usb4
 	gives 2 tbv plan --nodes 1
 	gives 2 tbv plan --nodes 4 --frr leaf1
 }

@@ -8,6 +8,8 @@
 
 static void end_line(struct line_reader *reader)
 {
+	while (reader->length && reader->line[reader->length - 1] == ' ')
+		reader->length--;
 	reader->line[reader->length] = '\0';
 	if (reader->length)
 		reader->take_line(reader->context, reader->line);

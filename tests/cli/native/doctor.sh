@@ -41,6 +41,23 @@ roce_port() {
 	finds fail address "ip address add"
 }
 
+lossless() {
+	local fake=/tmp/fake-dcb.so name
+
+	roce_machine
+	put /proc uptime=100
+	expect cc -shared -fPIC -o "$fake" tests/cli/fake_dcb.c -lmnl
+	gives 0 env LD_PRELOAD="$fake" PRIORITY=3 PAUSES=50 tbv doctor --json
+	for name in pfc dscp pause-frames; do
+		clears "$name"
+	done
+	gives 0 env LD_PRELOAD="$fake" PRIORITY=3 PAUSES=5000 tbv doctor --json
+	finds warn pause-frames "ECN thresholds"
+	gives 0 env LD_PRELOAD="$fake" PRIORITY=4 tbv doctor --json
+	finds warn pfc "prio-pfc all:off 3:on"
+	finds warn dscp "priority 4"
+}
+
 pcie_and_numa() {
 	roce_machine
 	add_pci "$GPU" nvidia
@@ -171,6 +188,7 @@ ignoring() {
 }
 
 check cli.doctor.roce_port roce_port
+check cli.doctor.lossless lossless
 check cli.doctor.pcie_and_numa pcie_and_numa
 check cli.doctor.infiniband infiniband
 check cli.doctor.e810_firmware e810_firmware

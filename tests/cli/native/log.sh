@@ -105,6 +105,7 @@ as_people_save_them() {
 	same_when sed 's/^/[rank0]: /'
 	same_when sed 's/^/2026-01-05T10:00:00.123Z /'
 	same_when sed 's/ /\xc2\xa0/g'
+	same_when sed 's/$/  /'
 	same_when head -c -1
 }
 

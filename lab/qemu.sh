@@ -78,16 +78,29 @@ add_ports() {
 	fi
 }
 
+# A USB stick that forgets its writes. The firmware's tables tell its systemd to start our script.
+add_disk() {
+	local cmdline="$1 systemd.wants=lab.service" unit
+
+	unit=$(base64 -w0 "$LAB_DIR/guest/lab.service")
+	qemu+=(-bios /usr/share/ovmf/OVMF.fd -device qemu-xhci
+		-drive "if=none,id=stick,format=raw,snapshot=on,file=${option[disk]//,/,,}"
+		-device usb-storage,drive=stick,bootindex=0
+		-smbios "type=11,value=io.systemd.stub.kernel-cmdline-extra=${cmdline//,/,,}"
+		-smbios "type=11,value=io.systemd.credential.binary:systemd.extra-unit.lab.service=$unit")
+	add_folder lab "$PWD/initramfs/lab" on
+}
+
 # Sets the array qemu to the command that runs one boot of a host.
 qemu_command() {
 	local number=$1 boot=$2 controllers=$3 iommu=$4 host=host$1 functions=0 i sync=false
+	local cmdline
 
+	cmdline="$(kernel_command_line "$iommu") LAB_HOST=$number LAB_BOOT=$boot"
 	qemu=(qemu-system-x86_64 -nodefaults -display none -no-reboot -name "$host"
 		-uuid "4c411d6b-0000-4000-8000-00000000000$number" -smp "${option[cpus]}"
 		-M q35,memory-backend=memory,sata=off,smbus=off,smm=off,vmport=off
 		-object "memory-backend-memfd,id=memory,size=${option[mem]},share=on"
-		-kernel "$kernel_folder/kernel" -initrd initramfs.cpio
-		-append "$(kernel_command_line "$iommu") LAB_HOST=$number LAB_BOOT=$boot"
 		-chardev "file,id=console,path=$host.console,append=on,input-path=$host.keys,mux=on"
 		-serial chardev:console)
 	if [[ $kvm ]]; then
@@ -114,4 +127,9 @@ qemu_command() {
 	add_folder checkout "$CHECKOUT" on
 	add_folder share "${option[share]}" on
 	add_folder out "${option[out]}" off
+	if [[ ${option[disk]} ]]; then
+		add_disk "$cmdline"
+	else
+		qemu+=(-kernel "$kernel_folder/kernel" -initrd initramfs.cpio -append "$cmdline")
+	fi
 }

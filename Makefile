@@ -1,21 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
-# The default goal and modules_install use the host's own compiler and kernel
-# headers. All other goals take their tools from the lab's Debian image.
+# The goals in this file take their tools from the lab's Debian image. Those in
+# packaging/install.mk, the default among them, use the host's own.
 
 MAKEFLAGS += --no-print-directory
 
 GUEST_PROGRAM_DIRS := $(dir $(wildcard \
 	tests/verbs/Makefile examples/Makefile cli/Makefile))
 
-.PHONY: modules modules_install demo shell test test-full bench lint format \
+include packaging/install.mk
+
+.PHONY: demo shell test test-full bench lint format \
 	guest-programs clean help
-
-modules: ## build the module for this host (KVER= or KDIR= for another kernel)
-	$(MAKE) -C kernel
-
-modules_install: ## install the module
-	$(MAKE) -C kernel modules_install
 
 demo: ## boot two emulated hosts and run RDMA between them
 	@lab/run tests/lab/demo.sh
@@ -48,4 +44,4 @@ clean: ## remove everything under build/
 	rm -rf build
 
 help: ## list these goals
-	@sed -n 's/^\([a-z_-]*\):.*## /\1\t/p' Makefile | expand -t 18
+	@sed -n 's/^\([a-z_-]*\):.*## /\1\t/p' $(MAKEFILE_LIST) | expand -t 18

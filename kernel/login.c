@@ -118,6 +118,8 @@ static void take_fresh(struct tbv_login *login, const struct tbv_hello *hello)
 		for_good = "was replaced by another host";
 	else if (hello->flags & TBV_HELLO_FOR_GOOD)
 		for_good = "has shut its driver down";
+	if (hello->flags & TBV_HELLO_LEAVING)
+		tbv_member_will_close(&login->member);
 	if (login->state == TBV_LOGIN_JOINED &&
 	    (restarted || for_good || hello->flags & TBV_HELLO_LEAVING))
 		leave(login, for_good);
@@ -367,8 +369,11 @@ unsigned long tbv_login_run(struct tbv_login *login,
 bool tbv_login_leave(struct tbv_login *login, bool for_good)
 {
 	bool may_be_sending = login->state == TBV_LOGIN_JOINED;
-	bool last = leave(login, for_good ? "is left behind" : NULL);
+	bool last;
 
+	if (!login->xd->is_unplugged)
+		tbv_member_will_close(&login->member);
+	last = leave(login, for_good ? "is left behind" : NULL);
 	refresh(login);
 	login->ours.serial++;
 	login->ours.flags = TBV_HELLO_WANTS_REPLY | TBV_HELLO_LEAVING;

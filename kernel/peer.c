@@ -167,6 +167,10 @@ static void log_rails(struct tbv_peer *peer, u32 rails)
 		 (rails && peer->rails_logged == ONLY_DETOURS))
 		pr_info_ratelimited("%s is up, with %u rail%s\n", peer->name,
 				    rails, rails == 1 ? "" : "s");
+	else if (peer->closing)
+		pr_info_ratelimited(
+			"%s has %u rails left, as a host sleeps or unloads its driver\n",
+			peer->name, rails);
 	else if (rails)
 		pr_warn_ratelimited(
 			"%s lost a rail and goes on with %u; if no cable was pulled, replug them one at a time\n",
@@ -388,6 +392,7 @@ int tbv_member_join(struct tbv_member *member, const struct tbv_hello *hello)
 		peer = found_link(peer, hello);
 	if (!IS_ERR(peer)) {
 		peer->users += !member->peer;
+		peer->closing = false;
 		WRITE_ONCE(member->peer, peer);
 		list_add_tail(&member->node, &peer->members);
 	}
@@ -440,6 +445,15 @@ void tbv_member_remove_rail(struct tbv_member *member, struct tbv_rail *rail)
 	mutex_unlock(&peers_lock);
 }
 
+/* Until a member joins again, lost rails are not blamed on the cables. */
+void tbv_member_will_close(struct tbv_member *member)
+{
+	mutex_lock(&peers_lock);
+	if (!list_empty(&member->node))
+		member->peer->closing = true;
+	mutex_unlock(&peers_lock);
+}
+
 /*
  * Returns whether it was the link's last cable. The link then waits for one to
  * come back, unless @for_good says why none will.
@@ -478,7 +492,6 @@ int tbv_peers_init(struct tbv_host *host,
 	return loopback ? 0 : -ENOMEM;
 }
 
-/* Cables and QPs are gone, and tbv0 sends no more. */
 /* With the cables gone, this is the last that the event handlers hear. */
 void tbv_peers_leave(void)
 {
@@ -492,6 +505,7 @@ void tbv_peers_leave(void)
 	mutex_unlock(&peers_lock);
 }
 
+/* Cables and QPs are gone, and tbv0 sends no more. */
 void tbv_peers_exit(void)
 {
 	for (u32 i = 0; i < TBV_MAX_PEERS && peers[i]; i++)

@@ -39,6 +39,7 @@ struct tbv_peer {
 	struct list_head members;
 	u32 users; /* members that point here, whether joined or not */
 	u32 rails_logged;
+	bool closing; /* an end is giving rails up on purpose */
 	unsigned long since; /* when the state was entered */
 };
 
@@ -84,6 +85,7 @@ bool tbv_member_update(struct tbv_member *member, const struct tbv_hello *hello,
 bool tbv_member_add_rail(struct tbv_member *member, struct tbv_rail *rail,
 			 u32 tag);
 void tbv_member_remove_rail(struct tbv_member *member, struct tbv_rail *rail);
+void tbv_member_will_close(struct tbv_member *member);
 bool tbv_member_leave(struct tbv_member *member, const char *for_good);
 void tbv_member_release(struct tbv_member *member);
 

@@ -60,6 +60,7 @@ host_sleeps() {
 		link_is_whole
 		advances busy
 	done
+	! is_server || expect logged "has 0 rails left, as a host sleeps"
 }
 
 trial peers.unload_under_traffic leaks_nothing unload_under_traffic

@@ -79,6 +79,7 @@ attack() {
 	meet
 	! is_server || "$@"
 	advances good
+	meet
 }
 
 # start_anew [SETTING [PARAMETER]]: reloads host 2's driver.

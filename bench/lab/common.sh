@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # for the scripts that source this
 #
 # What the benchmarks in the guests share: the three transports, and the record.
 

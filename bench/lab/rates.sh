@@ -126,6 +126,7 @@ idle() {
 		figure idle_wakeups usb4_rdma 0 "$(calculate "$loaded_wakeups - $wakeups")"
 		figure rail_mib usb4_rdma 0 "$(calculate "($free_kib - $loaded_free) / 1024 / 4")"
 	fi
+	# shellcheck disable=SC2119 # with no parameters
 	reload
 }
 

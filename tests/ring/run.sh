@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck disable=SC2317 # trial calls the tests
 #
 # Usage: lab/run --hosts 4 --topology ring [--env LONG=1] tests/ring/run.sh
 #

@@ -54,6 +54,7 @@ gid_index_of() {
 
 # llama.cpp looks for the GID that equals its socket's address.
 gids_follow_the_address() {
+	# shellcheck disable=SC2034 # pair reads it
 	local gid_index SERVER_ON_CABLE=203.0.113.1
 
 	meet

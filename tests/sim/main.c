@@ -14,6 +14,7 @@
 static const char usage[] =
 	"Usage: sim [--seed FIRST] [--seeds COUNT] [--operations EACH]\n"
 	"           [--at-least OPERATIONS] [--relay]\n"
+	"       sim --scripted\n"
 	"Goes on past COUNT seeds until OPERATIONS have succeeded.\n"
 	"There are two hosts, or with --relay four to eight.\n";
 
@@ -125,6 +126,7 @@ int main(int argc, char **argv)
 		{ "operations", required_argument, NULL, 'o' },
 		{ "at-least", required_argument, NULL, 'a' },
 		{ "relay", no_argument, NULL, 'r' },
+		{ "scripted", no_argument, NULL, 'S' },
 		{ "help", no_argument, NULL, 'h' },
 		{}
 	};
@@ -143,6 +145,9 @@ int main(int argc, char **argv)
 			at_least = number(optarg);
 		} else if (option == 'r') {
 			relaying = true;
+		} else if (option == 'S') {
+			scripted_cases();
+			return 0;
 		} else {
 			fputs(usage, option == 'h' ? stdout : stderr);
 			return option == 'h' ? 0 : 2;

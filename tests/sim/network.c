@@ -139,13 +139,13 @@ static void depart(struct timer *timer)
 {
 	struct wire *wire = container_of(timer, struct wire, departure);
 	struct descriptor sent = wire->ring[wire->head++ % RAIL_TX_RING];
+	const u8 *frame = tbv_rail_buffer(&wire->port->channel.link,
+					  &wire->rail, sent.buffer);
 
 	wire->bytes_queued -= sent.length;
-	if (!wire->cuts && !happens(wire->loss_ppm))
-		launch(wire,
-		       tbv_rail_buffer(&wire->port->channel.link, &wire->rail,
-				       sent.buffer),
-		       sent.length);
+	if (!wire->cuts && !happens(wire->loss_ppm) &&
+	    !(net.loses && net.loses(wire, frame)))
+		launch(wire, frame, sent.length);
 	start_departure(wire);
 }
 

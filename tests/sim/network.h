@@ -83,6 +83,8 @@ struct network {
 	void (*after_frame)(struct port *port);
 	/* Called for each frame as it is queued. */
 	void (*on_transmit)(struct wire *wire, const u8 *frame);
+	/* Asked for each frame as it leaves. */
+	bool (*loses)(struct wire *wire, const u8 *frame);
 	/* Called when a wire's rail goes up or down. */
 	void (*rails_changed)(struct port *port);
 };

@@ -147,4 +147,7 @@ bool faults_done(void);
 void all_to_all(const struct network_shape *shape, u32 operations,
 		u64 *counters);
 
+/* scripted.c */
+void scripted_cases(void);
+
 #endif

@@ -3,6 +3,7 @@
  * A replay of the calls that NCCL's InfiniBand transport makes, on host memory.
  * It is not NCCL, which needs a GPU.
  */
+#include <dlfcn.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -38,6 +39,20 @@ static void check_gid_type_file(int index)
 		CHECK(fgets(type, sizeof(type), file) &&
 		      !strcmp(type, "RoCE v2\n"));
 	fclose(file);
+}
+
+/* NCCL takes its calls from the library itself, past any that is preloaded. */
+TEST(nccl_replay, found_through_dlopen)
+{
+	void *library = MADE(dlopen("libibverbs.so.1", RTLD_NOW));
+	struct ibv_device **(*list_devices)(int *count) =
+		MADE(dlvsym(library, "ibv_get_device_list", "IBVERBS_1.1"));
+	struct ibv_device **list = MADE(list_devices(NULL));
+
+	while (*list &&
+	       strcmp((*list)->name, device.context->device->name) != 0)
+		list++;
+	CHECK(*list);
 }
 
 TEST(nccl_replay, discovery)

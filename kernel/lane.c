@@ -7,6 +7,7 @@
 
 #include "lane.h"
 #include "params.h"
+#include "window.h"
 
 /* A ring holds one frame less than its size. */
 #define TX_RING_SIZE 256
@@ -27,7 +28,7 @@ struct tbv_lane_memory {
 	struct device *dev;
 	void *status_page;
 	dma_addr_t status_addr;
-	dma_addr_t window[TBV_WINDOW];
+	struct tbv_window *window;
 	struct ring_frame tx[TX_RING_SIZE];
 	struct tbv_rx_buffer rx[RX_BUFFERS];
 };
@@ -45,7 +46,7 @@ static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 
 	hw = &memory->tx[lane->next_descriptor++ % TX_RING_SIZE];
 	if (buffer < TBV_WINDOW)
-		hw->buffer_phy = memory->window[buffer];
+		hw->buffer_phy = memory->window->addrs[buffer];
 	else
 		hw->buffer_phy = memory->status_addr +
 				 (buffer - TBV_WINDOW) * TBV_STATUS_SIZE;
@@ -144,15 +145,14 @@ static void free_memory(struct tbv_lane_memory *memory)
 		      DMA_FROM_DEVICE);
 		free_page((unsigned long)memory->rx[i].frame.data);
 	}
-	for (u32 i = 0; i < TBV_WINDOW; i++)
-		unmap(memory->dev, memory->window[i], DMA_TO_DEVICE);
+	tbv_window_put(memory->window);
 	unmap(memory->dev, memory->status_addr, DMA_TO_DEVICE);
 	free_page((unsigned long)memory->status_page);
 	kvfree(memory);
 }
 
 static struct tbv_lane_memory *alloc_memory(struct tbv_lane *lane,
-					    void *const *window)
+					    void *const *buffers)
 {
 	struct device *dev = tb_ring_dma_device(lane->rx.ring);
 	struct tbv_lane_memory *memory;
@@ -163,9 +163,9 @@ static struct tbv_lane_memory *alloc_memory(struct tbv_lane *lane,
 		return NULL;
 	memory->dev = dev;
 	memory->status_page = (void *)get_zeroed_page(GFP_KERNEL);
-	ok = map(dev, memory->status_page, &memory->status_addr, DMA_TO_DEVICE);
-	for (u32 i = 0; ok && i < TBV_WINDOW; i++)
-		ok = map(dev, window[i], &memory->window[i], DMA_TO_DEVICE);
+	memory->window = tbv_window_get(dev, buffers);
+	ok = memory->window &&
+	     map(dev, memory->status_page, &memory->status_addr, DMA_TO_DEVICE);
 	for (u32 i = 0; ok && i < RX_BUFFERS; i++) {
 		struct tbv_rx_buffer *buffer = &memory->rx[i];
 

@@ -28,12 +28,13 @@ set_poll_us() {
 	meet
 }
 
-# tcp BYTES SIZE: host 2 sends, in writes of SIZE.
+# tcp SIZE SECONDS: host 2 sends, in writes of SIZE. With --bytes, iperf3 would
+# spin from its last write until its next report.
 tcp() {
 	if is_server; then
-		serve "listens_on 5201" iperf3 --server --one-off --interval 0
+		serve "listens_on 5201" iperf3 --server --one-off --interval 0 --json
 	else
-		call iperf3 --client "$SERVER_ON_CABLE" --bytes "$1" --length "$2" \
+		call iperf3 --client "$SERVER_ON_CABLE" --length "$1" --time "$2" \
 			--interval 0 --json
 	fi >/dev/null
 }

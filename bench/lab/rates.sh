@@ -25,7 +25,7 @@ by_size() {
 		messages=$((size > 4096 ? 64 * MIB / size : 4000))
 		write "$size" "$messages"
 		is_server || figure gbits "$1" "$size" "$gbits"
-		tcp $((messages * size)) "$size"
+		tcp "$size" 3
 		is_server || figure gbits "$2" "$size" \
 			"$(calculate "$(jq .end.sum_received.bits_per_second /tmp/output) / 1e9")"
 	done

@@ -35,8 +35,18 @@ send_mebibytes() {
 	rdma_pair ib_send_bw -e -s "$1" -n $(($2 * MIB / $1))
 }
 
-tcp_mebibytes() {
-	tcp $(($2 * MIB)) "$1"
+tcp_bytes() {
+	jq .end.sum_received.bytes /tmp/output
+}
+
+# each_tcp_mebibyte TRANSPORT SIZE
+each_tcp_mebibyte() {
+	local short short_bytes
+
+	count tcp "$2" 1
+	short=$spent short_bytes=$(tcp_bytes)
+	count tcp "$2" 3
+	figure mib_instructions "$1" "$2" $(((spent - short) * MIB / ($(tcp_bytes) - short_bytes)))
 }
 
 round_trips() {
@@ -49,11 +59,11 @@ measure() {
 	# The first run of each program pays for reading it from the disk.
 	round_trips 5
 	send_mebibytes "$MIB" 5
-	tcp_mebibytes 65536 1
+	tcp 65536 1
 	each round_trip_instructions "$1" 64 200 2200 round_trips
 	for size in "${SIZES[@]}"; do
 		each mib_instructions "$1" "$size" 8 40 send_mebibytes "$size"
-		each mib_instructions "$2" "$size" 8 72 tcp_mebibytes "$size"
+		each_tcp_mebibyte "$2" "$size"
 	done
 }
 

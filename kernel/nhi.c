@@ -144,6 +144,9 @@ void tbv_ring_stop(struct tbv_ring *ring)
 
 	leave_polling(ring);
 	tb_ring_stop(ring->ring);
+	/* An interrupt at its start races thunderbolt-net's filling of it. */
+	if (ring->interrupt)
+		clear_status(ring->ring);
 	if (throttle)
 		iowrite32(ring->old_throttle, throttle);
 	/* The write that stops the DMA is posted; a read pushes it through. */

@@ -33,11 +33,19 @@ static void raise_bit(struct controller *controller, unsigned int bit)
 	loop_wake_at(loop_now);
 }
 
+static unsigned int bit_of(const struct ring *ring)
+{
+	return ring->number + (ring->is_tx ? 0 : ring->controller->ring_count);
+}
+
 void irq_raise(const struct ring *ring)
 {
-	raise_bit(ring->controller,
-		  ring->number +
-			  (ring->is_tx ? 0 : ring->controller->ring_count));
+	raise_bit(ring->controller, bit_of(ring));
+}
+
+bool irq_has_status(const struct ring *ring)
+{
+	return ring->controller->irq.status >> bit_of(ring) & 1;
 }
 
 void irq_raise_overflow(const struct ring *ring)

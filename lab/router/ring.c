@@ -106,6 +106,8 @@ void ring_set_options(struct ring *ring, uint32_t options)
 	ring->options = options;
 	if (starts && ring->is_tx && ring->number)
 		data_tx_ring_started(ring);
+	if (starts && !ring->is_tx && ring->number && irq_has_status(ring))
+		ring->controller->host->node.counter[COUNT_STALE_STATUS]++;
 	if (!(options & RING_ENABLE)) {
 		ring->driver_index = 0;
 		ring->router_index = 0;

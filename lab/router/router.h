@@ -260,6 +260,7 @@ void irq_reset(struct controller *controller);
 void irq_set_eventfd(struct controller *controller, unsigned int vector,
 		     int fd);
 void irq_raise(const struct ring *ring);
+bool irq_has_status(const struct ring *ring);
 void irq_raise_overflow(const struct ring *ring);
 void irq_set_enabled(struct controller *controller, uint64_t enabled);
 void irq_clear_status(struct controller *controller, uint64_t bits);

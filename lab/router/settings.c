@@ -72,6 +72,7 @@ static const char *const counters[COUNTER_COUNT] = {
 	[COUNT_REGISTER_WRITES] = "register_writes",
 	[COUNT_RING_STARTS] = "ring_starts",
 	[COUNT_RING_RESTARTS] = "ring_restarts",
+	[COUNT_STALE_STATUS] = "stale_status",
 	[COUNT_UNROUTED] = "unrouted",
 	[COUNT_VIOLATIONS] = "violations",
 	[COUNT_CONTROL_PACKETS] = "control_packets",

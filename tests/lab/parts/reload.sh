@@ -7,6 +7,7 @@ identity() {
 	cat "/sys/class/infiniband/$DEVICE/node_guid" /sys/class/net/tbv0/address
 }
 
+# reload_on HOST [COMMAND...]: HOST runs COMMAND while it has no module.
 reload_on() {
 	local before
 
@@ -15,6 +16,7 @@ reload_on() {
 	if ((LAB_HOST == $1)); then
 		expect rmmod "$MODULE"
 		expect test ! -e "/sys/class/infiniband/$DEVICE"
+		"${@:2}"
 		meet
 		expect labctl load
 	else
@@ -26,5 +28,22 @@ reload_on() {
 	expect_traffic
 }
 
+# With no interrupt, only the driver can clear what the last frames have set.
+rings_are_left_clean() {
+	local before pinger
+
+	before=$(labctl stats host1.stale_status)
+	if is_server; then
+		labctl set host1.irq_loss=1
+	else
+		ping -q -i 0.01 192.0.2.1 &
+		pinger=$!
+	fi
+	reload_on 1 labctl set host1.irq_loss=0
+	is_server || kill "$pinger"
+	expect_equal "rings started with a status" "$(labctl stats host1.stale_status)" "$before"
+}
+
 check reload.host_1 reload_on 1
 check reload.host_2 reload_on 2
+check reload.rings_are_left_clean rings_are_left_clean

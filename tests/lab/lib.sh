@@ -61,11 +61,11 @@ expect_at_least() {
 }
 
 eventually() {
-	local deadline=$((SECONDS + PATIENCE))
+	local deadline=$((SECONDS + PATIENCE)) looked
 
-	until "$@"; do
+	until looked=$EPOCHREALTIME && "$@"; do
 		((SECONDS < deadline)) || complain "'$*' never came true" || return
-		doze 0.1
+		rest_after "$looked"
 	done
 }
 

@@ -333,16 +333,23 @@ u64 tbv_relay_review(struct tbv_relay *relay, u64 now)
 	return deadline;
 }
 
-/* Says goodbye on each detour, and relays no more. Call it as the reviewer. */
-void tbv_relay_stop(struct tbv_relay *relay)
+/*
+ * Says goodbye on each detour, and relays no more. Call it as the reviewer.
+ * Returns whether there was anyone to tell.
+ */
+bool tbv_relay_stop(struct tbv_relay *relay)
 {
 	struct tbv_detour *detour;
+	bool told = false;
 
 	tbv_lock_bh(&relay->lock);
 	relay->enabled = false;
 	tbv_unlock_bh(&relay->lock);
-	for_each_detour(relay, detour)
+	for_each_detour(relay, detour) {
+		told |= !!detour->channel;
 		close_detour(detour, TBV_HELLO_FOR_GOOD);
+	}
+	return told;
 }
 
 void tbv_relay_init(struct tbv_relay *relay, const struct tbv_relay_ops *ops,

@@ -115,7 +115,7 @@ void tbv_relay_init(struct tbv_relay *relay, const struct tbv_relay_ops *ops,
 		    u64 guid, bool enabled);
 void tbv_relay_name_neighbour(struct tbv_channel *channel, u64 guid);
 u64 tbv_relay_review(struct tbv_relay *relay, u64 now);
-void tbv_relay_stop(struct tbv_relay *relay);
+bool tbv_relay_stop(struct tbv_relay *relay);
 bool tbv_relay_is_idle(struct tbv_relay *relay);
 void tbv_relay_get_map(struct tbv_relay *relay, struct tbv_map *map);
 struct tbv_frame *tbv_detour_next(struct tbv_detour *detour);

@@ -12,7 +12,7 @@
 #include "params.h"
 #include "peer.h"
 
-#define GOODBYE_TIMEOUT (HZ / 2)
+#define GOODBYE_TIMEOUT (2 * HZ)
 
 /* The review owns it, but for what the link does with @source. */
 struct tbv_detour_end {
@@ -173,18 +173,47 @@ ssize_t tbv_detours_show_topology(char *text)
 	return at;
 }
 
-/* Comes before the cables go, since the goodbyes need them. */
+static bool pause_until(unsigned long give_up)
+{
+	usleep_range(200, 1000);
+	return time_before(jiffies, give_up);
+}
+
+static void await_acknowledgement(struct tbv_link *link, unsigned long give_up)
+{
+	u32 sent;
+
+	spin_lock_bh(&link->tx.lock);
+	sent = link->tx.next;
+	spin_unlock_bh(&link->tx.lock);
+	while (READ_ONCE(link->tx.cabled_up) &&
+	       tbv_before(READ_ONCE(link->rx.peer_ack), sent) &&
+	       pause_until(give_up))
+		;
+}
+
+/*
+ * Comes before the cables go. A cable's goodbye would overtake the detours',
+ * so wait until the neighbours have taken those.
+ */
 void tbv_detours_stop(void)
 {
 	unsigned long give_up;
+	struct tbv_peer *peer;
+	u32 cursor = 0;
+	bool told;
 
 	mutex_lock(&review_lock);
-	tbv_relay_stop(&relay->engine);
+	told = tbv_relay_stop(&relay->engine);
 	mutex_unlock(&review_lock);
+	if (!told)
+		return;
+
 	give_up = jiffies + GOODBYE_TIMEOUT;
-	while (!tbv_relay_is_idle(&relay->engine) &&
-	       time_before(jiffies, give_up))
-		usleep_range(200, 1000);
+	while (!tbv_relay_is_idle(&relay->engine) && pause_until(give_up))
+		;
+	while ((peer = tbv_peer_next(&cursor)))
+		await_acknowledgement(tbv_peer_link(peer), give_up);
 }
 
 static int before_reboot(struct notifier_block *block, unsigned long action,

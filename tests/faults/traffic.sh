@@ -135,6 +135,8 @@ carry_data() {
 
 resources() {
 	grep '^verbs_' "$SUMMARY" | xargs
+	# Each CPU holds back small changes to these counts.
+	echo >/proc/sys/vm/stat_refresh
 	awk '/^nr_foll_pin_acquired/ { n += $2 } /^nr_foll_pin_released/ { n -= $2 }
 		END { print "pinned:", n }' /proc/vmstat
 }

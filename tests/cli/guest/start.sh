@@ -6,6 +6,7 @@
 # Host 1 starts alone, so it also sees a peer without the driver.
 start_in_turn() {
 	if is_server; then
+		eventually status_holds '.cables | length == 2'
 		gives 1 tbv doctor --json
 		finds fail module "is not loaded"
 		apply_fix module

@@ -55,6 +55,7 @@ def lab_results: 1048576 as $mib |
    | under(0.05)),
   (result("Interrupts, wake-ups and allocations for 800 polled messages"; ours("path_events"; 64); "")
    | at_most(0)),
+  result("The same with poll_us=0"; ours("unpolled_path_events"; 64); ""),
   (result("Wake-ups of an idle link"; ours("idle_wakeups"; 0); "/s") | under(20)),
   (result("Memory for each rail, the module's fixed share included"; ours("rail_mib"; 0); "MiB")
    | under(16));

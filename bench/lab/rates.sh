@@ -76,20 +76,20 @@ start_trace() {
 	cd "$OLDPWD" || exit
 }
 
-# Counts the calls between the 100th message and the 900th.
+# traced_path MEASURE POLL_US: counts the calls between the 100th message and the 900th.
 traced_path() {
 	local found
 
-	set_poll_us 1000000
+	set_poll_us "$2"
 	! is_server || start_trace
 	rdma_pair ib_write_bw -s 64 -n 1000 --tx-depth 1
 	if is_server; then
-		found=$(awk '/tbv_take_request\(/ { seen++ }
+		found=$(awk '{ sub(/ \[[a-z_]+\]\(/, "(") } /tbv_take_request\(/ { seen++ }
 			seen >= 100 && seen < 900 && /(ring_msix|wake_up|alloc.*)\(/ { found++ }
-			END { print seen == 1000 ? found + 0 : "a trace of " seen " messages" }' \
+			END { print seen == 1000 ? found + 0 : "a trace of " seen + 0 " messages" }' \
 			/sys/kernel/tracing/trace)
 		echo nop >/sys/kernel/tracing/current_tracer
-		figure path_events usb4_rdma 64 "$found"
+		figure "$1" usb4_rdma 64 "$found"
 	fi
 	set_poll_us 50
 }
@@ -105,7 +105,10 @@ sample_idle() {
 	meet
 	sync
 	echo 3 >/proc/sys/vm/drop_caches
-	free_kib=$(awk '$1 == "MemFree:" { print $2 }' /proc/meminfo)
+	# MemFree leaves out the free pages that each CPU keeps at hand.
+	echo >/proc/sys/vm/stat_refresh
+	free_kib=$(awk '$1 == "nr_free_pages" || $1 == "count:" { pages += $2 }
+		END { print 4 * pages }' /proc/zoneinfo)
 	# The first pause lets the work of the lines above die down.
 	sleep 2
 	before=$(interrupts)
@@ -130,10 +133,12 @@ idle() {
 	reload
 }
 
-idle
 by_size usb4_rdma tcp_on_tbv0
 capped
 per_frame
-traced_path
+traced_path path_events 1000000
+traced_path unpolled_path_events 0
+# Not first: for some seconds after tbv0 comes up, IPv6 keeps the link busy.
+idle
 switch_to_thunderbolt_net
 by_size soft_roce tcp_on_thunderbolt_net

@@ -68,9 +68,9 @@ def results: {sections: .};
 def rounded: if fabs >= 100 then round else (. * 1000 | round) / 1000 end;
 
 def target:
-  if .at_least then "at least \(.at_least)"
-  elif .at_most then "at most \(.at_most)"
-  elif .under then "under \(.under)"
+  if .at_least then "at least \(.at_least | rounded)"
+  elif .at_most then "at most \(.at_most | rounded)"
+  elif .under then "under \(.under | rounded)"
   else "" end + if .met == false then ": **missed**" else "" end;
 
 def row: "| " + (map(tostring) | join(" | ")) + " |";

@@ -237,7 +237,8 @@ static void print_json(const struct list *settings,
 
 static struct list ordered_hosts(const char *given)
 {
-	struct topology topology = read_topology();
+	struct fabric fabric = read_fabric();
+	struct topology topology = read_topology(&fabric);
 	struct list hosts = {};
 
 	if (!same(given, "all"))

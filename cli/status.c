@@ -93,6 +93,7 @@ static void describe_over(json_object *report, double seconds)
 	json_object *ports = put_array(report, "devices");
 	json_object *peers = put_array(report, "peers");
 	json_object *cables = put_array(report, "cables");
+	struct topology topology;
 	struct fabric fabric;
 
 	for (size_t i = 0; i < devices.count; i++)
@@ -112,8 +113,9 @@ static void describe_over(json_object *report, double seconds)
 			describe_traffic(port, "port", &total,
 					 seconds ? &change : NULL);
 	}
-	describe_topology(report);
 	fabric = read_fabric();
+	topology = read_topology(&fabric);
+	describe_topology(report, &topology);
 	for (size_t i = 0; i < fabric.cable_count; i++)
 		describe_cable(append_object(cables), &fabric.cable[i]);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 #include "topology.h"
 
-#include "fabric.h"
 #include "files.h"
 #include "process.h"
 
@@ -99,11 +98,10 @@ static enum shape shape_of(const struct topology *topology, bool walked,
 						   SHAPE_PARTIAL_MESH;
 }
 
-struct topology read_topology(void)
+struct topology read_topology(const struct fabric *fabric)
 {
 	struct list rows[MAX_STATIONS];
 	struct topology topology = { .count = read_rows(rows) };
-	struct fabric fabric = read_fabric();
 	size_t count = topology.count, order[MAX_STATIONS] = {};
 	bool closed = count && walk(rows, count, order, 0, true);
 	bool walked = closed || walk(rows, count, order, 0, false);
@@ -116,9 +114,8 @@ struct topology read_topology(void)
 
 		station->guid = row->item[GUID];
 		station->hops = atoi(row->item[HOPS]);
-		station->name = station->hops ?
-					name_of(&fabric, station->guid) :
-					host_name();
+		station->name = station->hops ? name_of(fabric, station->guid) :
+						host_name();
 		station->relays =
 			station->hops ?
 				row->count > FIRST_NEIGHBOUR :
@@ -133,25 +130,24 @@ struct topology read_topology(void)
 	return topology;
 }
 
-void describe_topology(json_object *report)
+void describe_topology(json_object *report, const struct topology *topology)
 {
-	struct topology topology = read_topology();
 	json_object *description, *hosts;
 
-	if (topology.shape == SHAPE_NONE)
+	if (topology->shape == SHAPE_NONE)
 		return;
 	description = put_object(report, "topology");
-	put_text(description, "shape", shape_names[topology.shape]);
+	put_text(description, "shape", shape_names[topology->shape]);
 	hosts = put_array(description, "hosts");
-	for (size_t i = 0; i < topology.count; i++) {
-		const struct station *station = &topology.station[i];
+	for (size_t i = 0; i < topology->count; i++) {
+		const struct station *station = &topology->station[i];
 		json_object *host = append_object(hosts);
 		struct list neighbours = {};
 
-		for (size_t j = 0; j < topology.count; j++)
+		for (size_t j = 0; j < topology->count; j++)
 			if (station->neighbours & 1U << j)
 				list_add(&neighbours,
-					 plain(topology.station[j].guid));
+					 plain(topology->station[j].guid));
 		put_text(host, "name", station->name);
 		put_text(host, "guid", station->guid);
 		put_whole(host, "hops", station->hops);

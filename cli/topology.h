@@ -3,6 +3,7 @@
 #ifndef TBV_CLI_TOPOLOGY_H
 #define TBV_CLI_TOPOLOGY_H
 
+#include "fabric.h"
 #include "report.h"
 
 #define MAX_STATIONS 8
@@ -36,9 +37,9 @@ struct topology {
 	enum shape shape;
 };
 
-struct topology read_topology(void);
+struct topology read_topology(const struct fabric *fabric);
 /* Adds "topology", unless there are fewer than three hosts. */
-void describe_topology(json_object *report);
+void describe_topology(json_object *report, const struct topology *topology);
 void draw_topology(json_object *description);
 
 /* Whether two names mean one host, whatever their user@ and their domain. */

@@ -147,28 +147,28 @@ static void check_tbnet(const struct cable *cable)
 }
 
 /* A line works, and may be meant, so it only warns. */
-static void check_ring(void)
+static void check_ring(const struct topology *topology)
 {
-	struct topology topology = read_topology();
-	const struct station *station = topology.station;
+	const struct station *station = topology->station;
 
-	if (topology.shape == SHAPE_RING) {
+	if (topology->shape == SHAPE_NONE || topology->shape == SHAPE_MESH)
+		return;
+	if (topology->shape == SHAPE_RING) {
 		finding(PASS, "ring", "the ring of %zu hosts is closed",
-			topology.count);
-	} else if (topology.shape == SHAPE_LINE) {
+			topology->count);
+	} else if (topology->shape == SHAPE_LINE) {
 		const char *first = station[0].name,
-			   *last = station[topology.count - 1].name;
+			   *last = station[topology->count - 1].name;
 
 		finding(WARN, "ring",
 			"the ring of %zu hosts is open between %s and %s",
-			topology.count, first, last);
+			topology->count, first, last);
 		fix(format("join %s and %s, or start the host between them; until then, one more lost cable splits the cluster",
 			   first, last),
 		    NULL);
 	}
-	for (size_t i = 0; i < topology.count; i++) {
-		if (topology.shape == SHAPE_NONE ||
-		    topology.shape == SHAPE_MESH || station[i].relays)
+	for (size_t i = 0; i < topology->count; i++) {
+		if (station[i].relays)
 			continue;
 		finding(WARN, "relay",
 			"%s does not relay, or this host does not, so hosts behind it may be out of reach",
@@ -177,12 +177,14 @@ static void check_ring(void)
 	}
 }
 
-void check_cables(const struct exam *exam)
+void check_cables(const struct exam *exam, json_object *report)
 {
 	struct fabric fabric = read_fabric();
+	struct topology topology = read_topology(&fabric);
 
+	describe_topology(report, &topology);
 	check_cable_count(&fabric);
-	check_ring();
+	check_ring(&topology);
 	for (size_t i = 0; i < fabric.cable_count; i++) {
 		const struct cable *cable = &fabric.cable[i];
 

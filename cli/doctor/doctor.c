@@ -3,7 +3,6 @@
 
 #include "host.h"
 #include "options.h"
-#include "topology.h"
 
 static const char *const level_names[] = { "pass", "unknown", "warn", "fail" };
 static const enum colour level_colours[] = { GREEN, CYAN, YELLOW, RED };
@@ -70,10 +69,8 @@ static void examine(json_object *report, const char *device,
 	check_software(&exam);
 	if (!exam.device)
 		return;
-	if (exam.device->kind == KIND_USB4) {
-		describe_topology(report);
-		check_cables(&exam);
-	}
+	if (exam.device->kind == KIND_USB4)
+		check_cables(&exam, report);
 	check_port(&exam);
 	if (exam.device->kind == KIND_CARD && !exam.device->infiniband &&
 	    exam.device->interface)

@@ -34,7 +34,8 @@ void fix(const char *advice, const char *command);
 enum level level_of(double value, bool healthy, enum level otherwise);
 
 void check_software(struct exam *exam);
-void check_cables(const struct exam *exam);
+/* Also adds "topology" to @report. */
+void check_cables(const struct exam *exam, json_object *report);
 void check_port(const struct exam *exam);
 void check_lossless(const struct exam *exam);
 void check_machine(const struct exam *exam);

@@ -15,7 +15,7 @@ include $(TOP)/tests/sim/engine.mk
 # As in the kernel, the engine has no vector registers.
 $(ENGINE_OBJECTS): VARIANT += -mgeneral-regs-only
 
-$(OBJ)/simulated: $(OBJ)/clock.o $(OBJ)/network.o $(OBJ)/mesh.o
+$(OBJ)/simulated: $(OBJ)/clock.o $(OBJ)/network.o $(OBJ)/mesh.o $(OBJ)/transfer.o
 $(OBJ)/native: $(OBJ)/ends.o
 
 $(PROGRAMS): %: %.o $(OBJ)/report.o $(ENGINE_OBJECTS)

@@ -6,6 +6,7 @@
 
 #include "mesh.h"
 #include "report.h"
+#include "transfer.h"
 
 #define MIB (1U << 20)
 #define RAILS 4U
@@ -41,11 +42,7 @@ static const struct setup streaming = {
 /* One end of a connection. It posts again whenever its timer runs. */
 struct end {
 	struct timer timer;
-	struct sim_qp *qp;
-	struct end *peer;
-	struct tbv_region *source, *target;
-	u64 *inbox;
-	u8 *outbox;
+	struct side side;
 	struct setup setup;
 	u32 owed;
 	u64 completed;
@@ -53,34 +50,14 @@ struct end {
 
 static struct end ends[4];
 static u32 end_count;
-static u64 most_ahead;
-
-static void post(struct end *end)
-{
-	bool reads = end->setup.op == TBV_OP_READ;
-	struct tbv_sge local = whole(reads ? end->target : end->source);
-	struct tbv_sge remote =
-		whole(reads ? end->peer->source : end->peer->target);
-	const struct tbv_send send = {
-		.op = end->setup.op,
-		.flags = TBV_WORK_SIGNALED,
-		.sge_count = 1,
-		.length = local.length,
-		.remote = { .addr = remote.addr, .key = remote.key },
-	};
-
-	if (send.op == TBV_OP_SEND)
-		host_post_receive(&end->peer->qp->host, 0, &remote, 1);
-	host_post_send(&end->qp->host, &send, &local);
-}
 
 static void post_owed(struct timer *timer)
 {
 	struct end *end = container_of(timer, struct end, timer);
 
 	for (; end->owed; end->owed--)
-		post(end);
-	sim_qp_kick(end->qp);
+		transfer_post(&end->side, end->setup.op, end->setup.length);
+	sim_qp_kick(end->side.qp);
 }
 
 static void owe(struct end *end, u32 count)
@@ -101,39 +78,17 @@ static void completed(struct sim_qp *qp, const struct tbv_completion *done)
 		owe(end, 1);
 }
 
-static void open_end(struct end *end, struct port *port,
-		     const struct setup *setup)
-{
-	const struct host_qp_shape shape = {
-		.sends = 64,
-		.slots = 64,
-		.receives = 64,
-		.send_bytes = sizeof(struct tbv_sge),
-	};
-
-	*end = (struct end){ .setup = *setup };
-	end->qp = sim_qp_create(port, &shape);
-	end->qp->owner = end;
-	end->qp->completed = completed;
-	end->outbox = zeroed(setup->length);
-	end->inbox = zeroed(setup->length);
-	end->source =
-		host_map(port->host, end->outbox, setup->length, ACCESS_ALL);
-	end->target =
-		host_map(port->host, end->inbox, setup->length, ACCESS_ALL);
-	timer_init(&end->timer, IN_PROGRAM, post_owed);
-}
-
 static void open_connection(struct port *port, const struct setup *setup)
 {
 	struct end *pair = &ends[end_count];
 
 	end_count += 2;
-	open_end(&pair[0], port, setup);
-	open_end(&pair[1], port->far, setup);
+	pair[0] = pair[1] = (struct end){ .setup = *setup };
+	transfer_open(&pair[0].side, &pair[1].side, port, setup->length);
 	for (u32 i = 0; i < 2; i++) {
-		pair[i].peer = &pair[!i];
-		sim_qp_connect(pair[i].qp, pair[!i].qp);
+		pair[i].side.qp->owner = &pair[i];
+		pair[i].side.qp->completed = completed;
+		timer_init(&pair[i].timer, IN_PROGRAM, post_owed);
 		if (!i || setup->both_ways)
 			owe(&pair[i], setup->queued);
 	}
@@ -172,15 +127,8 @@ static void start(const struct setup *setup)
 
 static void close_ends(void)
 {
-	while (end_count) {
-		struct end *end = &ends[--end_count];
-
-		host_unmap(end->qp->port->host, end->source);
-		host_unmap(end->qp->port->host, end->target);
-		sim_qp_destroy(end->qp);
-		free(end->inbox);
-		free(end->outbox);
-	}
+	while (end_count)
+		transfer_close(&ends[--end_count].side);
 }
 
 static void stop(void)
@@ -189,9 +137,9 @@ static void stop(void)
 	network_stop();
 }
 
-static u64 bytes_placed(const struct end *end)
+static u64 bytes_placed(const struct side *side)
 {
-	return port_counter(end->qp->port, TBV_RDMA_RX_BYTES);
+	return port_counter(side->qp->port, TBV_RDMA_RX_BYTES);
 }
 
 /* Payload in Gb/s: of the slower direction, if both run. */
@@ -200,12 +148,12 @@ static double rate_of(const struct end *end)
 	u64 here, there, since;
 
 	run_for(WARM_UP_NS);
-	here = bytes_placed(end);
-	there = bytes_placed(end->peer);
+	here = bytes_placed(&end->side);
+	there = bytes_placed(end->side.peer);
 	since = now;
 	run_for(MEASURE_NS);
-	here = bytes_placed(end) - here;
-	there = bytes_placed(end->peer) - there;
+	here = bytes_placed(&end->side) - here;
+	there = bytes_placed(end->side.peer) - there;
 	return 8.0 *
 	       (double)(end->setup.both_ways ? min(here, there) :
 					       here + there) /
@@ -300,26 +248,16 @@ static void measure_ping_pong(void)
 	for (u64 turn = 1; turn <= 2 * ROUND_TRIPS; turn++) {
 		struct end *end = &ends[turn % 2];
 
-		memcpy(end->outbox + 56, &turn, sizeof(turn));
+		memcpy(end->side.outbox + 56, &turn, sizeof(turn));
 		owe(end, 1);
-		while (end->peer->inbox[7] != turn)
+		while (memcmp(end->side.peer->inbox + 56, &turn,
+			      sizeof(turn)) != 0)
 			clock_step();
 	}
 	report("Frames in a round trip of 64 B WRITEs",
 	       (double)(frames_sent() - before) / ROUND_TRIPS, "frames",
 	       AT_MOST, 2.2);
 	stop();
-}
-
-static void note_small_message(struct wire *wire, const u8 *frame)
-{
-	const struct tbv_link_header *header = (const void *)frame;
-	const struct tbv_packet *packet = (const void *)(header + 1);
-
-	if (wire->port == &net.ports[PORT_A] &&
-	    header->stamp.type == TBV_FRAME_DATA &&
-	    le32_to_cpu(packet->src_qpn) == ends[2].qp->host.engine.actor.qpn)
-		most_ahead = max(most_ahead, wire->bytes_queued);
 }
 
 static void measure_queue(const char *measure, u32 depth)
@@ -331,11 +269,10 @@ static void measure_queue(const char *measure, u32 depth)
 	setup.length = 64;
 	setup.queued = 1;
 	open_connection(&net.ports[PORT_A], &setup);
-	most_ahead = 0;
-	net.on_transmit = note_small_message;
+	watch_queue(&ends[2].side);
 	run_for(MEASURE_NS);
 	check(ends[2].completed, "no small message has completed");
-	report(measure, (double)most_ahead / 1024, "KiB", AT_MOST, 512);
+	report(measure, (double)most_bytes_ahead() / 1024, "KiB", AT_MOST, 512);
 	stop();
 }
 

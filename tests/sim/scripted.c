@@ -2,6 +2,7 @@
 /* Cases that are set up by hand, so that they do not depend on a seed. */
 
 #include "traffic.h"
+#include "transfer.h"
 
 #define RAILS 4U
 #define REGION_SIZE (1U << 20)
@@ -10,9 +11,7 @@
 #define MOST_BYTES_AHEAD (512U << 10)
 
 struct end {
-	struct sim_qp *qp;
-	struct tbv_region *region;
-	u8 *memory;
+	struct side side;
 	u32 sends_completed;
 };
 
@@ -21,7 +20,6 @@ static u32 end_count;
 
 static struct port *losing_port;
 static u32 frames_until_loss;
-static u64 most_ahead;
 
 static void completed(struct sim_qp *qp, const struct tbv_completion *done)
 {
@@ -34,27 +32,16 @@ static void completed(struct sim_qp *qp, const struct tbv_completion *done)
 /* Returns the first of two ends. */
 static struct end *open_connection(void)
 {
-	const struct host_qp_shape shape = {
-		.sends = 64,
-		.slots = 64,
-		.receives = 64,
-		.send_bytes = sizeof(struct tbv_sge),
-	};
 	struct end *pair = &ends[end_count];
 
-	for (u32 i = 0; i < 2; i++) {
-		struct end *end = &ends[end_count++];
-		struct port *port = &net.ports[i];
-
-		*end = (struct end){ .qp = sim_qp_create(port, &shape),
-				     .memory = zeroed(REGION_SIZE) };
-		end->qp->owner = end;
-		end->qp->completed = completed;
-		end->region = host_map(port->host, end->memory, REGION_SIZE,
-				       ACCESS_ALL);
+	end_count += 2;
+	transfer_open(&pair[0].side, &pair[1].side, &net.ports[PORT_A],
+		      REGION_SIZE);
+	for (struct end *end = pair; end < pair + 2; end++) {
+		end->sends_completed = 0;
+		end->side.qp->owner = end;
+		end->side.qp->completed = completed;
 	}
-	sim_qp_connect(pair[0].qp, pair[1].qp);
-	sim_qp_connect(pair[1].qp, pair[0].qp);
 	return pair;
 }
 
@@ -73,33 +60,15 @@ static void start(void)
 
 static void stop(void)
 {
-	while (end_count) {
-		struct end *end = &ends[--end_count];
-
-		host_unmap(end->qp->port->host, end->region);
-		sim_qp_destroy(end->qp);
-		free(end->memory);
-	}
+	while (end_count)
+		transfer_close(&ends[--end_count].side);
 	network_stop();
 }
 
 static void post(struct end *pair, enum tbv_op op, u32 length)
 {
-	struct tbv_sge local = whole(pair[0].region);
-	struct tbv_sge remote = whole(pair[1].region);
-	const struct tbv_send send = {
-		.op = op,
-		.flags = TBV_WORK_SIGNALED,
-		.sge_count = 1,
-		.length = length,
-		.remote = { .addr = remote.addr, .key = remote.key },
-	};
-
-	local.length = length;
-	if (op == TBV_OP_SEND)
-		host_post_receive(&pair[1].qp->host, 0, &remote, 1);
-	host_post_send(&pair[0].qp->host, &send, &local);
-	sim_qp_kick(pair[0].qp);
+	transfer_post(&pair->side, op, length);
+	sim_qp_kick(pair->side.qp);
 }
 
 static void await_sends(const struct end *end, u32 count)
@@ -109,16 +78,6 @@ static void await_sends(const struct end *end, u32 count)
 	while (end->sends_completed < count)
 		check(clock_step() && now - since < PATIENCE_NS,
 		      "a request never completes");
-}
-
-/* Returns NULL for a frame of the link's own. */
-static const struct tbv_packet *packet_in(const u8 *frame)
-{
-	const struct tbv_link_header *header = (const void *)frame;
-
-	return header->stamp.type == TBV_FRAME_DATA ?
-		       (const void *)(header + 1) :
-		       NULL;
 }
 
 static bool is_the_chosen_frame(struct wire *wire, const u8 *frame)
@@ -135,19 +94,19 @@ static bool is_the_chosen_frame(struct wire *wire, const u8 *frame)
 static void transfer_losing(struct end *pair, enum tbv_op op, u32 length,
 			    u32 frame)
 {
-	struct end *source = &pair[op == TBV_OP_READ];
-	struct end *target = &pair[op != TBV_OP_READ];
+	struct side *source = &pair[op == TBV_OP_READ].side;
+	struct side *target = source->peer;
 
 	for (u32 i = 0; i < length; i++)
-		source->memory[i] = 1 + (i * 7 + i / 251 + frame) % 255;
-	memset(target->memory, 0, length + 1);
+		source->outbox[i] = 1 + (i * 7 + i / 251 + frame) % 255;
+	memset(target->inbox, 0, length + 1);
 	losing_port = source->qp->port;
 	frames_until_loss = frame;
 	post(pair, op, length);
 	await_sends(pair, pair->sends_completed + 1);
 	check(!losing_port, "frame %u of %u bytes is not lost", frame, length);
-	check(!memcmp(source->memory, target->memory, length) &&
-		      !target->memory[length],
+	check(!memcmp(source->outbox, target->inbox, length) &&
+		      !target->inbox[length],
 	      "losing frame %u spoils %u bytes", frame, length);
 }
 
@@ -174,15 +133,6 @@ static void first_middle_or_last_frame_is_lost(void)
 	puts("PASS first_middle_or_last_frame_is_lost");
 }
 
-static void note_small_message(struct wire *wire, const u8 *frame)
-{
-	const struct tbv_packet *packet = packet_in(frame);
-
-	if (wire->port == &net.ports[PORT_A] && packet &&
-	    le32_to_cpu(packet->src_qpn) == ends[2].qp->host.engine.actor.qpn)
-		most_ahead = max(most_ahead, wire->bytes_queued);
-}
-
 static void small_messages_pass_large_ones(void)
 {
 	struct end *large, *small;
@@ -190,7 +140,7 @@ static void small_messages_pass_large_ones(void)
 	start();
 	large = open_connection();
 	small = open_connection();
-	net.on_transmit = note_small_message;
+	watch_queue(&small->side);
 	for (u32 i = 0; i < STREAMED_MESSAGES; i++)
 		post(large, TBV_OP_WRITE, REGION_SIZE);
 	await_sends(large, 1);
@@ -201,8 +151,9 @@ static void small_messages_pass_large_ones(void)
 	check(large->sends_completed < STREAMED_MESSAGES / 2,
 	      "the small messages wait for %u large ones",
 	      large->sends_completed);
-	check(most_ahead && most_ahead <= MOST_BYTES_AHEAD,
-	      "%llu bytes are queued ahead of a small message", most_ahead);
+	check(most_bytes_ahead() && most_bytes_ahead() <= MOST_BYTES_AHEAD,
+	      "%llu bytes are queued ahead of a small message",
+	      most_bytes_ahead());
 	await_sends(large, STREAMED_MESSAGES);
 	stop();
 	puts("PASS small_messages_pass_large_ones");

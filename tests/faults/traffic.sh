@@ -53,18 +53,23 @@ set_qp_timeout() {
 	echo "$1" >"/sys/module/$MODULE/parameters/qp_timeout_ms"
 }
 
-# launch NAME HOST [OPTION...]: between host 1 and HOST, with no wait.
-launch() {
+# launch_between NAME LISTENER CALLER PORT [OPTION...]: with no wait.
+launch_between() {
 	local role=--connect
 
-	traffic_port=$((traffic_port + 1))
-	((LAB_HOST == 1 || LAB_HOST == $2)) || return 0
-	! is_server || role=--listen
+	((LAB_HOST == $2 || LAB_HOST == $3)) || return 0
+	((LAB_HOST != $2)) || role=--listen
 	rm -f "/tmp/$1.progress"
-	verbs-traffic "$role" "$SERVER_ON_LAN" --port "$traffic_port" --qps "$QPS" --size 32768 \
-		--seed $((traffic_port + ${SEED:-1})) --patience "$PATIENCE" \
-		--progress "/tmp/$1.progress" "${@:3}" &>"/tmp/$1.output" &
+	verbs-traffic "$role" "198.51.100.$2" --port "$4" --qps "$QPS" --patience "$PATIENCE" \
+		--progress "/tmp/$1.progress" "${@:5}" &>"/tmp/$1.output" &
 	traffic[$1]=$!
+}
+
+# launch NAME HOST [OPTION...]: between host 1 and HOST.
+launch() {
+	traffic_port=$((traffic_port + 1))
+	launch_between "$1" 1 "$2" "$traffic_port" --size 32768 \
+		--seed $((traffic_port + ${SEED:-1})) "${@:3}"
 }
 
 is_connected() {

@@ -140,6 +140,10 @@ listens_on() {
 	grep -qE "^ *[0-9]+: [0-9A-F]+:$port [0-9A-F:]+ 0A " /proc/net/tcp{,6}
 }
 
+cm_listens() {
+	[[ $(rdma resource show cm_id) == *"state LISTEN"* ]]
+}
+
 has_ended_or() {
 	! kill -0 "$1" 2>/dev/null || "${@:2}"
 }

@@ -43,10 +43,6 @@ pair_on() {
 	exchange "$1" "${@:3}" -- "${@:3}" "$2"
 }
 
-cm_listens() {
-	[[ $(rdma resource show cm_id) == *"state LISTEN"* ]]
-}
-
 expect_output() {
 	grep -qE -- "$1" /tmp/output || complain "the output lacks '$1'"
 }

@@ -67,10 +67,6 @@ verbs() {
 	fi
 }
 
-cm_listens() {
-	[[ $(rdma resource show cm_id) == *"state LISTEN"* ]]
-}
-
 cm_ping() {
 	if ((LAB_HOST < other)); then
 		serve cm_listens rping -s -a "192.0.2.$LAB_HOST" -V -S 20000 -C 3
@@ -121,25 +117,13 @@ multicast_across() {
 	((LAB_HOST % 2 == 0)) || verbs verbs-test multicast.ipv4
 }
 
-# start_between LOWER HIGHER: checked traffic, named after its hosts.
-start_between() {
-	local name=$1-$2 role=--connect
-
-	((LAB_HOST == $1 || LAB_HOST == $2)) || return 0
-	((LAB_HOST != $1)) || role=--listen
-	rm -f "/tmp/$name.progress"
-	verbs-traffic "$role" "198.51.100.$1" --port "190$1$2" --qps "$QPS" --size 8192 \
-		--patience "$PATIENCE" --progress "/tmp/$name.progress" &>"/tmp/$name.output" &
-	traffic[$name]=$!
-}
-
 # start_slow_traffic LOWER-HIGHER...: the cap leaves the guests some CPU time.
 start_slow_traffic() {
 	local name
 
 	router set rate=1M
 	for name; do
-		start_between "${name%-*}" "${name#*-}"
+		launch_between "$name" "${name%-*}" "${name#*-}" "190${name/-/}" --size 8192
 	done
 	for name; do
 		is_connected "$name"

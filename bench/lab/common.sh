@@ -43,10 +43,13 @@ rdma_pair() {
 	pair "$@" -F >/dev/null
 }
 
-# The rivals use one cable, whose thunderbolt0 must be the same on both hosts.
-switch_to_thunderbolt_net() {
+unload() {
 	meet
 	expect rmmod "$MODULE"
+}
+
+# After unload. The rivals use one cable, whose thunderbolt0 must be the same on both hosts.
+switch_to_thunderbolt_net() {
 	! is_server || labctl unplug 1
 	eventually test ! -e /sys/bus/thunderbolt/devices/1-1
 	start_thunderbolt_net 0

@@ -116,21 +116,19 @@ sample_idle() {
 	wakeups=$(calculate "($(interrupts) - $before) / $IDLE_SECONDS")
 }
 
-# What a host does and holds with the links up, beyond that with no module.
+# What a host does and holds with the links up, beyond that with no module. It stays unloaded.
 idle() {
 	local loaded_wakeups loaded_free
 
 	sample_idle
 	loaded_wakeups=$wakeups loaded_free=$free_kib
-	meet
-	expect rmmod "$MODULE"
+	unload
 	sample_idle
 	if is_server; then
 		figure idle_wakeups usb4_rdma 0 "$(calculate "$loaded_wakeups - $wakeups")"
 		figure rail_mib usb4_rdma 0 "$(calculate "($free_kib - $loaded_free) / 1024 / 4")"
 	fi
-	# shellcheck disable=SC2119 # with no parameters
-	reload
+	meet
 }
 
 by_size usb4_rdma tcp_on_tbv0

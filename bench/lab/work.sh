@@ -82,5 +82,6 @@ measure_offsets() {
 set_poll_us 0
 measure_offsets
 measure usb4_rdma tcp_on_tbv0
+unload
 switch_to_thunderbolt_net
 measure soft_roce tcp_on_thunderbolt_net

@@ -125,10 +125,13 @@ static void take_fresh(struct tbv_login *login, const struct tbv_hello *hello)
 		leave(login, for_good);
 
 	login->theirs = *hello;
-	if (hello->flags & TBV_HELLO_LEAVING)
+	if (hello->flags & TBV_HELLO_LEAVING) {
 		set_state(login, TBV_LOGIN_LEFT);
-	else if (login->state != TBV_LOGIN_JOINED)
+		/* Or the hellos of the login that has ended would stay fresh. */
+		renew_nonce(login);
+	} else if (login->state != TBV_LOGIN_JOINED) {
 		join(login);
+	}
 }
 
 static void take_other_version(struct tbv_login *login,

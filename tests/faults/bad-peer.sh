@@ -143,6 +143,18 @@ service_on_cable_0() {
 	echo "$service" >"$driver/$1"
 }
 
+# Unlike a reload, this never takes the service away, so host 1 keeps its login.
+# The link is left to expire, so that the recorded hellos would found another.
+after_goodbye() {
+	on 2 service_on_cable_0 unbind
+	set_qp_timeout 1000
+	! is_server || await logged "host2 stayed silent"
+	set_qp_timeout 30000
+	on 2 service_on_cable_0 bind
+	link_is_whole
+	beside_traffic attack replay
+}
+
 # Each side hears only hellos that claim versions 7 to 9.
 claim_other_versions() {
 	local host hello
@@ -217,6 +229,7 @@ if [[ ${TEST_ONLY:-bad_peer} == bad_peer* ]]; then
 	TEST_ONLY=
 	start_traffic good 3
 	trial bad_peer.is_recorded record_an_epoch
+	trial bad_peer.replays_after_a_goodbye after_goodbye
 	trial bad_peer.replays_an_old_epoch old_epoch
 	trial bad_peer.malformed_hello attack malformed_hello
 	forgeries

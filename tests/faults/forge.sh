@@ -34,7 +34,10 @@ take_over() {
 	local rail line lines
 
 	labctl set host2.capture=1
-	expect ping -qc 8 -i 0.01 -s 20000 192.0.2.2
+	# One at a time: a reply that is cut short leaves a gap in the link's numbers.
+	for _ in {1..8}; do
+		expect ping -qc 1 -W "$PATIENCE" -s 20000 192.0.2.2
+	done
 	labctl set host2.capture=0 host2.loss=1 host3.capture=1
 	await overhear_write
 	next_seq=0

@@ -55,6 +55,8 @@ struct flow {
 	uint64_t adds_completed;
 	struct content pending[WINDOW];
 	unsigned int receives_posted;
+	/* Posted since the device last answered a call. */
+	unsigned int receives_unseen;
 	bool said_last, heard_last, failed;
 };
 
@@ -87,6 +89,7 @@ static volatile sig_atomic_t stopping;
 static unsigned long long operations, bytes;
 static unsigned int failed_flows, qp_events;
 static enum ibv_wc_status first_error;
+static bool device_gone;
 
 static size_t slot_offset(size_t slot)
 {
@@ -176,6 +179,7 @@ static void post_next_receive(struct flow *flow)
 {
 	uint64_t number = flow->messages_received + flow->receives_posted++;
 
+	flow->receives_unseen++;
 	post_receive(flow->ep, slot_offset(SLOT_RECEIVE + number % RECEIVES),
 		     max_size);
 }
@@ -274,9 +278,12 @@ static bool serve_all(void)
 static bool all_finished(void)
 {
 	for (struct flow *flow = flows; flow < flows + flow_count; flow++) {
+		/* Posting one makes no call, so it can miss the last flush. */
+		unsigned int lost = device_gone ? flow->receives_unseen : 0;
+
 		if (flow->completed != flow->posted)
 			return false;
-		if (flow->failed ? flow->receives_posted :
+		if (flow->failed ? flow->receives_posted > lost :
 				   !flow->said_last || !flow->heard_last)
 			return false;
 	}
@@ -300,6 +307,10 @@ static void sleep_until_completion(void)
 			continue;
 		/* This fails once the device is gone; its flushes remain. */
 		armed[n] = !ibv_req_notify_cq(nth_cq(n), 0);
+		if (armed[n])
+			flows[n / 2].receives_unseen = 0;
+		else
+			device_gone = true;
 		look_again |= armed[n];
 	}
 	if (look_again || poll(fds, 2 * flow_count, TICK_MS) <= 0)

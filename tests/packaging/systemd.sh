@@ -14,7 +14,8 @@ install_packages() {
 	find "/lib/modules/$(uname -r)"/kernel{,/drivers,/net} -mindepth 1 -maxdepth 1 -printf 'exclude %f\n' |
 		grep -vwE 'drivers|net|lib|thunderbolt|infiniband|core|configfs|fs' >/etc/depmod.d/lab.conf
 	expect cp /mnt/share/mok.{key,pub} /var/lib/dkms
-	expect dpkg --install /mnt/share/*.deb
+	expect tar -C /tmp -xf /mnt/share/ccache.tar
+	expect tests/packaging/cached-dpkg /mnt/share/*.deb
 	expect_equal "DKMS's list" "$(dkms status | grep -c "$(uname -r).*installed")" 1
 	[[ ! -d /sys/module/$MODULE ]] || complain "the installation loaded the module"
 }

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Sends hello messages, and finds the cable that an arriving one came by. */
 
+#include <linux/mutex.h>
+#include <linux/slab.h>
+
 #include "control.h"
 
 /*
@@ -31,27 +34,38 @@ atomic_long_t tbv_bad_hellos;
 static DEFINE_SPINLOCK(inboxes_lock);
 static LIST_HEAD(inboxes);
 
+/*
+ * The core copies a reply at once, but until a work item of its own has run, it
+ * compares arriving packets with the original. So that cannot be on a stack,
+ * nor in the module's image, where a read after unloading would fault.
+ */
+static struct tbv_message *outbox;
+/* Guards the contents of the outbox until the core has copied them. */
+static DEFINE_MUTEX(outbox_lock);
+
 /* Requests would be matched with replies by route alone, so all are replies. */
 void tbv_control_send(struct tb_xdomain *xd, const struct tbv_hello *hello)
 {
-	struct tbv_hello_wire wire;
-	struct tbv_message message __aligned(4) = {
-		.envelope = {
-			.route_high = upper_32_bits(xd->route),
-			.route_low = lower_32_bits(xd->route),
-			.length = (sizeof(message) -
-				   offsetof(struct tbv_envelope, protocol)) / 4,
-			.protocol = tbv_protocol_uuid,
-			.from = *xd->local_uuid,
-			.to = *xd->remote_uuid,
-		},
+	const size_t uncounted = offsetof(struct tbv_envelope, protocol);
+	const struct tbv_envelope envelope = {
+		.route_high = upper_32_bits(xd->route),
+		.route_low = lower_32_bits(xd->route),
+		.length = (sizeof(*outbox) - uncounted) / 4,
+		.protocol = tbv_protocol_uuid,
+		.from = *xd->local_uuid,
+		.to = *xd->remote_uuid,
 	};
+	struct tbv_hello_wire wire;
 
 	tbv_hello_build(&wire, hello);
-	message.hello = wire;
+
+	mutex_lock(&outbox_lock);
+	outbox->envelope = envelope;
+	outbox->hello = wire;
 	/* One that fails is one that is lost, and is repeated like it. */
-	tb_xdomain_response(xd, &message, sizeof(message),
+	tb_xdomain_response(xd, outbox, sizeof(*outbox),
 			    TB_CFG_PKG_XDOMAIN_RESP);
+	mutex_unlock(&outbox_lock);
 }
 
 static bool came_by(const struct tbv_envelope *envelope,
@@ -128,7 +142,16 @@ static struct tb_protocol_handler handler = {
 
 int tbv_control_init(void)
 {
-	return tb_register_protocol_handler(&handler);
+	int err;
+
+	outbox = kzalloc(sizeof(*outbox), GFP_KERNEL);
+	if (!outbox)
+		return -ENOMEM;
+
+	err = tb_register_protocol_handler(&handler);
+	if (err)
+		kfree(outbox);
+	return err;
 }
 
 void tbv_control_exit(void)
@@ -136,4 +159,5 @@ void tbv_control_exit(void)
 	tb_unregister_protocol_handler(&handler);
 	/* The core does not wait for a running handler. Ours never sleeps. */
 	synchronize_rcu_tasks();
+	kfree(outbox);
 }

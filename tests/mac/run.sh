@@ -284,9 +284,14 @@ done
 with_mac tbv_knows_it tbv_knows_it
 if is_long; then
 	with_mac unplug_under_traffic leaks_nothing unplug_under_traffic
-	for name in rdma_is_off_on_the_mac sleeps survives_rxe; do
-		with_mac "$name" "$name"
-	done
+	with_mac rdma_is_off_on_the_mac rdma_is_off_on_the_mac
+	# That report would also turn lockdep off for the tests that follow; see docs/lab.md.
+	if [[ ! -e /proc/lockdep ]]; then
+		with_mac sleeps sleeps
+	elif selected mac.sleeps; then
+		echo "SKIP mac.sleeps: lockdep finds a cycle between the stock thunderbolt and thunderbolt-net"
+	fi
+	with_mac survives_rxe survives_rxe
 fi
 for name in unload_under_traffic mac_compat_without_credits off_by_default; do
 	with_mac "$name" "$name"

@@ -10,7 +10,8 @@ malformed_headers() {
 	frame=00 && queue_frame
 	link_header 9 0 && queue_frame
 	link_header "$FRAME_DATA" $((next_seq + 100000)) && queue_frame
-	link_header 2 0 && put 8 -1 && queue_frame
+	# A status with old numbers would be dropped as stale, unread.
+	link_header 2 "$next_seq" "$recent_ack" && put 8 -1 && queue_frame
 	link_header "$FRAME_DATA" $((next_seq++)) && put 3 0 && queue_frame
 	packet 99 0 0 0 0 0 0 && queue_frame
 	counted drop_malformed 6 send_queued

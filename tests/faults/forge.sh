@@ -29,7 +29,7 @@ get() {
 	number=$((16#${word:6:2}${word:4:2}${word:2:2}${word:0:2}))
 }
 
-# Mutes host 2's driver, and learns the rail's tag, the link's next number and a key.
+# Mutes host 2's driver, and learns the rail's tag, the link's numbers and a key.
 take_over() {
 	local rail line lines
 
@@ -49,18 +49,21 @@ take_over() {
 			[[ $line == $tag????0$FRAME_DATA* ]] || continue
 			get "$line" 8
 			((number < next_seq)) || next_seq=$((number + 1))
+			get "$line" 12
+			recent_ack=$number
 		done
 	done
 }
 
-# link_header TYPE SEQ
+# link_header TYPE SEQ [ACK]
 link_header() {
 	frame=$tag
 	put 2 0
 	put 1 "$1"
 	put 1 0
 	put 4 "$2"
-	put 12 0
+	put 4 "${3-0}"
+	put 8 0
 }
 
 # packet OP FLAGS TO FROM LENGTH ADDRESS KEY: the link's next data frame, up to its payload.

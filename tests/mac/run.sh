@@ -285,7 +285,7 @@ with_mac tbv_knows_it tbv_knows_it
 if is_long; then
 	with_mac unplug_under_traffic leaks_nothing unplug_under_traffic
 	with_mac rdma_is_off_on_the_mac rdma_is_off_on_the_mac
-	# That report would also turn lockdep off for the tests that follow; see docs/lab.md.
+	# Lockdep stops at its first report, so the tests that follow would go unchecked.
 	if [[ ! -e /proc/lockdep ]]; then
 		with_mac sleeps sleeps
 	elif selected mac.sleeps; then

@@ -9,6 +9,7 @@ readonly NVME_BYTES=$((8 << 20))
 
 start_target() (
 	set -e
+	[[ ! -d $NVMET/ports/1 ]] || exit 0
 	modprobe nvmet-rdma
 	modprobe brd rd_nr=1 rd_size=$((NVME_BYTES >> 10))
 	mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
@@ -25,7 +26,9 @@ start_target() (
 	ln -s "$NVMET/subsystems/$NQN" subsystems/
 )
 
+# Lockdep finds a cycle in nvmet-rdma if a port is ever closed; see docs/lab.md.
 stop_target() {
+	[[ ! -e /proc/lockdep ]] || return 0
 	rm "$NVMET/ports/1/subsystems/$NQN" &&
 		rmdir "$NVMET/ports/1" "$NVMET/subsystems/$NQN"{/namespaces/1,}
 }

@@ -5,6 +5,7 @@
 
 #include "cable.h"
 #include "directory.h"
+#include "discovery.h"
 #include "login.h"
 #include "params.h"
 
@@ -187,6 +188,14 @@ static struct tb_service_driver driver = {
 	.id_table = ids,
 };
 
+/* A peer has the service, though the core has not said so. Its reminder follows. */
+static void heard_unbound_peer(struct work_struct *work)
+{
+	tbv_reopen_discovery(&driver);
+}
+
+static DECLARE_WORK(unbound_peer_work, heard_unbound_peer);
+
 /* The wire version is agreed at login, so that a mismatch can be explained. */
 static int advertise(void)
 {
@@ -209,7 +218,7 @@ int tbv_cables_init(const struct attribute_group **groups)
 
 	if (!tbv_params.serves_linux)
 		return 0;
-	err = tbv_control_init();
+	err = tbv_control_init(&unbound_peer_work);
 	if (err)
 		return err;
 	driver.driver.dev_groups = groups;

@@ -33,6 +33,7 @@ atomic_long_t tbv_bad_hellos;
 /* Guards the list and the contents of each inbox. */
 static DEFINE_SPINLOCK(inboxes_lock);
 static LIST_HEAD(inboxes);
+static struct work_struct *stray_work;
 
 /*
  * The core copies a reply at once, but until a work item of its own has run, it
@@ -84,6 +85,7 @@ static int receive(const void *buffer, size_t size, void *data)
 	enum tbv_hello_check check;
 	struct tbv_inbox *inbox;
 	struct tbv_hello hello;
+	bool stray = true;
 
 	if (size < sizeof(*envelope))
 		return 1;
@@ -93,6 +95,7 @@ static int receive(const void *buffer, size_t size, void *data)
 	list_for_each_entry(inbox, &inboxes, node) {
 		if (!came_by(envelope, inbox->xd))
 			continue;
+		stray = false;
 		if (check == TBV_HELLO_MALFORMED) {
 			atomic_long_inc(&tbv_bad_hellos);
 			break;
@@ -103,6 +106,8 @@ static int receive(const void *buffer, size_t size, void *data)
 		inbox->arrived(inbox);
 	}
 	spin_unlock(&inboxes_lock);
+	if (stray)
+		schedule_work(stray_work);
 	return 1;
 }
 
@@ -140,10 +145,12 @@ static struct tb_protocol_handler handler = {
 	.callback = receive,
 };
 
-int tbv_control_init(void)
+/* @on_stray runs after a message from a cable that has no inbox. */
+int tbv_control_init(struct work_struct *on_stray)
 {
 	int err;
 
+	stray_work = on_stray;
 	outbox = kzalloc(sizeof(*outbox), GFP_KERNEL);
 	if (!outbox)
 		return -ENOMEM;
@@ -159,5 +166,6 @@ void tbv_control_exit(void)
 	tb_unregister_protocol_handler(&handler);
 	/* The core does not wait for a running handler. Ours never sleeps. */
 	synchronize_rcu_tasks();
+	cancel_work_sync(stray_work);
 	kfree(outbox);
 }

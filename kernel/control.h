@@ -22,7 +22,7 @@ struct tbv_inbox {
 extern const uuid_t tbv_protocol_uuid;
 extern atomic_long_t tbv_bad_hellos;
 
-int tbv_control_init(void);
+int tbv_control_init(struct work_struct *on_stray);
 void tbv_control_exit(void);
 void tbv_inbox_open(struct tbv_inbox *inbox);
 void tbv_inbox_close(struct tbv_inbox *inbox);

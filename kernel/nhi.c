@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Fills the gaps in the Thunderbolt core's ring interface. All that we do with
- * its structures and registers beyond the exported calls is in this file.
+ * its rings and registers beyond the exported calls is in this file.
  */
 
 #include <linux/io.h>

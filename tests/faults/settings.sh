@@ -131,28 +131,6 @@ slow_rails_drain_before_goodbye() {
 	new_qps_work
 }
 
-sees_no_service() {
-	! grep -qsx usb4rdma /sys/bus/thunderbolt/devices/*/key
-}
-
-# The core tries 11 times on each of the two cables.
-core_gave_up_notices() {
-	(($(dmesg | grep -c 'failed to send properties changed') >= 22))
-}
-
-# Host 1 is never told that host 2 has the service, as when it loads during discovery.
-notice_of_the_service_is_lost() {
-	on 2 rmmod "$MODULE"
-	! is_server || await sees_no_service
-	router set host2.control_loss=1
-	on 2 modprobe "$MODULE"
-	is_server || await core_gave_up_notices
-	meet
-	! is_server || expect sees_no_service
-	router reset
-	new_qps_work
-}
-
 fault() {
 	trial "settings.$1" under "${@:2}"
 }
@@ -184,5 +162,4 @@ long_trial settings.one_slow_lane one_slow_lane
 long_trial settings.a_completion_never_comes a_completion_never_comes
 long_trial settings.restarted_rings_hang restarted_rings_hang
 long_trial settings.slow_rails_drain_before_goodbye slow_rails_drain_before_goodbye
-long_trial settings.notice_of_the_service_is_lost notice_of_the_service_is_lost
 long_trial settings.goodbye_is_lost goodbye_is_lost

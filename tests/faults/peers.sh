@@ -26,11 +26,13 @@ unload_round() {
 
 # Mostly both hosts at once, so that 55 rounds make 100 unloads.
 unload_under_traffic() {
-	local round
+	local round delay
 
 	for round in $(rounds 1 55); do
 		# In half of the rounds, frames still arrive and complete while it unloads.
-		router set "delay_us=$((round / 2 % 2 * 20000))"
+		delay=$((round % 4 < 2 ? 20000 : 0))
+		# The goodbye crosses the same cable, so it is as late as they are.
+		router set "delay_us=$delay" "control_delay_us=$delay"
 		if ((round < 10)); then
 			unload_round $((2 - round % 2))
 		else

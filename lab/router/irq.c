@@ -17,9 +17,17 @@ void irq_reset(struct controller *controller)
 
 void irq_set_eventfd(struct controller *controller, unsigned int vector, int fd)
 {
-	if (controller->irq.eventfd[vector] >= 0)
-		close(controller->irq.eventfd[vector]);
-	controller->irq.eventfd[vector] = fd;
+	struct interrupts *irq = &controller->irq;
+
+	if (irq->eventfd[vector] >= 0)
+		close(irq->eventfd[vector]);
+	irq->eventfd[vector] = fd;
+	/*
+	 * QEMU drops an MSI that it has yet to deliver when the guest turns MSI
+	 * off, as resuming does. On a bus it would have arrived, so send again.
+	 */
+	if (fd >= 0 && !pci_has_msix(controller))
+		irq->waiting |= irq->signalled;
 }
 
 /*

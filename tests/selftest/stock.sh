@@ -107,6 +107,20 @@ suspend_and_resume() {
 	connect
 }
 
+# The enable bit is the lowest of the capability's flags, at 0x42.
+set_msi() {
+	printf '%b' "\\x8$1" | dd of="$(realpath /sys/bus/thunderbolt/devices/domain0/..)/config" \
+		bs=1 seek=$((0x42)) conv=notrunc status=none
+}
+
+# Resuming turns MSI off and on, at times with a message on its way.
+interrupt_outlasts_msi_off() {
+	on 2 set_msi 0
+	on 2 not answers
+	on 2 set_msi 1
+	eventually answers
+}
+
 crash_and_return() {
 	restart_host_2 crash
 	eventually test ! -e /sys/bus/thunderbolt/devices/0-1
@@ -127,6 +141,7 @@ trial "loss drops frames" frames_are_lost
 trial "crc flags frames" damage_is_flagged
 trial "captured frames can be injected" frames_can_be_replayed
 trial "labctl names mistakes" mistakes_are_named
+[[ ${2-} != msi ]] || trial "an interrupt outlasts MSI going off" interrupt_outlasts_msi_off
 if [[ ${1-} == long ]]; then
 	trial "a replugged cable returns" replug
 	trial "a suspended host returns" suspend_and_resume

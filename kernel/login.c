@@ -24,6 +24,8 @@
 #define REPEAT_MAX (2 * HZ)
 /* An honest cable is refused only while its proof is on the way. */
 #define REFUSALS_TO_LOG 8
+/* A controller has rings for this many lanes on each of its ports. */
+#define UNCONTESTED_LANES 2
 
 static void set_state(struct tbv_login *login, enum tbv_login_state state)
 {
@@ -174,12 +176,24 @@ static u32 lane_tag(const struct tbv_login *login, u32 index)
 	return siphash_1u32(index, &key);
 }
 
+/*
+ * Cables on one controller compete for its rings. If both ends chose, each could
+ * keep its last for a different cable, so the one with the lower GUID follows.
+ */
+static bool awaits_offer(const struct tbv_login *login, u32 index)
+{
+	return index >= UNCONTESTED_LANES && !login->theirs.hopids[index] &&
+	       tbv_self.guid < login->theirs.host_id;
+}
+
 static int raise_lane(struct tbv_login *login, u32 index)
 {
 	struct tbv_lane *lane = &login->lanes[index];
 	u16 hopid = login->theirs.hopids[index];
 	int err = 0;
 
+	if (awaits_offer(login, index))
+		return 0;
 	if (!lane->tunnel.out_hopid)
 		err = tbv_lane_open(lane, login->xd);
 	if (err == -EBUSY && tbv_params.tbnet == TBV_TBNET_BLOCK) {

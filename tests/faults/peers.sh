@@ -42,6 +42,14 @@ unload_under_traffic() {
 	new_qps_work
 }
 
+# Each host hears a different cable first, and they compete for an odd number of rings.
+returns_crosswise() {
+	router set host1.cable0.control_delay_us=400000 host2.cable1.control_delay_us=360000
+	on 2 rmmod "$MODULE"
+	on 2 modprobe "$MODULE"
+	link_is_whole
+}
+
 # A round kills a process on each host.
 kill_in_mid_transfer() {
 	meet
@@ -82,6 +90,7 @@ host_sleeps() {
 }
 
 trial peers.unload_under_traffic leaks_nothing unload_under_traffic
+((RAILS % 2 == 0)) || trial peers.returns_crosswise returns_crosswise
 trial peers.killed_in_mid_transfer leaks_nothing kill_in_mid_transfer
 trial peers.partner_is_killed leaks_nothing partner_is_killed
 trial peers.partner_pauses beside_traffic partner_pauses

@@ -11,7 +11,7 @@ WERROR ?= -Werror
 OUT ?= ../build/cli
 PROGRAM ?= ../build/bin/tbv
 LIBRARIES := libibverbs libmnl json-c
-SOURCES := $(wildcard *.c */*.c)
+SOURCES := $(wildcard *.c */*.c cmd/*/*.c)
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
 FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(WERROR) -I. -MMD -MP \
 	-DTBV_VERSION='"$(file <../VERSION)"'

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-#include "options.h"
+/* The table of commands, and the choice of one. */
+#include "cmd/commands.h"
+#include "util/options.h"
 
 #include <errno.h>
 #include <signal.h>

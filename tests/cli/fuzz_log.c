@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Any bytes give a report of plain text, the same however they are cut up. */
-#include "log/lines.h"
-#include "log/log.h"
+#include "cmd/log/lines.h"
+#include "cmd/log/log.h"
 
 static const char *report_on(const uint8_t *data, size_t size, size_t step)
 {

@@ -43,7 +43,7 @@ manual_has_every_option() {
 docs_have_every_check() {
 	local name count=0
 
-	for name in $(cat cli/doctor/*.c | tr -d '\n\t' | grep -oP '(finding\([^;]*?, *|check = )"\K[a-z-]+(?=",)' | sort -u); do
+	for name in $(cat cli/cmd/doctor/*.c | tr -d '\n\t' | grep -oP '(finding\([^;]*?, *|check = )"\K[a-z-]+(?=",)' | sort -u); do
 		grep -qF "\`$name\`" docs/tbv.md || complain "docs/tbv.md lacks the check $name"
 		count=$((count + 1))
 	done

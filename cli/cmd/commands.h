@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The entry point of each command. Each gives the exit status. */
+#ifndef TBV_CMD_COMMANDS_H
+#define TBV_CMD_COMMANDS_H
+
+int status_main(int argc, char **argv);
+int up_main(int argc, char **argv);
+int down_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);
+int env_main(int argc, char **argv);
+int bench_main(int argc, char **argv);
+int prove_main(int argc, char **argv);
+int log_main(int argc, char **argv);
+int vllm_main(int argc, char **argv);
+int plan_main(int argc, char **argv);
+int probe_main(int argc, char **argv);
+int agent_main(int argc, char **argv);
+
+#endif

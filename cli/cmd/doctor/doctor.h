@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The checks of tbv doctor, and how they report. */
+#ifndef TBV_CMD_DOCTOR_DOCTOR_H
+#define TBV_CMD_DOCTOR_DOCTOR_H
+
+#include "model/fabric.h"
+#include "util/remote.h"
+
+/* Only FAIL fails the run. */
+enum level {
+	PASS,
+	UNKNOWN,
+	WARN,
+	FAIL
+};
+
+struct exam {
+	/* As the user gave it, or NULL. */
+	const char *wanted;
+	/* NULL if there is none; only check_software() runs then. */
+	const struct device *device;
+	/* From verbs, in bytes; 0 if the device did not open. */
+	int active_mtu;
+	/* Whether verbs can register a dma-buf; -1 if not known. */
+	int dmabuf;
+};
+
+void collect_findings(json_object *array);
+/* Those of these checks become warnings. */
+void ignore_failures(struct list names);
+size_t count_level(enum level level);
+void print_findings(bool quiet);
+
+/* Records what @check saw, and gives whether that is short of a pass. */
+bool finding(enum level level, const char *check, const char *pattern, ...)
+	PRINTF_LIKE(3);
+/* For the last finding: what to do, and a shell command that does it or NULL. */
+void fix(const char *advice, const char *command);
+/* The level for a value that may be unknown (negative). */
+enum level level_of(double value, bool healthy, enum level otherwise);
+
+void check_software(struct exam *exam);
+/* Also adds "topology" to @report. */
+void check_cables(const struct exam *exam, json_object *report);
+void check_mac(const struct cable *cable);
+bool only_macs_matter(const struct device *device);
+void check_macs_port(const struct device *device);
+void check_port(const struct exam *exam);
+void check_lossless(const struct exam *exam);
+void check_machine(const struct exam *exam);
+void check_peer(const struct exam *exam, const struct remote *peer);
+
+const char *profile_command(void);
+const char *mtu_command(const struct device *device, int mtu);
+
+const char *firewall_command(const char *interface, bool ufw);
+
+/* Adds "checks" and "node" for this host, as tbv doctor --json does. */
+void describe_health(json_object *report, const char *device);
+/* Prints one entry of "checks". */
+void print_finding(json_object *check, const char *prefix);
+
+#endif

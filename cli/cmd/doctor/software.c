@@ -1,0 +1,461 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* The module, the provider, and the right to use them. */
+#include "cmd/doctor/doctor.h"
+#include "model/fabric.h"
+#include "model/host.h"
+#include "util/files.h"
+#include "util/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <infiniband/verbs.h>
+#include <linux/capability.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define CONTAINER_ADVICE \
+	"start the container with the flags of tbv env --format podman (or docker)"
+#define E810_LEAST_FIRMWARE 4.91
+
+static const char *module_field(const char *field)
+{
+	struct outcome info =
+		capture(WORDS("modinfo", "-F", field, USB4_MODULE), 30);
+
+	return info.status ? NULL : info.output;
+}
+
+static void check_secure_boot(void)
+{
+	const char *lockdown = file_text("/sys/kernel/security/lockdown"),
+		   *signer;
+
+	if (!same(file_text("/sys/module/module/parameters/sig_enforce"),
+		  "Y") &&
+	    (!lockdown || contains(lockdown, "[none]")))
+		return;
+	signer = module_field("signer");
+	if (signer && *signer)
+		finding(WARN, "secure-boot",
+			"the kernel loads only trusted modules; 'Key was rejected by service' means that it does not trust '%s'",
+			signer);
+	else
+		finding(FAIL, "secure-boot",
+			"the kernel loads only signed modules, and " USB4_MODULE
+			" is not signed");
+	fix("install the module with DKMS, which signs it; enrol DKMS's key, reboot and confirm at the blue screen",
+	    as_root(format("mokutil --import %s",
+			   file_exists("/var/lib/shim-signed/mok/MOK.der") ?
+				   "/var/lib/shim-signed/mok/MOK.der" :
+				   "/var/lib/dkms/mok.pub")));
+}
+
+static void explain_missing_module(void)
+{
+	const char *kernel = file_text("/proc/sys/kernel/osrelease") ?:
+				     "this kernel";
+	const char *vermagic = module_field("vermagic");
+
+	if (file_exists("/sys/module/" USB4_MODULE)) {
+		finding(FAIL, "module",
+			"another driver named " USB4_MODULE
+			" is loaded, probably Hellas's");
+		fix("uninstall that one, install this project's, and load it",
+		    format("%s && %s", as_root("rmmod " USB4_MODULE),
+			   as_root("tbv up")));
+	} else if (in_container()) {
+		finding(FAIL, "module", USB4_MODULE " is not loaded");
+		fix("run tbv up on the host, then create the container again",
+		    NULL);
+	} else if (!vermagic) {
+		finding(FAIL, "module",
+			USB4_MODULE
+			" is not loaded, and modinfo finds none for %s",
+			kernel);
+		fix("build it for this kernel: dkms autoinstall, or in its source, make && sudo make modules_install",
+		    NULL);
+	} else if (!starts_with(vermagic, format("%s ", kernel))) {
+		finding(FAIL, "module",
+			USB4_MODULE " was built for %.*s, and %s is running",
+			(int)strcspn(vermagic, " "), vermagic, kernel);
+		fix("build it again for this kernel",
+		    as_root("dkms autoinstall"));
+	} else {
+		finding(FAIL, "module", USB4_MODULE " is not loaded");
+		fix("load it", as_root("tbv up"));
+		check_secure_boot();
+	}
+}
+
+/* An out-of-tree module is gone after the reboot unless it was built anew. */
+static void check_next_kernel(const char *module)
+{
+	struct list kernels = file_names("/lib/modules", "[0-9]*");
+	const char *running = file_text("/proc/sys/kernel/osrelease");
+	const char *newest = kernels.count ? kernels.item[kernels.count - 1] :
+					     NULL;
+	const char *index;
+
+	if (!newest || !running || strverscmp(newest, running) <= 0)
+		return;
+	index = file_text("/lib/modules/%s/modules.dep", newest);
+	if (index &&
+	    finding(contains(index, format("/%s.ko", module)) ? PASS : WARN,
+		    "next-kernel", "kernel %s is installed, %s %s", newest,
+		    contains(index, format("/%s.ko", module)) ? "with" :
+								"without",
+		    module))
+		fix("build it before you reboot",
+		    as_root(format("dkms autoinstall -k %s",
+				   shell_word(newest))));
+}
+
+static void check_no_device(const struct exam *exam)
+{
+	struct devices devices = list_devices();
+	struct list names = {};
+
+	for (size_t i = 0; i < devices.count; i++)
+		list_add(&names, devices.item[i].name);
+	if (names.count) {
+		finding(FAIL, "device", "there is no RDMA device '%s'",
+			exam->wanted);
+		fix(format("choose one of %s", list_join(&names, ", ")), NULL);
+	} else {
+		finding(FAIL, "device",
+			"there is no RDMA device in /sys/class/infiniband");
+		fix("load its driver: tbv up for USB4, modprobe mlx5_ib for ConnectX, modprobe irdma for E810",
+		    NULL);
+	}
+	if (has_thunderbolt() && !module_is_loaded())
+		explain_missing_module();
+}
+
+static void check_driver(const struct device *device)
+{
+	const char *firmware = file_text("%s/fw_ver", device->folder);
+	bool foreign = contains(
+		file_text("/sys/module/%s/taint", device->driver ?: ""), "O");
+
+	finding(device->driver ? PASS : UNKNOWN, "driver", "%s%s",
+		device->driver ?: "cannot be read",
+		foreign ?
+			", built out of tree (MLNX_OFED needs --add-kernel-support for each kernel)" :
+			"");
+	if (foreign)
+		check_next_kernel(device->driver);
+	/* irdma's fw_ver is not the card's NVM version, which ethtool gives. */
+	if (same(device->driver, "ice") && device->interface)
+		firmware = line_after(
+			capture(WORDS("ethtool", "-i", device->interface), 10)
+				.output,
+			"firmware-version:");
+	if (!firmware || !*firmware)
+		finding(UNKNOWN, "firmware", "the version cannot be read");
+	else if (finding(same(device->driver, "ice") &&
+					 atof(firmware) < E810_LEAST_FIRMWARE ?
+				 WARN :
+				 PASS,
+			 "firmware", "%s", firmware))
+		fix("update the E810 to 4.91 or later with Intel's NVM update tool",
+		    NULL);
+}
+
+static void advise_on_node(const char *path, int error)
+{
+	struct stat status;
+	struct group *group;
+
+	if (in_container() || stat(system_path(path), &status)) {
+		fix(in_container() ? CONTAINER_ADVICE :
+				     "load the modules that make it",
+		    in_container() ? NULL :
+				     as_root("modprobe -a ib_uverbs rdma_ucm"));
+	} else if (error == EACCES && (status.st_mode & 0006) == 0006 &&
+		   selinux_enforces()) {
+		fix("its mode allows this, so SELinux refused; see the denial",
+		    as_root("ausearch -m avc -ts recent"));
+	} else if (status.st_gid && (status.st_mode & 0060) == 0060 &&
+		   (group = getgrgid(status.st_gid))) {
+		fix("join its group, and log in again",
+		    as_root(format("usermod -aG %s \"$USER\"",
+				   shell_word(group->gr_name))));
+	} else {
+		fix("open it to users, as rdma-core's udev rules do at each boot",
+		    as_root(format("chmod 666 %s", shell_word(path))));
+	}
+}
+
+static bool node_opens(const char *path)
+{
+	int fd = open(system_path(path), O_RDWR | O_CLOEXEC), error = errno;
+
+	if (fd >= 0)
+		return close(fd) == 0;
+	finding(FAIL, "permissions", "cannot open %s: %s", path,
+		strerror(error));
+	advise_on_node(path, error);
+	return false;
+}
+
+static const char *verbs_node(const struct device *device)
+{
+	struct list names =
+		file_names("/sys/class/infiniband_verbs", "uverbs*");
+
+	for (size_t i = 0; i < names.count; i++)
+		if (same(file_text("/sys/class/infiniband_verbs/%s/ibdev",
+				   names.item[i]),
+			 device->name))
+			return names.item[i];
+	return "uverbs0";
+}
+
+/* Gives whether the verbs node opens. */
+static bool check_permissions(const struct device *device)
+{
+	struct list nodes = {}, renderers = file_names("/dev/dri", "renderD*");
+	bool verbs, all;
+
+	list_extend(&nodes,
+		    WORDS(format("/dev/infiniband/%s", verbs_node(device)),
+			  "/dev/infiniband/rdma_cm"));
+	/* A desktop's GPU need not be open to whoever runs RDMA. */
+	if (strix_halo_gpu()) {
+		list_add(&nodes, "/dev/kfd");
+		list_add(&nodes, format("/dev/dri/%s",
+					renderers.count ? renderers.item[0] :
+							  "renderD128"));
+	} else if (file_exists("/dev/kfd") &&
+		   access(system_path("/dev/kfd"), R_OK | W_OK)) {
+		finding(WARN, "permissions",
+			"cannot open /dev/kfd, which ROCm needs");
+		advise_on_node("/dev/kfd", EACCES);
+	}
+	all = verbs = node_opens(nodes.item[0]);
+	for (size_t i = 1; i < nodes.count; i++)
+		all &= node_opens(nodes.item[i]);
+	if (all)
+		finding(PASS, "permissions", "%s open",
+			list_join(&nodes, ", "));
+	return verbs;
+}
+
+static void advise_on_provider(const struct device *device)
+{
+	const char *folder = parent_folder(library_path("ibv_get_device_list"));
+	bool has_rxe = folder && file_names(format("%s/libibverbs", folder),
+					    "librxe-rdmav*.so")
+					 .count;
+
+	if (device->kind != KIND_CARD && has_rxe &&
+	    !file_exists("/etc/libibverbs.d/rxe.driver"))
+		fix("the rxe provider is installed, but libibverbs is not told of it",
+		    format("%s && echo 'driver rxe' | %s",
+			   as_root("mkdir -p /etc/libibverbs.d"),
+			   as_root("tee /etc/libibverbs.d/rxe.driver")));
+	else
+		fix(format("install the providers that match this libibverbs%s",
+			   in_container() ? ", here in the container" : ""),
+		    install_command("ibverbs-providers", "libibverbs"));
+}
+
+static void query_verbs(struct exam *exam, struct ibv_context *context)
+{
+	struct ibv_pd *domain = ibv_alloc_pd(context);
+	struct ibv_port_attr port;
+
+	if (!ibv_query_port(context, exam->device->port, &port))
+		exam->active_mtu = 128 << port.active_mtu;
+	if (!domain)
+		return;
+	/* NCCL's own test: any other complaint about fd -1 means support. */
+	if (exam->device->kind == KIND_CARD &&
+	    !ibv_reg_dmabuf_mr(domain, 0, 0, 0, -1, 0))
+		exam->dmabuf = errno != EOPNOTSUPP && errno != EPROTONOSUPPORT;
+	ibv_dealloc_pd(domain);
+}
+
+static void check_provider(struct exam *exam)
+{
+	struct ibv_context *context = open_verbs(exam->device);
+
+	if (!context) {
+		if (errno == ENODEV)
+			finding(FAIL, "provider",
+				"libibverbs has no provider for %s",
+				exam->device->name);
+		else
+			finding(FAIL, "provider",
+				"libibverbs cannot open %s: %s",
+				exam->device->name, strerror(errno));
+		advise_on_provider(exam->device);
+		return;
+	}
+	finding(PASS, "provider", "libibverbs opens %s", exam->device->name);
+	query_verbs(exam, context);
+	ibv_close_device(context);
+}
+
+/* The capability counts only in the first user namespace. */
+static bool may_lock_anything(const char *process)
+{
+	const char *capabilities =
+		line_after(file_text("/proc/%s/status", process), "CapEff:");
+
+	return capabilities &&
+	       strtoull(capabilities, NULL, 16) >> CAP_IPC_LOCK & 1 &&
+	       contains(file_text("/proc/%s/uid_map", process), "4294967295");
+}
+
+static void check_memlock(const char *process, const char *owner)
+{
+	const char *limit = line_after(file_text("/proc/%s/limits", process),
+				       "Max locked memory");
+	bool own = same(process, "self");
+
+	if (!limit)
+		finding(UNKNOWN, "memlock", "the limit of %s cannot be read",
+			owner);
+	else if (starts_with(limit, "unlimited") || may_lock_anything(process))
+		finding(PASS, "memlock", "%s can lock any amount of memory",
+			owner);
+	else if (finding(atof(limit) < GIB ? FAIL : WARN, "memlock",
+			 "%s can lock only %s", owner,
+			 byte_size(atof(limit))) &&
+		 in_container())
+		fix("lift the limit on the host first, then " CONTAINER_ADVICE,
+		    NULL);
+	else
+		fix("lift it now with the command; for good with tbv up --persist, or '* - memlock unlimited' in /etc/security/limits.d and LimitMEMLOCK=infinity in a unit",
+		    as_root(format("prlimit --memlock=unlimited --pid %s",
+				   own ? "$$" : process)));
+}
+
+static void check_ray_memlock(void)
+{
+	struct list processes = file_names("/proc", "[1-9]*");
+
+	for (size_t i = 0; i < processes.count; i++)
+		if (same(file_text("/proc/%s/comm", processes.item[i]),
+			 "raylet"))
+			check_memlock(processes.item[i], "the running Ray");
+}
+
+static void check_packages(void)
+{
+	if (find_program("ibv_devinfo") && find_program("ib_write_bw")) {
+		finding(PASS, "packages",
+			"ibv_devinfo and ib_write_bw are installed");
+		return;
+	}
+	finding(WARN, "packages",
+		"ibv_devinfo or ib_write_bw is missing; tbv needs neither, but guides do");
+	fix("install them",
+	    install_command("rdma-core ibverbs-utils ibverbs-providers perftest",
+			    "rdma-core libibverbs-utils perftest"));
+}
+
+/* NCCL_IB_HCA is [^][=]NAME[:PORT],... and a name is a prefix without '='. */
+static bool hca_selects(const char *setting, const struct device *device)
+{
+	bool excludes = *setting == '^', exact = setting[excludes] == '=';
+	struct list entries = split(setting + excludes + exact, ",");
+
+	for (size_t i = 0; i < entries.count; i++) {
+		struct list parts = split(entries.item[i], ":");
+
+		if (parts.count &&
+		    (exact ? same : starts_with)(device->name, parts.item[0]) &&
+		    (parts.count < 2 || atoi(parts.item[1]) == device->port))
+			return !excludes;
+	}
+	return excludes || !entries.count;
+}
+
+static void check_nccl_device(const struct device *device)
+{
+	const char *setting = getenv("NCCL_IB_HCA") ?: "", *seen;
+	struct devices devices = list_devices();
+	struct list chosen = {};
+	enum level level = PASS;
+
+	for (size_t i = 0; i < devices.count; i++) {
+		const struct device *other = &devices.item[i];
+
+		if (!hca_selects(setting, other) ||
+		    (!other->active && !same(other->name, device->name)))
+			continue;
+		list_add(&chosen, format("%s:%d", other->name, other->port));
+		if (!same(other->name, device->name) &&
+		    !contains(setting, other->name))
+			level = WARN;
+	}
+	if (!hca_selects(setting, device))
+		level = FAIL;
+	seen = format("%s selects %s",
+		      *setting ? format("NCCL_IB_HCA=%s", setting) :
+				 "NCCL_IB_HCA, unset,",
+		      chosen.count ? list_join(&chosen, ", ") : "nothing");
+	if (same(getenv("NCCL_IB_DISABLE"), "1")) {
+		level = FAIL;
+		seen = "NCCL_IB_DISABLE=1 sends NCCL over TCP";
+	}
+	if (finding(level, "nccl-device", "%s", seen))
+		fix("name the port exactly",
+		    format("eval \"$(tbv env --device %s)\"",
+			   shell_word(device->name)));
+}
+
+static void check_selinux(void)
+{
+	if (!file_exists("/sys/fs/selinux/enforce"))
+		return;
+	if (!selinux_enforces() ||
+	    file_number("/sys/fs/selinux/booleans/container_use_devices") ==
+		    1) {
+		finding(PASS, "selinux", "SELinux lets containers use devices");
+		return;
+	}
+	finding(WARN, "selinux",
+		"SELinux is enforcing, and keeps confined containers from /dev/infiniband");
+	fix("use the flags of tbv env, which have label=disable, or allow devices",
+	    as_root("setsebool -P container_use_devices on"));
+}
+
+void check_software(struct exam *exam)
+{
+	const struct device *device = exam->device;
+
+	if (!device) {
+		check_no_device(exam);
+		return;
+	}
+	finding(PASS, "device", "%s, port %d", device->name, device->port);
+	if (is_our_modules(device)) {
+		finding(PASS, "module", USB4_MODULE " is loaded");
+		check_next_kernel(USB4_MODULE);
+	} else if (device->kind == KIND_CARD) {
+		check_driver(device);
+	}
+	if (device->kind != KIND_SOFTWARE) {
+		const char *parent = file_resolve("%s/device", device->folder);
+
+		if (finding(parent ? PASS : WARN, "parent", "%s",
+			    parent ?:
+				    "the device has no parent in sysfs, so NCCL cannot place it"))
+			fix("report this to the driver's authors", NULL);
+	}
+	if (check_permissions(device) && system_is_live())
+		check_provider(exam);
+	else
+		finding(UNKNOWN, "provider",
+			"not tried, as the device cannot be opened");
+	check_memlock("self", "this session");
+	check_ray_memlock();
+	check_packages();
+	if (!only_macs_matter(device))
+		check_nccl_device(device);
+	check_selinux();
+}

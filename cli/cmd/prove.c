@@ -1,0 +1,285 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* tbv prove: runs a command, and weighs its RDMA bytes against its IP bytes. */
+#include "cmd/commands.h"
+#include "model/fabric.h"
+#include "model/netlink.h"
+#include "model/traffic.h"
+#include "util/files.h"
+#include "util/options.h"
+#include "util/process.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define DEFAULT_MINIMUM MIB
+#define TICK_SECONDS 0.02
+#define TICKS_PER_LOOK 25
+#define MAX_OWNERS 8
+
+struct proof {
+	const struct device *device;
+	long long minimum;
+	struct list ignored;
+
+	int status;
+	struct traffic traffic;
+	/* Interfaces other than the device's, with their bytes. */
+	struct list others;
+	long long *other_bytes;
+	/* Kept outside scratch memory, which each look gives back. */
+	char owners[MAX_OWNERS][80];
+	size_t owner_count;
+	bool owners_known;
+
+	long long rdma_bytes, ip_bytes;
+};
+
+/* Bridges, VLANs and tunnels are left out, as their bytes also cross these. */
+static void start_counting_others(struct proof *proof)
+{
+	struct list all = file_names("/sys/class/net", "*");
+	const char *own = proof->device->kind == KIND_USB4 ?
+				  USB4_INTERFACE :
+				  proof->device->interface;
+
+	proof->other_bytes = scratch(all.count * sizeof(*proof->other_bytes));
+	for (size_t i = 0; i < all.count; i++) {
+		const char *name = all.item[i];
+
+		if (same(name, own) ||
+		    !file_exists("/sys/class/net/%s/device", name) ||
+		    (own &&
+		     file_exists("/sys/class/net/%s/upper_%s", name, own)))
+			continue;
+		proof->other_bytes[proof->others.count] = interface_bytes(name);
+		list_add(&proof->others, name);
+	}
+}
+
+static void look_for_foreign_qps(struct proof *proof)
+{
+	void *mark = scratch_mark();
+	struct list owners = {};
+
+	for (size_t i = 0; i < proof->owner_count; i++)
+		list_add(&owners, proof->owners[i]);
+	proof->owners_known =
+		add_foreign_qp_owners(proof->device->name, &owners);
+	for (size_t i = proof->owner_count; i < owners.count && i < MAX_OWNERS;
+	     i++)
+		snprintf(proof->owners[proof->owner_count++],
+			 sizeof(*proof->owners), "%s", owners.item[i]);
+	scratch_release(mark);
+}
+
+static int watch_command(struct proof *proof, pid_t command)
+{
+	for (unsigned int tick = 1;; tick++) {
+		int status;
+		pid_t ended;
+
+		while ((ended = waitpid(-1, &status, WNOHANG)) > 0)
+			if (ended == command)
+				return shell_status(status);
+		/* The terminal sends its own Ctrl-C to the command. */
+		if (stop_signal && (stop_signal != SIGINT ||
+				    tcgetpgrp(STDIN_FILENO) != getpgrp()))
+			kill(command, stop_signal);
+		stop_signal = 0;
+		if (tick % TICKS_PER_LOOK == 0)
+			look_for_foreign_qps(proof);
+		pause_for(TICK_SECONDS);
+	}
+}
+
+static void run_command(struct proof *proof, const char *const *argv,
+			int output)
+{
+	struct traffic before = read_traffic(proof->device), after;
+	pid_t command;
+
+	start_counting_others(proof);
+	look_for_foreign_qps(proof);
+	adopt_orphans();
+	catch_stop_signals();
+	command = spawn(argv, STDIN_FILENO, output, STDERR_FILENO, false);
+	if (command < 0)
+		die("cannot run %s: %s", argv[0], strerror(errno));
+	proof->status = watch_command(proof, command);
+
+	after = read_traffic(proof->device);
+	proof->traffic = traffic_between(&before, &after);
+	look_for_foreign_qps(proof);
+	for (size_t i = 0; i < proof->others.count; i++) {
+		long long moved = interface_bytes(proof->others.item[i]) -
+				  proof->other_bytes[i];
+
+		proof->other_bytes[i] = moved > 0 ? moved : 0;
+	}
+}
+
+static void count_ip(struct proof *proof, const char *interface,
+		     long long bytes)
+{
+	if (bytes > 0 && !list_has(&proof->ignored, interface) &&
+	    !list_has(&proof->ignored, "all"))
+		proof->ip_bytes += bytes;
+}
+
+/* Why it is not proven, or NULL. */
+static const char *judge(struct proof *proof)
+{
+	bool counted = true;
+
+	for (size_t i = 0; i < proof->traffic.count; i++) {
+		const struct flow *flow = &proof->traffic.flow[i];
+
+		if (flow->rdma_tx < 0 || flow->rdma_rx < 0)
+			counted = false;
+		else
+			proof->rdma_bytes += flow->rdma_tx + flow->rdma_rx;
+		count_ip(proof, proof->device->interface,
+			 flow->ip_tx + flow->ip_rx);
+	}
+	for (size_t i = 0; i < proof->others.count; i++)
+		count_ip(proof, proof->others.item[i], proof->other_bytes[i]);
+
+	if (proof->status)
+		return format("the command failed with status %d",
+			      proof->status);
+	if (!counted)
+		return format("%s has no byte counters that tbv knows",
+			      proof->device->name);
+	if (proof->rdma_bytes < proof->minimum)
+		return format(
+			"%s went over RDMA to or from other hosts, under the minimum of %s, and %s over IP",
+			byte_size(proof->rdma_bytes), byte_size(proof->minimum),
+			byte_size(proof->ip_bytes));
+	if (proof->rdma_bytes < proof->ip_bytes)
+		return format("more went over IP (%s) than over RDMA (%s)",
+			      byte_size(proof->ip_bytes),
+			      byte_size(proof->rdma_bytes));
+	return NULL;
+}
+
+static struct list warnings_of(const struct proof *proof)
+{
+	struct list warnings = {};
+
+	for (size_t i = 0; i < proof->owner_count; i++)
+		list_add(
+			&warnings,
+			format("%s had active QPs on %s, and its bytes are counted too",
+			       plain(proof->owners[i]),
+			       plain(proof->device->name)));
+	if (!proof->owners_known)
+		list_add(&warnings,
+			 "whether other processes used the device is unknown");
+	if (proof->traffic.estimated)
+		list_add(
+			&warnings,
+			"soft-RoCE shares its interface's counters with IP, so the split is an estimate that errs against RDMA");
+	return warnings;
+}
+
+static bool worth_showing(const struct flow *flow)
+{
+	return flow->present || flow->rdma_tx > 0 || flow->rdma_rx > 0;
+}
+
+static const char *count_text(long long bytes)
+{
+	return bytes < 0 ? "unknown" : byte_size(bytes);
+}
+
+static void print_proof(const struct proof *proof, const char *objection)
+{
+	struct list warnings = warnings_of(proof);
+
+	printf("%s\n", paint(BOLD, format("%-18s %11s %13s %11s %11s  errors",
+					  "peer", "RDMA sent", "RDMA received",
+					  "IP sent", "IP received")));
+	for (size_t i = 0; i < proof->traffic.count; i++) {
+		const struct flow *flow = &proof->traffic.flow[i];
+
+		if (worth_showing(flow))
+			printf("%-18s %11s %13s %11s %11s  %s\n", flow->name,
+			       count_text(flow->rdma_tx),
+			       count_text(flow->rdma_rx),
+			       count_text(flow->ip_tx), count_text(flow->ip_rx),
+			       flow_errors(flow) ?: "none");
+	}
+	for (size_t i = 0; i < proof->others.count; i++)
+		if (proof->other_bytes[i])
+			printf("IP on %s: %s\n", plain(proof->others.item[i]),
+			       byte_size(proof->other_bytes[i]));
+	for (size_t i = 0; i < warnings.count; i++)
+		printf("%s: %s\n", paint(YELLOW, "warning"), warnings.item[i]);
+	if (objection)
+		printf("%s: %s\n", paint(RED, "not proven"), plain(objection));
+	else
+		printf("%s: %s went over RDMA on %s, and %s over IP\n",
+		       paint(GREEN, "proven"), byte_size(proof->rdma_bytes),
+		       plain(proof->device->name), byte_size(proof->ip_bytes));
+}
+
+static void print_json(const struct proof *proof, const char *objection)
+{
+	json_object *report = new_object(), *peers, *others;
+
+	put_flag(report, "proven", !objection);
+	put_text(report, "reason", objection);
+	put_text(report, "device", proof->device->name);
+	put_whole(report, "exit_status", proof->status);
+	put_real(report, "seconds", proof->traffic.time);
+	put_whole(report, "rdma_bytes", proof->rdma_bytes);
+	put_whole(report, "ip_bytes", proof->ip_bytes);
+	put_whole(report, "minimum_bytes", proof->minimum);
+	peers = put_array(report, "peers");
+	for (size_t i = 0; i < proof->traffic.count; i++) {
+		const struct flow *flow = &proof->traffic.flow[i];
+		json_object *peer;
+
+		if (!worth_showing(flow))
+			continue;
+		peer = append_object(peers);
+		put_text(peer, "name", flow->name);
+		describe_flow(peer, flow);
+	}
+	others = put_object(report, "other_interface_bytes");
+	for (size_t i = 0; i < proof->others.count; i++)
+		put_whole(others, plain(proof->others.item[i]),
+			  proof->other_bytes[i]);
+	put_words(report, "warnings", warnings_of(proof).item);
+	puts(json_text(report));
+}
+
+int prove_main(int argc, char **argv)
+{
+	const char *device = NULL, *minimum = NULL, *ignored = NULL, *objection;
+	bool json = false;
+	const struct option_spec options[] = {
+		VALUE("min", "BYTES", &minimum,
+		      "the least RDMA, sent plus received; default 1M"),
+		VALUE("ignore", "INTERFACE,...", &ignored,
+		      "do not hold IP on these, or on 'all', against it"),
+		DEVICE_VALUE(&device),
+		FLAG("json", &json,
+		     "report as JSON; the command's output goes to stderr"),
+		{},
+	};
+	struct list command = parse_options(argc, argv, options).passed_on;
+	struct proof proof = {
+		.minimum = option_bytes("--min", minimum, DEFAULT_MINIMUM),
+		.ignored = split(ignored, ","),
+	};
+
+	if (!command.count)
+		misuse("no command to run");
+	proof.device = need_device(device);
+	run_command(&proof, command.item, json ? STDERR_FILENO : STDOUT_FILENO);
+	objection = judge(&proof);
+	(json ? print_json : print_proof)(&proof, objection);
+	return objection ? EXIT_FINDING : EXIT_SUCCESS;
+}

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The report of tbv status. */
+#ifndef TBV_CMD_STATUS_H
+#define TBV_CMD_STATUS_H
+
+#include "util/json.h"
+
+/* Adds the devices, peers and cables, with totals but no rates. */
+void describe_status(json_object *report);
+
+#endif

@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* tbv up and tbv down: the steps that set a USB4 host up. */
+#include "cmd/commands.h"
+#include "model/fabric.h"
+#include "setup/firewall.h"
+#include "setup/manager.h"
+#include "setup/undo.h"
+#include "util/files.h"
+#include "util/options.h"
+#include "util/process.h"
+
+#define INTERFACE_FOLDER "/sys/class/net/" USB4_INTERFACE
+#define PEER_WAIT_SECONDS 15
+#define GID_WAIT_SECONDS 15
+#define MAX_ATTEMPTS 32
+
+static void load_modules(void)
+{
+	if (!module_is_loaded()) {
+		const char *reason = try_change(WORDS("modprobe", USB4_MODULE));
+
+		if (reason)
+			die("the module did not load: %s; tbv doctor tells why",
+			    reason);
+		/* thunderbolt-net can come up only once its rail is free. */
+		record_undo(WORDS("rmmod", USB4_MODULE), USB4_FOLDER,
+			    UNDO_FIRST);
+	}
+	/* librdmacm needs it. It stays loaded, as other devices share it. */
+	if (!file_exists("/sys/class/misc/rdma_cm"))
+		change(WORDS("modprobe", "rdma_ucm"), NULL, NULL);
+}
+
+/* If somebody else loaded the module, it stays, and keeps the rail. */
+static void set_down(const char *name)
+{
+	change(WORDS("ip", "link", "set", "dev", name, "down"), NULL, NULL);
+	record_undo(WORDS("ip", "link", "set", "dev", name, "up"),
+		    format("/sys/class/net/%s", name), UNDO_IF_POSSIBLE);
+}
+
+/* thunderbolt-net holds its rings for as long as its interface is up. */
+static void free_rails(enum manager manager, bool persist)
+{
+	struct list all = tbnet_interfaces(), idle = {}, raised = {};
+	bool shared = same(module_parameter("tbnet"), "allow");
+
+	for (size_t i = 0; i < all.count; i++) {
+		const char *name = all.item[i];
+		const char *use = shared ? "the module has tbnet=allow" :
+					   interface_use(name);
+
+		if (use) {
+			printf("%s keeps its rail, since %s.\n", plain(name),
+			       plain(use));
+			continue;
+		}
+		list_add(&idle, name);
+		if (interface_is_up(name))
+			list_add(&raised, name);
+	}
+	manager_leave_alone(manager, &idle,
+			    !shared && !module_serves_macs() &&
+				    idle.count == all.count,
+			    persist);
+	for (size_t i = 0; i < raised.count; i++)
+		set_down(raised.item[i]);
+}
+
+static bool peers_have_settled(void)
+{
+	struct fabric fabric = read_fabric();
+
+	for (size_t i = 0; i < fabric.cable_count; i++) {
+		const struct cable *cable = &fabric.cable[i];
+
+		if (cable->offers_ours && !module_serves_only_macs() &&
+		    (!cable->state || same(cable->state, "login")))
+			return false;
+	}
+	for (size_t i = 0; i < fabric.peer_count; i++)
+		if (same(fabric.peer[i].state, "connecting"))
+			return false;
+	return true;
+}
+
+static bool has_gid(void)
+{
+	const struct device *device = find_device(USB4_INTERFACE);
+
+	/* With roce_netdev=, the GIDs are another interface's business. */
+	return !device || device->address;
+}
+
+static bool wait_until(bool (*condition)(void), double seconds)
+{
+	double deadline = now() + seconds;
+
+	while (!condition()) {
+		if (now() > deadline)
+			return false;
+		pause_for(0.05);
+	}
+	return true;
+}
+
+static const char *own_guid(void)
+{
+	struct devices devices = list_devices();
+
+	for (size_t i = 0; i < devices.count; i++)
+		if (devices.item[i].kind == KIND_USB4)
+			return file_text("%s/node_guid",
+					 devices.item[i].folder);
+	return NULL;
+}
+
+/* Of two hosts that start at once and want one address, the lower GUID wins. */
+static bool peer_has_claim(const struct address *address, const char *guid,
+			   int attempt)
+{
+	struct fabric fabric = read_fabric();
+	struct list groups = split(guid, ":");
+
+	for (size_t i = 0; i < fabric.peer_count; i++) {
+		const char *theirs = fabric.peer[i].guid;
+
+		for (int their_attempt = 0; their_attempt <= attempt;
+		     their_attempt++)
+			if (same(automatic_address(theirs, their_attempt).text,
+				 address->text) &&
+			    (their_attempt < attempt ||
+			     strcmp(theirs, list_join(&groups, "")) < 0))
+				return true;
+	}
+	return false;
+}
+
+static struct address choose_address(bool dry_run)
+{
+	const char *guid = own_guid();
+
+	if (!guid)
+		die("the module has made no RDMA device; see tbv doctor");
+	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+		struct address address = automatic_address(guid, attempt);
+
+		if (!peer_has_claim(&address, guid, attempt) &&
+		    (dry_run ||
+		     address_is_taken(USB4_INTERFACE, &address) != 1))
+			return address;
+	}
+	die("a peer answers for every address; give one, as in tbv up 192.168.77.1/24");
+}
+
+static const char *with_prefix(const struct address *address)
+{
+	return format("%s/%d", address->text, address->prefix);
+}
+
+/* The address that tbv up gave, or else one that somebody else did. */
+static const struct address *present_address(json_object *state)
+{
+	const struct address *address = own_address(get_text(state, "address"));
+
+	if (address && same(address->interface, USB4_INTERFACE))
+		return address;
+	return own_address(interface_address(USB4_INTERFACE));
+}
+
+static void check_subnet(const struct address *address, bool automatic)
+{
+	const char *other = interface_routing(address, USB4_INTERFACE);
+
+	if (other)
+		die("%s overlaps a network on %s; give %s, as in tbv up 192.168.77.1/24",
+		    with_prefix(address), other,
+		    automatic ? "every host an address" : "another address");
+}
+
+static void settle_address(struct network_wish *wish, json_object *state)
+{
+	const struct address *present = present_address(state);
+	bool clashes;
+
+	if (wish->address.text) {
+		if (!wish->dry_run &&
+		    address_is_taken(USB4_INTERFACE, &wish->address) == 1)
+			die("a peer already has %s", wish->address.text);
+		return;
+	}
+	clashes = present && get_flag(state, "automatic") && !wish->dry_run &&
+		  address_is_taken(USB4_INTERFACE, present) == 1;
+	if (present && !clashes) {
+		wish->address = *present;
+		return;
+	}
+	wish->address = choose_address(wish->dry_run);
+	put_flag(state, "automatic", true);
+}
+
+static void raise_interface(void)
+{
+	if (!interface_is_up(USB4_INTERFACE))
+		change(WORDS("ip", "link", "set", "dev", USB4_INTERFACE, "up"),
+		       WORDS("ip", "link", "set", "dev", USB4_INTERFACE,
+			     "down"),
+		       INTERFACE_FOLDER);
+}
+
+static void set_address(const struct network_wish *wish, json_object *state)
+{
+	const struct address *old = own_address(get_text(state, "address"));
+	const char *text = wish->address.text;
+	long long mtu = file_number(INTERFACE_FOLDER "/mtu");
+
+	if (old && same(old->interface, USB4_INTERFACE) &&
+	    !same(with_prefix(old), with_prefix(&wish->address)))
+		change(WORDS("ip", "address", "flush", "dev", USB4_INTERFACE,
+			     "to", old->text),
+		       NULL, NULL);
+	if (mtu >= 0 && mtu != wish->mtu)
+		change(WORDS("ip", "link", "set", "dev", USB4_INTERFACE, "mtu",
+			     format("%d", wish->mtu)),
+		       WORDS("ip", "link", "set", "dev", USB4_INTERFACE, "mtu",
+			     format("%lld", mtu)),
+		       INTERFACE_FOLDER);
+	if (own_address(text) && !same(text, get_text(state, "address")))
+		return;
+	put_text(state, "address", text);
+	if (!own_address(text))
+		change(WORDS("ip", "address", "replace",
+			     with_prefix(&wish->address), "dev",
+			     USB4_INTERFACE),
+		       WORDS("ip", "address", "flush", "dev", USB4_INTERFACE,
+			     "to", text),
+		       INTERFACE_FOLDER);
+}
+
+static void persist_system(void)
+{
+	static const char manager[] =
+		"[Manager]\nDefaultLimitMEMLOCK=infinity\n";
+
+	change_file("/etc/modules-load.d/tbv.conf", USB4_MODULE "\nrdma_ucm\n",
+		    NULL);
+	change_file("/etc/systemd/system.conf.d/90-tbv.conf", manager, NULL);
+	change_file("/etc/systemd/user.conf.d/90-tbv.conf", manager, NULL);
+	if (change_file("/etc/security/limits.d/90-tbv.conf",
+			"* - memlock unlimited\nroot - memlock unlimited\n",
+			NULL))
+		puts("The memlock limit holds from the next login, and for services from the next boot.");
+}
+
+static void print_result(const struct network_wish *wish)
+{
+	struct fabric fabric = read_fabric();
+
+	printf(USB4_INTERFACE " is %s.\n", with_prefix(&wish->address));
+	for (size_t i = 0; i < fabric.peer_count; i++)
+		printf("Peer %s is %s, on %s.\n", fabric.peer[i].name,
+		       fabric.peer[i].state,
+		       fabric.peer[i].rails_up ||
+				       fabric.peer[i].detours_up <= 0 ?
+			       plural(fabric.peer[i].rails_up, "rail") :
+			       plural(fabric.peer[i].detours_up,
+				      "relayed route"));
+	if (has_only_macs(&fabric))
+		puts("Every cable leads to a Mac, which does not use it. See tbv doctor.");
+	else if (!fabric.peer_count)
+		puts("There is no peer yet. Run tbv up on the other host.");
+}
+
+static void read_wish(struct network_wish *wish, int argc, char **argv)
+{
+	const char *mtu = NULL;
+	const struct option_spec options[] = {
+		FLAG("persist", &wish->persist,
+		     "survive a reboot, and lift the memlock limit"),
+		FLAG("trust", &wish->trust,
+		     "let the firewall admit all that comes in on tbv0"),
+		VALUE("mtu", "BYTES", &mtu, "of tbv0; default 9000"),
+		FLAG("dry-run", &wish->dry_run,
+		     "print the changes and make none"),
+		{},
+	};
+	struct list given = parse_options(argc, argv, options).own;
+	struct address *address = &wish->address;
+
+	wish->mtu = option_whole("--mtu", mtu, 0, 1280, 65535);
+	if (given.count &&
+	    (!parse_address(given.item[0], address) || address->prefix < 0))
+		misuse("'%s' is not ADDRESS/PREFIX, such as 192.168.77.1/24",
+		       given.item[0]);
+}
+
+/* What an earlier tbv up was asked for holds until tbv down. */
+static void merge_wish(struct network_wish *wish, json_object *state)
+{
+	struct address subnet;
+
+	wish->persist |= get_flag(state, "persist");
+	wish->trust |= get_flag(state, "trust");
+	if (!wish->mtu)
+		wish->mtu = get_whole(state, "mtu") > 0 ?
+				    get_whole(state, "mtu") :
+				    JUMBO_MTU;
+	if (wish->address.text) {
+		check_subnet(&wish->address, false);
+		put_flag(state, "automatic", false);
+	} else if (!present_address(state) &&
+		   parse_address(AUTOMATIC_SUBNET, &subnet)) {
+		check_subnet(&subnet, true);
+	}
+	put_flag(state, "trust", wish->trust);
+	put_whole(state, "mtu", wish->mtu);
+	if (wish->persist)
+		make_changes_last();
+}
+
+int up_main(int argc, char **argv)
+{
+	struct network_wish wish = {};
+	enum manager manager;
+	json_object *state;
+	bool managed;
+
+	read_wish(&wish, argc, argv);
+	state = open_changes(wish.dry_run);
+	manager = running_manager();
+	if (wish.persist && manager == MANAGER_NONE)
+		die("--persist needs NetworkManager or systemd-networkd, and neither runs; have your start-up scripts run tbv up instead");
+	merge_wish(&wish, state);
+
+	load_modules();
+	free_rails(manager, wish.persist);
+	raise_interface();
+	if (wish.dry_run && !module_is_loaded() && !wish.address.text) {
+		puts("The address comes from the module's GUID; give one to see the other steps.");
+		return EXIT_SUCCESS;
+	}
+	if (!wish.dry_run && !wait_until(peers_have_settled, PEER_WAIT_SECONDS))
+		notice("a peer does not answer yet");
+	settle_address(&wish, state);
+	set_address(&wish, state);
+	managed = manager_configure(manager, &wish);
+	if (wish.persist && !managed)
+		die("NetworkManager leaves " USB4_INTERFACE
+		    " unmanaged, so the address will not survive a reboot; see its unmanaged-devices setting");
+	open_firewall(wish.trust, wish.persist,
+		      managed && manager == MANAGER_NETWORKMANAGER);
+	if (wish.persist)
+		persist_system();
+	put_whole(state, "cables", read_fabric().cable_count);
+	save_changes();
+	if (!wish.dry_run && !wait_until(has_gid, GID_WAIT_SECONDS))
+		die("the address has given the port no GID; see tbv doctor");
+	print_result(&wish);
+	return EXIT_SUCCESS;
+}
+
+int down_main(int argc, char **argv)
+{
+	bool dry_run = false;
+	const struct option_spec options[] = {
+		FLAG("dry-run", &dry_run, "print the steps and take none"),
+		{},
+	};
+	int failures;
+
+	parse_options(argc, argv, options);
+	open_changes(dry_run);
+	failures = undo_changes();
+	if (failures)
+		die("%s failed; run tbv down again once that is mended",
+		    plural(failures, "step"));
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads the peers, cables and rails from sysfs, and finds thunderbolt-net's. */
+#include "model/fabric.h"
+
+#include "util/files.h"
+
+#include <net/if.h>
+
+#define BUS_FOLDER "/sys/bus/thunderbolt/devices"
+#define APPLE_SERVICE_ID 0xfa57
+
+bool module_is_loaded(void)
+{
+	return file_exists(USB4_FOLDER);
+}
+
+bool has_thunderbolt(void)
+{
+	return file_names(BUS_FOLDER, "domain*").count;
+}
+
+bool interface_is_up(const char *interface)
+{
+	long long flags = file_number("/sys/class/net/%s/flags", interface);
+
+	return flags >= 0 && (flags & IFF_UP);
+}
+
+static const char *plain_file(const char *folder, const char *name)
+{
+	const char *text = file_text("%s/%s", folder, name);
+
+	return text && *text ? plain(text) : NULL;
+}
+
+struct peer read_peer(const char *id)
+{
+	const char *folder = format(PEERS_FOLDER "/%s", id);
+	const char *state = plain_file(folder, "state");
+
+	return (struct peer){
+		.id = id,
+		.folder = folder,
+		.name = plain_file(folder, "name") ?: id,
+		.state = same(state, "unused") ? NULL : state,
+		.guid = plain_file(folder, "guid") ?: "",
+		.mac = plain_file(folder, "mac"),
+		.rails_up = file_number("%s/rails_up", folder),
+		.detours_up = file_number("%s/detours_up", folder),
+	};
+}
+
+static void read_peers(struct fabric *fabric)
+{
+	struct list ids = file_names(PEERS_FOLDER, "peer*");
+
+	fabric->peer = scratch(ids.count * sizeof(*fabric->peer));
+	for (size_t i = 0; i < ids.count; i++) {
+		struct peer peer = read_peer(ids.item[i]);
+
+		if (peer.state)
+			fabric->peer[fabric->peer_count++] = peer;
+	}
+}
+
+static void read_our_service(struct cable *cable, const char *service)
+{
+	const char *folder = format("%s/ibverbs", service);
+
+	cable->offers_ours = true;
+	cable->state = plain_file(folder, "state");
+	cable->peer = plain_file(folder, "peer");
+	cable->peer_versions = plain_file(folder, "peer_versions");
+	cable->rails_wanted = file_number("%s/rails_wanted", folder);
+	cable->rails_up = file_number("%s/rails_up", folder);
+	for (int i = 0; i < MAX_RAILS; i++) {
+		cable->rail_folder[i] = format("%s/rail%d", service, i);
+		cable->rail_state[i] =
+			plain_file(cable->rail_folder[i], "state");
+		if (same(cable->rail_state[i], "absent"))
+			cable->rail_state[i] = NULL;
+	}
+}
+
+static void read_apples_service(struct cable *cable, const char *service)
+{
+	const char *folder = format("%s/ibverbs", service);
+
+	cable->offers_apple = true;
+	cable->mac_state = plain_file(folder, "state");
+	cable->mac_device = plain_file(folder, "ibdev");
+}
+
+static void read_service(struct cable *cable, const char *service)
+{
+	struct list interfaces = file_names(format("%s/net", service), "*");
+	const char *key = file_text("%s/key", service);
+
+	if (same(key, "usb4rdma"))
+		read_our_service(cable, service);
+	else if (same(key, "tbverbs"))
+		cable->offers_hellas = true;
+	else if (same(key, "network") && interfaces.count)
+		cable->interface = interfaces.item[0];
+	else if (file_number("%s/prtcid", service) == APPLE_SERVICE_ID)
+		read_apples_service(cable, service);
+}
+
+static void read_cable(struct cable *cable, const char *id)
+{
+	const char *folder = format(BUS_FOLDER "/%s", id);
+	struct list services = file_names(folder, format("%s.*", id));
+	double rx = file_real("%s/rx_speed", folder),
+	       tx = file_real("%s/tx_speed", folder);
+	int rx_lanes = file_number("%s/rx_lanes", folder);
+	int tx_lanes = file_number("%s/tx_lanes", folder);
+
+	*cable = (struct cable){
+		.id = id,
+		.host = plain_file(folder, "device_name") ?: "an unnamed host",
+		.vendor = plain_file(folder, "vendor_name"),
+		.lane_gbps = rx * rx_lanes < tx * tx_lanes ? rx : tx,
+		.lanes = rx * rx_lanes < tx * tx_lanes ? rx_lanes : tx_lanes,
+		.rails_wanted = -1,
+		.rails_up = -1,
+	};
+	for (size_t i = 0; i < services.count; i++)
+		read_service(cable, format("%s/%s", folder, services.item[i]));
+	if (cable->interface && interface_is_up(cable->interface))
+		cable->tbnet = cable->interface;
+	cable->is_mac = cable->vendor ? same(cable->vendor, "Apple Inc.") :
+					cable->offers_apple;
+}
+
+struct fabric read_fabric(void)
+{
+	struct list ids = file_names(BUS_FOLDER, "[0-9]*-*");
+	struct fabric fabric = { .cable = scratch(ids.count *
+						  sizeof(*fabric.cable)) };
+
+	read_peers(&fabric);
+	for (size_t i = 0; i < ids.count; i++)
+		if (contains(file_text(BUS_FOLDER "/%s/uevent", ids.item[i]),
+			     "DEVTYPE=thunderbolt_xdomain"))
+			read_cable(&fabric.cable[fabric.cable_count++],
+				   ids.item[i]);
+	return fabric;
+}
+
+bool has_only_macs(const struct fabric *fabric)
+{
+	for (size_t i = 0; i < fabric->cable_count; i++)
+		if (!fabric->cable[i].is_mac)
+			return false;
+	return fabric->cable_count;
+}
+
+/* Hosts of every version must agree on this. The hash is FNV-1a. */
+struct address automatic_address(const char *guid, int attempt)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+	struct address address;
+	unsigned int host;
+
+	for (const char *at = format("%s/%d", guid, attempt); *at; at++)
+		if (*at != ':')
+			hash = (hash ^ (uint8_t)*at) * 0x100000001b3;
+	/* Never ending in 0 or 255, which some programs take for broadcast. */
+	host = hash % (256UL * 254);
+	parse_address(AUTOMATIC_SUBNET, &address);
+	address.bytes[2] = host / 254;
+	address.bytes[3] = host % 254 + 1;
+	address.text = format("%d.%d.%d.%d", address.bytes[0], address.bytes[1],
+			      address.bytes[2], address.bytes[3]);
+	return address;
+}
+
+const char *peer_address(const struct peer *peer)
+{
+	const char *heard = neighbour_address(USB4_INTERFACE, peer->mac);
+	const char *ours = interface_address(USB4_INTERFACE);
+	struct address guess = automatic_address(peer->guid, 0), own;
+
+	if (heard || !ours || same(ours, guess.text))
+		return heard;
+	return parse_address(ours, &own) && subnets_overlap(&own, &guess) ?
+		       guess.text :
+		       NULL;
+}
+
+const char *peer_address_by_name(const char *name)
+{
+	struct fabric fabric = {};
+
+	read_peers(&fabric);
+	for (size_t i = 0; i < fabric.peer_count; i++)
+		if (same(fabric.peer[i].name, name))
+			return peer_address(&fabric.peer[i]);
+	return NULL;
+}
+
+struct list tbnet_interfaces(void)
+{
+	struct list all = file_names("/sys/class/net", "*"), found = {};
+
+	for (size_t i = 0; i < all.count; i++)
+		if (same(base_name(
+				 file_resolve("/sys/class/net/%s/device/driver",
+					      all.item[i])),
+			 "thunderbolt-net"))
+			list_add(&found, all.item[i]);
+	return found;
+}
+
+/* Network managers give thunderbolt0 link-local addresses unasked. */
+const char *interface_use(const char *interface)
+{
+	struct list uppers =
+		file_names(format("/sys/class/net/%s", interface), "upper_*");
+	struct addresses addresses = list_addresses();
+	struct devices devices = list_devices();
+	struct fabric fabric = read_fabric();
+
+	for (size_t i = 0; i < fabric.cable_count; i++)
+		if (fabric.cable[i].is_mac &&
+		    same(fabric.cable[i].interface, interface))
+			return "it leads to a Mac";
+	if (uppers.count)
+		return format("%s is built on it",
+			      uppers.item[0] + strlen("upper_"));
+	if (same(default_interface(), interface))
+		return "it has the default route";
+	for (size_t i = 0; i < devices.count; i++)
+		if (same(devices.item[i].interface, interface))
+			return format("%s takes its GIDs from it",
+				      devices.item[i].name);
+	for (size_t i = 0; i < addresses.count; i++) {
+		const struct address *address = &addresses.item[i];
+
+		if (!same(address->interface, interface))
+			continue;
+		if (!address->link_local)
+			return format("it has the address %s", address->text);
+		if (address_has_connection(address))
+			return format("a connection uses its address %s",
+				      address->text);
+	}
+	return NULL;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The USB4 side: peers, cables, rails, and thunderbolt-net beside them. */
+#ifndef TBV_MODEL_FABRIC_H
+#define TBV_MODEL_FABRIC_H
+
+#include "model/device.h"
+#include "model/network.h"
+
+#define PEERS_FOLDER USB4_FOLDER "/peers"
+/* Every host that is given no address takes one here. */
+#define AUTOMATIC_SUBNET "10.177.0.0/16"
+#define MAX_RAILS 4
+
+struct peer {
+	/* Such as "peer0". */
+	const char *id;
+	const char *folder;
+	const char *name;
+	/* NULL while the slot is unused. */
+	const char *state;
+	const char *guid;
+	const char *mac;
+	int rails_up;
+	/* Routes through other hosts; -1 if not known. */
+	int detours_up;
+};
+
+struct cable {
+	/* The XDomain, such as "0-2". */
+	const char *id;
+	/* The far host's name, as its Thunderbolt core announces it. */
+	const char *host;
+	const char *vendor;
+	/* Of the slower direction; -1 if not known. */
+	double lane_gbps;
+	int lanes;
+	bool offers_ours;
+	bool offers_hellas;
+	/* Linux hosts can offer Apple's service too. */
+	bool offers_apple;
+	bool is_mac;
+	/* Set once our driver is bound to that service. */
+	const char *mac_state;
+	const char *mac_device;
+
+	/* The rest is set once our driver is bound to the cable. */
+	const char *state;
+	const char *peer;
+	const char *peer_versions;
+	int rails_wanted;
+	int rails_up;
+	const char *rail_state[MAX_RAILS];
+	const char *rail_folder[MAX_RAILS];
+
+	/* thunderbolt-net's interface on this cable, and the same if it is up. */
+	const char *interface;
+	const char *tbnet;
+};
+
+struct fabric {
+	struct peer *peer;
+	size_t peer_count;
+	struct cable *cable;
+	size_t cable_count;
+};
+
+struct fabric read_fabric(void);
+struct peer read_peer(const char *id);
+bool module_is_loaded(void);
+bool has_thunderbolt(void);
+/* False with no cable at all. */
+bool has_only_macs(const struct fabric *fabric);
+
+/* The address that a host tries at its @attempt, from 0. */
+struct address automatic_address(const char *guid, int attempt);
+/* As last heard, or else as it would have chosen; NULL if neither applies. */
+const char *peer_address(const struct peer *peer);
+/* The address on the cable of the peer with this name, or NULL. */
+const char *peer_address_by_name(const char *name);
+
+struct list tbnet_interfaces(void);
+bool interface_is_up(const char *interface);
+/* Why it must be left alone, or NULL if nothing uses it. */
+const char *interface_use(const char *interface);
+
+#endif

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads what kind of machine this is. */
+#include "model/host.h"
+
+#include "util/files.h"
+#include "util/process.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <unistd.h>
+
+#define PCI_FOLDER "/sys/bus/pci/devices"
+#define STRIX_HALO_DEVICE 0x1586
+
+static const char *driver_of(const char *folder)
+{
+	return base_name(file_resolve("%s/driver", folder));
+}
+
+bool gpu_is_nvidia(const char *gpu)
+{
+	return same(driver_of(gpu), "nvidia");
+}
+
+struct list list_gpus(void)
+{
+	struct list all = file_names(PCI_FOLDER, "*"), gpus = {};
+
+	for (size_t i = 0; i < all.count; i++) {
+		const char *folder = format(PCI_FOLDER "/%s", all.item[i]);
+
+		if (gpu_is_nvidia(folder) || same(driver_of(folder), "amdgpu"))
+			list_add(&gpus, folder);
+	}
+	return gpus;
+}
+
+const char *strix_halo_gpu(void)
+{
+	struct list gpus = list_gpus();
+
+	for (size_t i = 0; i < gpus.count; i++)
+		if (!gpu_is_nvidia(gpus.item[i]) &&
+		    file_number("%s/device", gpus.item[i]) == STRIX_HALO_DEVICE)
+			return gpus.item[i];
+	return NULL;
+}
+
+long long memory_bytes(void)
+{
+	const char *total = line_after(file_text("/proc/meminfo"), "MemTotal:");
+
+	return total ? atoll(total) * KIB : -1;
+}
+
+bool in_container(void)
+{
+	return file_exists("/run/.containerenv") || file_exists("/.dockerenv");
+}
+
+bool selinux_enforces(void)
+{
+	return file_number("/sys/fs/selinux/enforce") == 1;
+}
+
+const char *as_root(const char *command)
+{
+	return geteuid() ? format("sudo %s", command) : command;
+}
+
+const char *install_command(const char *debian, const char *fedora)
+{
+	if (file_exists("/etc/debian_version"))
+		return as_root(
+			format("apt-get install --reinstall %s", debian));
+	if (file_exists("/etc/arch-release"))
+		return as_root("pacman -S rdma-core");
+	return as_root(format("dnf install %s", fedora));
+}
+
+const char *library_path(const char *symbol)
+{
+	Dl_info found;
+
+	return dladdr(dlsym(RTLD_NEXT, symbol), &found) ? found.dli_fname :
+							  NULL;
+}
+
+/* The full version is in the name of the file that the soname links to. */
+static const char *libibverbs_version(void)
+{
+	const char *link = library_path("ibv_get_device_list"), *suffix;
+	char path[PATH_MAX];
+
+	if (!link || !realpath(link, path))
+		return NULL;
+	suffix = strstr(base_name(path), ".so.");
+	return suffix ? format("%s", suffix + strlen(".so.")) : NULL;
+}
+
+/* A desktop CPU's own small GPU does not count beside NVIDIA's cards. */
+static size_t count_gpus(void)
+{
+	struct list gpus = list_gpus();
+	size_t nvidia = 0;
+
+	for (size_t i = 0; i < gpus.count; i++)
+		nvidia += gpu_is_nvidia(gpus.item[i]);
+	return nvidia ?: gpus.count;
+}
+
+void describe_node(json_object *object, const struct device *device)
+{
+	put_text(object, "host", host_name());
+	put_text(object, "tbv", TBV_VERSION);
+	put_text(object, "kernel", file_text("/proc/sys/kernel/osrelease"));
+	put_text(object, "libibverbs", libibverbs_version());
+	put_whole(object, "gpus", count_gpus());
+	put_flag(object, "strix_halo", strix_halo_gpu());
+	if (device)
+		describe_device(object, device);
+}

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Asks the kernel over netlink. */
+#include "model/netlink.h"
+
+#include "model/network.h"
+#include "util/files.h"
+#include "util/process.h"
+
+#include <infiniband/verbs.h>
+#include <libmnl/libmnl.h>
+#include <linux/dcbnl.h>
+#include <linux/ethtool_netlink.h>
+#include <linux/genetlink.h>
+#include <linux/rtnetlink.h>
+#include <net/if.h>
+#include <rdma/rdma_netlink.h>
+
+#define REQUEST_BYTES 256
+#define REPLY_BYTES (32 * KIB)
+
+struct request {
+	struct nlmsghdr *header;
+	/* The fixed part before the attributes, which replies have too. */
+	void *fixed;
+	size_t fixed_size;
+};
+
+/* Replies are kept as nests, so that one pair of helpers walks every level. */
+struct reply {
+	struct reply *next;
+	struct nlattr attributes;
+};
+
+struct exchange {
+	const struct request *request;
+	struct reply *replies;
+};
+
+#define for_each_nested(item, nest) \
+	if (nest)                   \
+		mnl_attr_for_each_nested(item, nest)
+
+static struct request new_request(int type, int flags, size_t fixed_size)
+{
+	struct request request = { mnl_nlmsg_put_header(scratch(REQUEST_BYTES)),
+				   .fixed_size = fixed_size };
+
+	request.header->nlmsg_type = type;
+	request.header->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags;
+	request.fixed = mnl_nlmsg_put_extra_header(request.header, fixed_size);
+	return request;
+}
+
+static int keep_reply(const struct nlmsghdr *header, void *data)
+{
+	struct exchange *exchange = data;
+	size_t skipped = MNL_ALIGN(exchange->request->fixed_size);
+	size_t size = mnl_nlmsg_get_payload_len(header) - skipped;
+	struct reply *reply;
+
+	if (size > REPLY_BYTES)
+		return MNL_CB_ERROR;
+	reply = scratch(sizeof(*reply) + size);
+	reply->attributes.nla_len = MNL_ATTR_HDRLEN + size;
+	memcpy(mnl_attr_get_payload(&reply->attributes),
+	       mnl_nlmsg_get_payload_offset(header, skipped), size);
+	reply->next = exchange->replies;
+	exchange->replies = reply;
+	return MNL_CB_OK;
+}
+
+/* NULL if the kernel refused or had nothing to say. */
+static const struct reply *ask(int bus, const struct request *request)
+{
+	struct mnl_socket *socket = mnl_socket_open2(bus, SOCK_CLOEXEC);
+	struct exchange exchange = { .request = request };
+	char *buffer = scratch(REPLY_BYTES);
+	int result = MNL_CB_OK;
+
+	if (!socket)
+		return NULL;
+	if (mnl_socket_sendto(socket, request->header,
+			      request->header->nlmsg_len) < 0)
+		result = MNL_CB_ERROR;
+	while (result == MNL_CB_OK) {
+		ssize_t size = mnl_socket_recvfrom(socket, buffer, REPLY_BYTES);
+
+		result = size <= 0 ? MNL_CB_ERROR :
+				     mnl_cb_run(buffer, size, 0, 0, keep_reply,
+						&exchange);
+	}
+	mnl_socket_close(socket);
+	return result == MNL_CB_STOP ? exchange.replies : NULL;
+}
+
+static const struct nlattr *ask_once(int bus, const struct request *request)
+{
+	const struct reply *reply = ask(bus, request);
+
+	return reply ? &reply->attributes : NULL;
+}
+
+static const struct nlattr *member(const struct nlattr *nest, int type)
+{
+	const struct nlattr *item;
+
+	for_each_nested(item, nest)
+		if (mnl_attr_get_type(item) == type)
+			return item;
+	return NULL;
+}
+
+static bool copy_payload(void *to, size_t size, const struct nlattr *attribute)
+{
+	if (!attribute || mnl_attr_get_payload_len(attribute) < size)
+		return false;
+	memcpy(to, mnl_attr_get_payload(attribute), size);
+	return true;
+}
+
+static long long number_in(const struct nlattr *nest, int type)
+{
+	const struct nlattr *attribute = member(nest, type);
+
+	switch (attribute ? mnl_attr_get_payload_len(attribute) : 0) {
+	case 1:
+		return mnl_attr_get_u8(attribute);
+	case 2:
+		return mnl_attr_get_u16(attribute);
+	case 4:
+		return mnl_attr_get_u32(attribute);
+	}
+	return -1;
+}
+
+static const char *text_in(const struct nlattr *nest, int type)
+{
+	const struct nlattr *attribute = member(nest, type);
+
+	if (!attribute)
+		return NULL;
+	return format("%.*s", mnl_attr_get_payload_len(attribute),
+		      mnl_attr_get_str(attribute));
+}
+
+const char *route_interface(const char *text)
+{
+	struct request request =
+		new_request(RTM_GETROUTE, 0, sizeof(struct rtmsg));
+	struct rtmsg *route = request.fixed;
+	struct address address;
+	long long index;
+
+	if (!parse_address(text, &address))
+		return NULL;
+	route->rtm_family = address.family;
+	route->rtm_dst_len = address.family == AF_INET ? 32 : 128;
+	mnl_attr_put(request.header, RTA_DST, route->rtm_dst_len / 8,
+		     address.bytes);
+	index = number_in(ask_once(NETLINK_ROUTE, &request), RTA_OIF);
+	return index < 0 ? NULL : if_indextoname(index, scratch(IF_NAMESIZE));
+}
+
+bool read_lossless(const char *interface, struct lossless *lossless)
+{
+	struct request request =
+		new_request(RTM_GETDCB, 0, sizeof(struct dcbmsg));
+	const struct nlattr *ieee, *table, *entry;
+	struct ieee_pfc pfc = {};
+	struct dcb_app app;
+
+	((struct dcbmsg *)request.fixed)->cmd = DCB_CMD_IEEE_GET;
+	if (!mnl_attr_put_strz_check(request.header, REQUEST_BYTES,
+				     DCB_ATTR_IFNAME, interface))
+		return false;
+	ieee = member(ask_once(NETLINK_ROUTE, &request), DCB_ATTR_IEEE);
+	lossless->has_pfc = copy_payload(&pfc, sizeof(pfc),
+					 member(ieee, DCB_ATTR_IEEE_PFC));
+	lossless->pfc_priorities = pfc.pfc_en;
+	for (int i = 0; i < PRIORITIES; i++)
+		lossless->pauses[i] = pfc.requests[i] + pfc.indications[i];
+	memset(lossless->dscp_priority, -1, sizeof(lossless->dscp_priority));
+	table = member(ieee, DCB_ATTR_IEEE_APP_TABLE);
+	for_each_nested(entry, table)
+		if (copy_payload(&app, sizeof(app), entry) &&
+		    app.selector == IEEE_8021QAZ_APP_SEL_DSCP &&
+		    app.protocol < sizeof(lossless->dscp_priority))
+			lossless->dscp_priority[app.protocol] =
+				app.priority % PRIORITIES;
+	return ieee;
+}
+
+static struct request new_generic_request(int family, int command)
+{
+	struct request request =
+		new_request(family, 0, sizeof(struct genlmsghdr));
+
+	*(struct genlmsghdr *)request.fixed =
+		(struct genlmsghdr){ command, 1, 0 };
+	return request;
+}
+
+/* The modes that are on, by names such as "100000baseCR4/Full". */
+static struct list link_modes(const struct nlattr *set)
+{
+	const struct nlattr *bits = member(set, ETHTOOL_A_BITSET_BITS), *bit;
+	struct list names = {};
+
+	for_each_nested(bit, bits)
+		if (member(set, ETHTOOL_A_BITSET_NOMASK) ||
+		    member(bit, ETHTOOL_A_BITSET_BIT_VALUE))
+			list_add(&names,
+				 text_in(bit, ETHTOOL_A_BITSET_BIT_NAME) ?: "");
+	return names;
+}
+
+double best_common_gbps(const char *interface)
+{
+	struct request request =
+		new_generic_request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY);
+	const struct nlattr *modes;
+	struct list ours, theirs;
+	struct nlattr *nest;
+	long long family;
+	long best = 0;
+
+	mnl_attr_put_strz(request.header, CTRL_ATTR_FAMILY_NAME,
+			  ETHTOOL_GENL_NAME);
+	family = number_in(ask_once(NETLINK_GENERIC, &request),
+			   CTRL_ATTR_FAMILY_ID);
+	if (family < 0 || strlen(interface) >= IF_NAMESIZE)
+		return -1;
+	request = new_generic_request(family, ETHTOOL_MSG_LINKMODES_GET);
+	nest = mnl_attr_nest_start(request.header, ETHTOOL_A_LINKMODES_HEADER);
+	mnl_attr_put_strz(request.header, ETHTOOL_A_HEADER_DEV_NAME, interface);
+	mnl_attr_nest_end(request.header, nest);
+	modes = ask_once(NETLINK_GENERIC, &request);
+	ours = link_modes(member(modes, ETHTOOL_A_LINKMODES_OURS));
+	theirs = link_modes(member(modes, ETHTOOL_A_LINKMODES_PEER));
+	for (size_t i = 0; i < ours.count; i++)
+		if (list_has(&theirs, ours.item[i]) &&
+		    atol(ours.item[i]) > best)
+			best = atol(ours.item[i]);
+	return best ? best / 1e3 : -1;
+}
+
+static struct request new_rdma_dump(int command)
+{
+	return new_request(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_DUMP,
+			   0);
+}
+
+static long long rdma_device_index(const char *name)
+{
+	struct request request = new_rdma_dump(RDMA_NLDEV_CMD_GET);
+
+	for (const struct reply *at = ask(NETLINK_RDMA, &request); at;
+	     at = at->next)
+		if (same(text_in(&at->attributes, RDMA_NLDEV_ATTR_DEV_NAME),
+			 name))
+			return number_in(&at->attributes,
+					 RDMA_NLDEV_ATTR_DEV_INDEX);
+	return -1;
+}
+
+static const char *foreign_owner(const struct nlattr *qp)
+{
+	long long state = number_in(qp, RDMA_NLDEV_ATTR_RES_STATE);
+	long long pid = number_in(qp, RDMA_NLDEV_ATTR_RES_PID);
+	const char *module = text_in(qp, RDMA_NLDEV_ATTR_RES_KERN_NAME), *name;
+
+	if (state != IBV_QPS_RTR && state != IBV_QPS_RTS)
+		return NULL;
+	/* The kernel's datagram QPs are there on every idle port. */
+	if (module)
+		return number_in(qp, RDMA_NLDEV_ATTR_RES_TYPE) == IBV_QPT_RC ?
+			       format("the kernel (%s)", module) :
+			       NULL;
+	if (pid <= 0 || is_descendant(pid))
+		return NULL;
+	/* One that has gone since may have been a descendant. */
+	name = file_text("/proc/%lld/comm", pid);
+	return name ? format("%s (pid %lld)", plain(name), pid) : NULL;
+}
+
+bool add_foreign_qp_owners(const char *device, struct list *owners)
+{
+	struct request request = new_rdma_dump(RDMA_NLDEV_CMD_RES_QP_GET);
+	long long index = rdma_device_index(device);
+
+	if (index < 0)
+		return false;
+	mnl_attr_put_u32(request.header, RDMA_NLDEV_ATTR_DEV_INDEX, index);
+	for (const struct reply *at = ask(NETLINK_RDMA, &request); at;
+	     at = at->next) {
+		const struct nlattr *qps = member(&at->attributes,
+						  RDMA_NLDEV_ATTR_RES_QP),
+				    *qp;
+
+		for_each_nested(qp, qps) {
+			const char *owner = foreign_owner(qp);
+
+			if (owner && !list_has(owners, owner))
+				list_add(owners, owner);
+		}
+	}
+	return true;
+}

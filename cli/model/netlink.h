@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* What the kernel tells only over netlink. */
+#ifndef TBV_MODEL_NETLINK_H
+#define TBV_MODEL_NETLINK_H
+
+#include "util/text.h"
+
+#define PRIORITIES 8
+
+/* The interface by which a packet to the address @text would leave, or NULL. */
+const char *route_interface(const char *text);
+
+struct lossless {
+	bool has_pfc;
+	uint8_t pfc_priorities;
+	uint64_t pauses[PRIORITIES];
+	/* The priority of each DSCP; -1 where it has no entry. */
+	int8_t dscp_priority[64];
+};
+
+bool read_lossless(const char *interface, struct lossless *lossless);
+
+/* The best link mode that both ends offer, in Gb/s, or -1. */
+double best_common_gbps(const char *interface);
+
+/*
+ * Adds to @owners each kernel module or process, other than this one's
+ * descendants, that has a connected QP on @device.
+ */
+bool add_foreign_qp_owners(const char *device, struct list *owners);
+
+#endif

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Telling NetworkManager or systemd-networkd what tbv up wants. */
+#ifndef TBV_SETUP_MANAGER_H
+#define TBV_SETUP_MANAGER_H
+
+#include "model/network.h"
+
+enum manager {
+	MANAGER_NONE,
+	MANAGER_NETWORKMANAGER,
+	MANAGER_NETWORKD
+};
+
+struct network_wish {
+	struct address address;
+	int mtu;
+	bool persist;
+	bool trust;
+	bool dry_run;
+};
+
+enum manager running_manager(void);
+/*
+ * Keeps the manager from raising the idle thunderbolt-net @interfaces, or with
+ * @all_of_them any that thunderbolt-net will ever make.
+ */
+void manager_leave_alone(enum manager manager, const struct list *interfaces,
+			 bool all_of_them, bool persist);
+/* Gives false if the manager does not look after tbv0. */
+bool manager_configure(enum manager manager, const struct network_wish *wish);
+
+#endif

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Makes each change to the system, and keeps the record that undoes it. */
+#include "setup/undo.h"
+
+#include "util/files.h"
+#include "util/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define COMMAND_SECONDS 120
+#define FILE_MARK "# Written by tbv up; tbv down removes it.\n"
+
+static json_object *state;
+static bool pretending;
+
+static const char *this_boot(void)
+{
+	return file_text("/proc/sys/kernel/random/boot_id");
+}
+
+static void take_lock(void)
+{
+	const char *path = system_path("/run/tbv.lock");
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd < 0 || flock(fd, LOCK_EX))
+		die("cannot lock %s: %s", path, strerror(errno));
+}
+
+static void forget_earlier_boots(void)
+{
+	json_object *steps = get_member(state, "undo");
+
+	if (same(get_text(state, "boot"), this_boot()))
+		return;
+	for (size_t i = array_length(steps); i--;)
+		if (!get_flag(json_object_array_get_idx(steps, i), "lasts"))
+			json_object_array_del_idx(steps, i, 1);
+	if (!get_flag(state, "persist"))
+		put_flag(state, "trust", false);
+}
+
+json_object *open_changes(bool dry_run)
+{
+	const char *text;
+
+	pretending = dry_run;
+	if (!dry_run && geteuid())
+		die("this needs root; try sudo, or --dry-run to see the changes");
+	if (!dry_run)
+		take_lock();
+	umask(022);
+	text = file_text(STATE_FILE);
+	state = parse_json(text ?: "{\"undo\":[]}");
+	if (!json_object_is_type(get_member(state, "undo"), json_type_array))
+		die(STATE_FILE
+		    " is damaged; undo its steps by hand and delete it");
+	forget_earlier_boots();
+	put_text(state, "boot", this_boot());
+	return state;
+}
+
+void save_changes(void)
+{
+	if (pretending)
+		return;
+	make_folders(parent_folder(system_path(STATE_FILE)));
+	file_write(system_path(STATE_FILE), format("%s\n", json_text(state)));
+}
+
+void make_changes_last(void)
+{
+	json_object *step;
+
+	put_flag(state, "persist", true);
+	for_each_item(step, get_member(state, "undo"))
+		put_flag(step, "lasts", true);
+}
+
+static void announce(const char *text)
+{
+	printf("%s %s\n", paint(BOLD, "[#]"), plain(text));
+}
+
+const char *try_change(const char *const *command)
+{
+	struct outcome outcome;
+
+	announce(shell_line(command));
+	if (pretending)
+		return NULL;
+	outcome = capture(command, COMMAND_SECONDS);
+	return outcome.status ? outcome_reason(&outcome) : NULL;
+}
+
+static json_object *add_step(const char *const *undo, const char *needs,
+			     bool lasts)
+{
+	json_object *steps = get_member(state, "undo"), *step;
+
+	for_each_item(step, steps)
+		if (same(shell_line(get_words(step, "run").item),
+			 shell_line(undo)))
+			return step;
+	step = append_object(steps);
+	put_words(step, "run", undo);
+	put_text(step, "needs", needs);
+	put_flag(step, "lasts", lasts || get_flag(state, "persist"));
+	return step;
+}
+
+void record_undo(const char *const *undo, const char *needs,
+		 enum undo_kind kind)
+{
+	json_object *step = add_step(undo, needs, kind == UNDO_ANY_BOOT);
+
+	put_flag(step, "first", kind == UNDO_FIRST);
+	put_flag(step, "optional", kind == UNDO_IF_POSSIBLE);
+	save_changes();
+}
+
+void change(const char *const *command, const char *const *undo,
+	    const char *needs)
+{
+	const char *reason = try_change(command);
+
+	if (reason)
+		die("%s failed: %s; tbv down undoes the steps before it",
+		    command[0], reason);
+	if (undo)
+		record_undo(undo, needs, UNDO_PLAIN);
+}
+
+bool change_file(const char *path, const char *text, const char *const *then)
+{
+	const char *old = file_text("%s", path),
+		   *whole = format(FILE_MARK "%s", text);
+	mode_t mask;
+
+	if (old && !starts_with(old, FILE_MARK))
+		die("%s exists and is not tbv's; move it away first", path);
+	put_words(add_step(WORDS("rm", system_path(path)), path, false), "then",
+		  then);
+	save_changes();
+	if (old && same(format("%s\n", old), whole))
+		return false;
+	announce(format("write %s", path));
+	if (pretending)
+		return true;
+	make_folders(parent_folder(system_path(path)));
+	/* NetworkManager ignores a profile that others can read. */
+	mask = umask(contains(path, ".nmconnection") ? 077 : 022);
+	file_write(system_path(path), whole);
+	umask(mask);
+	return true;
+}
+
+static bool undo_step(json_object *step)
+{
+	struct list run = get_words(step, "run"),
+		    then = get_words(step, "then");
+	const char *needs = get_text(step, "needs"), *reason;
+
+	if (!run.count || (needs && !file_exists("%s", needs)))
+		return true;
+	reason = try_change(run.item);
+	if (reason) {
+		notice("%s failed: %s", run.item[0], reason);
+		return get_flag(step, "optional");
+	}
+	/* A service that is not running has nothing to read again. */
+	reason = then.count ? try_change(then.item) : NULL;
+	if (reason)
+		notice("%s: %s", then.item[0], reason);
+	return true;
+}
+
+static void undo_steps(json_object *steps, bool first)
+{
+	for (size_t i = array_length(steps); i--;) {
+		json_object *step = json_object_array_get_idx(steps, i);
+
+		if (get_flag(step, "first") != first || !undo_step(step))
+			continue;
+		json_object_array_del_idx(steps, i, 1);
+		save_changes();
+	}
+}
+
+int undo_changes(void)
+{
+	json_object *steps = get_member(state, "undo");
+
+	if (!array_length(steps))
+		puts("tbv up has changed nothing.");
+	put_flag(state, "persist", false);
+	put_flag(state, "trust", false);
+	undo_steps(steps, true);
+	undo_steps(steps, false);
+	if (!array_length(steps) && !pretending) {
+		unlink(system_path(STATE_FILE));
+		rmdir(parent_folder(system_path(STATE_FILE)));
+	}
+	return array_length(steps);
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads and writes small files. */
+#include "util/files.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *system_root(void)
+{
+	static char root[PATH_MAX];
+	const char *given = getenv("TBV_SYSROOT");
+
+	if (given && *given && !*root && !realpath(given, root))
+		die("TBV_SYSROOT: %s: %s", given, strerror(errno));
+	return same(root, "/") ? "" : root;
+}
+
+bool system_is_live(void)
+{
+	return !*system_root();
+}
+
+const char *system_path(const char *path)
+{
+	return format("%s%s", system_root(), path);
+}
+
+const char *file_text(const char *pattern, ...)
+{
+	FILE *file = fopen(system_path(FORMAT_ARGUMENTS(pattern)), "re");
+	const char *result = NULL;
+	char *text = NULL;
+	size_t room = 0;
+	ssize_t length;
+
+	if (!file)
+		return NULL;
+	length = getdelim(&text, &room, '\0', file);
+	while (length > 0 && isspace((unsigned char)text[length - 1]))
+		length--;
+	if (!ferror(file))
+		result = length > 0 ? format("%.*s", (int)length, text) : "";
+	free(text);
+	fclose(file);
+	return result;
+}
+
+long long file_number(const char *pattern, ...)
+{
+	const char *text = file_text("%s", FORMAT_ARGUMENTS(pattern));
+
+	if (!text || !isdigit((unsigned char)*text))
+		return -1;
+	return strtoll(text, NULL, starts_with(text, "0x") ? 16 : 10);
+}
+
+double file_real(const char *pattern, ...)
+{
+	const char *text = file_text("%s", FORMAT_ARGUMENTS(pattern));
+
+	return text && isdigit((unsigned char)*text) ? strtod(text, NULL) : -1;
+}
+
+bool file_exists(const char *pattern, ...)
+{
+	return access(system_path(FORMAT_ARGUMENTS(pattern)), F_OK) == 0;
+}
+
+const char *file_resolve(const char *pattern, ...)
+{
+	char path[PATH_MAX];
+
+	if (!realpath(system_path(FORMAT_ARGUMENTS(pattern)), path) ||
+	    !starts_with(path, system_root()))
+		return NULL;
+	return format("%s", path + strlen(system_root()));
+}
+
+struct list file_names(const char *folder, const char *match)
+{
+	struct list names = {};
+	struct dirent **entries;
+	int count = scandir(system_path(folder), &entries, NULL, versionsort);
+
+	for (int i = 0; i < count; i++) {
+		if (fnmatch(match, entries[i]->d_name, FNM_PERIOD) == 0)
+			list_add(&names, format("%s", entries[i]->d_name));
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+	return names;
+}
+
+const char *base_name(const char *path)
+{
+	const char *slash = path ? strrchr(path, '/') : NULL;
+
+	return slash ? slash + 1 : path;
+}
+
+const char *parent_folder(const char *path)
+{
+	const char *slash = path ? strrchr(path, '/') : NULL;
+
+	if (!slash || slash == path)
+		return NULL;
+	return format("%.*s", (int)(slash - path), path);
+}
+
+const char *line_after(const char *text, const char *key)
+{
+	struct list lines = split(text, "\r\n");
+
+	for (size_t i = 0; i < lines.count; i++) {
+		const char *rest = lines.item[i];
+
+		if (!starts_with(rest, key))
+			continue;
+		rest += strlen(key);
+		return rest + strspn(rest, " \t");
+	}
+	return NULL;
+}
+
+void make_folders(const char *path)
+{
+	if (!path || access(path, F_OK) == 0)
+		return;
+	make_folders(parent_folder(path));
+	if (mkdir(path, 0755) && errno != EEXIST)
+		die("cannot create %s: %s", path, strerror(errno));
+}
+
+void file_write(const char *path, const char *text)
+{
+	char *draft = format("%s.new.%d", path, getpid());
+	struct stat status;
+	bool in_place, written;
+	FILE *file;
+
+	/* A rename would replace a link or a device such as /dev/stdout. */
+	in_place = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
+	file = in_place ? fopen(path, "we") : fopen(draft, "wxe");
+	if (!file)
+		die("cannot write %s: %s", path, strerror(errno));
+	written = fputs(text, file) >= 0 && fflush(file) == 0 &&
+		  (in_place || fsync(fileno(file)) == 0);
+	if (fclose(file) || !written || (!in_place && rename(draft, path))) {
+		int error = errno;
+
+		unlink(draft);
+		die("cannot write %s: %s", path, strerror(error));
+	}
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* The system's files. Reads are under $TBV_SYSROOT where that is set. */
+#ifndef TBV_UTIL_FILES_H
+#define TBV_UTIL_FILES_H
+
+#include "util/text.h"
+
+/* False under $TBV_SYSROOT, where the running kernel has nothing to tell. */
+bool system_is_live(void);
+const char *system_path(const char *path);
+
+/* Without trailing white space; NULL if it cannot be read. */
+const char *file_text(const char *pattern, ...) PRINTF_LIKE(1);
+/* The leading number, decimal or 0x; -1 if there is none. */
+long long file_number(const char *pattern, ...) PRINTF_LIKE(1);
+double file_real(const char *pattern, ...) PRINTF_LIKE(1);
+bool file_exists(const char *pattern, ...) PRINTF_LIKE(1);
+/* With every link followed; NULL if it leads nowhere. */
+const char *file_resolve(const char *pattern, ...) PRINTF_LIKE(1);
+/* The names in @folder that match a shell pattern, in natural order. */
+struct list file_names(const char *folder, const char *match);
+
+/* Both give NULL for NULL; parent_folder() also at the top. */
+const char *base_name(const char *path);
+const char *parent_folder(const char *path);
+/* What follows @key on the first line of @text that starts with it. */
+const char *line_after(const char *text, const char *key);
+
+void make_folders(const char *path);
+/* Replaces the file as a whole or not at all, and dies if it cannot. */
+void file_write(const char *path, const char *text);
+
+#endif

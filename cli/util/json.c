@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Typed access to the objects of json-c. */
+#include "util/json.h"
+
+#include <math.h>
+
+json_object *keep_object(json_object *object)
+{
+	static json_object *kept;
+
+	if (!kept)
+		kept = json_object_new_array();
+	json_object_array_add(kept, object);
+	return object;
+}
+
+json_object *new_object(void)
+{
+	return keep_object(json_object_new_object());
+}
+
+json_object *parse_json(const char *text)
+{
+	return keep_object(text ? json_tokener_parse(text) : NULL);
+}
+
+void put_text(json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(
+		object, key, text ? json_object_new_string(plain(text)) : NULL);
+}
+
+void put_whole(json_object *object, const char *key, long long number)
+{
+	json_object_object_add(
+		object, key, number < 0 ? NULL : json_object_new_int64(number));
+}
+
+void put_real(json_object *object, const char *key, double number)
+{
+	json_object *value = NULL;
+
+	if (number >= 0 && isfinite(number))
+		value = json_object_new_double_s(number,
+						 format("%.6g", number));
+	json_object_object_add(object, key, value);
+}
+
+void put_flag(json_object *object, const char *key, bool flag)
+{
+	json_object_object_add(object, key, json_object_new_boolean(flag));
+}
+
+void put_words(json_object *object, const char *key, const char *const *words)
+{
+	json_object *array = put_array(object, key);
+
+	for (; words && *words; words++)
+		json_object_array_add(array, json_object_new_string(*words));
+}
+
+void put_shared(json_object *object, const char *key, json_object *value)
+{
+	json_object_object_add(object, key, json_object_get(value));
+}
+
+json_object *put_object(json_object *object, const char *key)
+{
+	json_object *member = json_object_new_object();
+
+	json_object_object_add(object, key, member);
+	return member;
+}
+
+json_object *put_array(json_object *object, const char *key)
+{
+	json_object *member = json_object_new_array();
+
+	json_object_object_add(object, key, member);
+	return member;
+}
+
+json_object *append_object(json_object *array)
+{
+	json_object *item = json_object_new_object();
+
+	json_object_array_add(array, item);
+	return item;
+}
+
+json_object *get_member(json_object *object, const char *key)
+{
+	json_object *member = NULL;
+
+	json_object_object_get_ex(object, key, &member);
+	return member;
+}
+
+static json_object *get_typed(json_object *object, const char *key,
+			      json_type type)
+{
+	json_object *member = get_member(object, key);
+
+	return json_object_is_type(member, type) ? member : NULL;
+}
+
+const char *get_text(json_object *object, const char *key)
+{
+	json_object *member = get_typed(object, key, json_type_string);
+
+	return member ? plain(json_object_get_string(member)) : NULL;
+}
+
+long long get_whole(json_object *object, const char *key)
+{
+	json_object *member = get_typed(object, key, json_type_int);
+
+	return member ? json_object_get_int64(member) : -1;
+}
+
+double get_real(json_object *object, const char *key)
+{
+	json_object *member = get_typed(object, key, json_type_double);
+
+	return member ? json_object_get_double(member) :
+			(double)get_whole(object, key);
+}
+
+bool get_flag(json_object *object, const char *key)
+{
+	return json_object_get_boolean(
+		get_typed(object, key, json_type_boolean));
+}
+
+struct list get_words(json_object *object, const char *key)
+{
+	json_object *array = get_member(object, key), *item;
+	struct list words = {};
+
+	for_each_item(item, array)
+		list_add(&words,
+			 format("%s", json_object_get_string(item) ?: ""));
+	return words;
+}
+
+size_t array_length(json_object *array)
+{
+	if (!json_object_is_type(array, json_type_array))
+		return 0;
+	return json_object_array_length(array);
+}
+
+const char *json_text(json_object *object)
+{
+	return json_object_to_json_string_ext(
+		object, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+				JSON_C_TO_STRING_NOSLASHESCAPE);
+}

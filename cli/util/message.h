@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Messages between two tbv processes, over a pipe or a socket. */
+#ifndef TBV_UTIL_MESSAGE_H
+#define TBV_UTIL_MESSAGE_H
+
+#include "util/json.h"
+
+/* A message is an object on one line. Sending releases it. */
+bool send_message(int fd, json_object *message);
+/*
+ * Skips other lines, such as a login script's. Gives NULL at the end of the
+ * input (errno is EPIPE) or of @seconds (ETIMEDOUT). The caller releases it.
+ */
+json_object *receive_message(int fd, double seconds);
+
+#endif

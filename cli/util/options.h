@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Command lines: options, operands, help and misuse. */
+#ifndef TBV_UTIL_OPTIONS_H
+#define TBV_UTIL_OPTIONS_H
+
+#include "util/text.h"
+
+/* One of @flag and @value is set. A table ends with an empty entry. */
+struct option_spec {
+	const char *name;
+	const char *argument;
+	const char *help;
+	bool *flag;
+	const char **value;
+};
+
+#define FLAG(name, target, help) { name, NULL, help, .flag = (target) }
+#define VALUE(name, argument, target, help) \
+	{ name, argument, help, .value = (target) }
+#define JSON_FLAG(target) FLAG("json", target, "print the report as JSON")
+#define DEVICE_VALUE(target)                     \
+	VALUE("device", "DEVICE[:PORT]", target, \
+	      "the RDMA device; by default the best active one")
+
+struct command {
+	const char *name;
+	const char *operands;
+	/* NULL for those that tbv itself runs on other hosts. */
+	const char *summary;
+	int (*run)(int argc, char **argv);
+	/* How many operands may come before "--". */
+	size_t most_operands;
+	/* Whether what follows "--" is for another program. */
+	bool passes_on;
+};
+
+struct operands {
+	struct list own;
+	struct list passed_on;
+};
+
+extern const struct command *current_command;
+
+struct operands parse_options(int argc, char **argv,
+			      const struct option_spec *specs);
+void misuse(const char *pattern, ...) PRINTF_LIKE(1) NO_RETURN;
+
+/* Each gives @otherwise for a NULL @text, and ends the program on a bad one. */
+double option_real(const char *name, const char *text, double otherwise,
+		   double least, double most);
+long option_whole(const char *name, const char *text, long otherwise,
+		  long least, long most);
+long long option_bytes(const char *name, const char *text, long long otherwise);
+/* The index of @text among @choices; the first is the default. */
+int option_choice(const char *name, const char *text,
+		  const char *const *choices);
+
+#endif

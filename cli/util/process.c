@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Starts other programs and waits for them. */
+#include "util/process.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAX_SPOOL_BYTES (4 * MIB)
+
+volatile sig_atomic_t stop_signal;
+
+double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+bool wait_readable(int fd, double seconds)
+{
+	struct pollfd wanted = { .fd = fd, .events = POLLIN };
+	double ms = seconds > 0 ? seconds * 1000 + 1 : 0;
+	int ready = poll(&wanted, 1, ms < INT_MAX ? (int)ms : -1);
+
+	if (!ready)
+		errno = ETIMEDOUT;
+	return ready > 0;
+}
+
+void pause_for(double seconds)
+{
+	wait_readable(-1, seconds);
+}
+
+bool write_all(int fd, const void *data, size_t size)
+{
+	while (size) {
+		ssize_t written = write(fd, data, size);
+
+		if (written < 0)
+			return false;
+		data = (const char *)data + written;
+		size -= written;
+	}
+	return true;
+}
+
+static void note_signal(int number)
+{
+	stop_signal = number;
+}
+
+void catch_stop_signals(void)
+{
+	struct sigaction action = { .sa_handler = note_signal,
+				    .sa_flags = SA_RESTART },
+			 hangup;
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+	/* nohup's choice stands. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+}
+
+const char *host_name(void)
+{
+	char name[HOST_NAME_MAX + 1] = "";
+
+	gethostname(name, sizeof(name) - 1);
+	return plain(name);
+}
+
+const char *find_program(const char *name)
+{
+	struct list folders = split(getenv("PATH"), ":");
+
+	list_extend(&folders, WORDS("/usr/local/sbin", "/usr/sbin", "/sbin"));
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *path = format("%s/%s", folders.item[i], name);
+
+		if (access(path, X_OK) == 0)
+			return path;
+	}
+	return NULL;
+}
+
+pid_t spawn(const char *const *argv, int input, int output, int errors,
+	    bool own_group)
+{
+	const char *path = strchr(argv[0], '/') ? NULL : find_program(argv[0]);
+	const int sources[] = { input, output, errors };
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	sigset_t defaults;
+	pid_t pid;
+	int error;
+
+	posix_spawn_file_actions_init(&actions);
+	for (int fd = 0; fd < (int)ARRAY_SIZE(sources); fd++) {
+		if (sources[fd] < 0)
+			posix_spawn_file_actions_addopen(
+				&actions, fd, "/dev/null", O_RDWR, 0);
+		else if (sources[fd] != fd)
+			posix_spawn_file_actions_adddup2(&actions, sources[fd],
+							 fd);
+	}
+	sigemptyset(&defaults);
+	sigaddset(&defaults, SIGPIPE);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigdefault(&attributes, &defaults);
+	posix_spawnattr_setflags(
+		&attributes, POSIX_SPAWN_SETSIGDEF |
+				     (own_group ? POSIX_SPAWN_SETPGROUP : 0));
+	fflush(NULL);
+	error = posix_spawnp(&pid, path ?: argv[0], &actions, &attributes,
+			     (char *const *)argv, environ);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&actions);
+	errno = error;
+	return error ? -1 : pid;
+}
+
+int shell_status(int wait_status)
+{
+	return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) :
+					128 + WTERMSIG(wait_status);
+}
+
+bool child_is_running(pid_t pid)
+{
+	siginfo_t ended = {};
+
+	return !waitid(P_PID, pid, &ended, WEXITED | WNOHANG | WNOWAIT) &&
+	       !ended.si_pid;
+}
+
+int wait_for_child(pid_t pid, double seconds)
+{
+	double deadline = now() + seconds;
+	int status = 0;
+
+	while (waitpid(pid, &status, WNOHANG) == 0) {
+		if (now() > deadline) {
+			kill(pid, SIGKILL);
+			waitpid(pid, NULL, 0);
+			return STATUS_TIMED_OUT;
+		}
+		pause_for(0.005);
+	}
+	return shell_status(status);
+}
+
+int open_spool(void)
+{
+	int fd = memfd_create("tbv", MFD_CLOEXEC);
+
+	if (fd < 0)
+		die("cannot create a file in memory: %s", strerror(errno));
+	return fd;
+}
+
+const char *close_spool(int fd)
+{
+	off_t size = lseek(fd, 0, SEEK_END);
+	ssize_t length = size < MAX_SPOOL_BYTES ? size : MAX_SPOOL_BYTES;
+	char *text = scratch(length + 1);
+
+	length = pread(fd, text, length, size - length);
+	while (length > 0 && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	close(fd);
+	return text;
+}
+
+struct outcome capture(const char *const *argv, double seconds)
+{
+	int output = open_spool(), errors = open_spool();
+	struct outcome outcome = { .status = STATUS_NOT_FOUND };
+	const char *locale = getenv("LC_ALL");
+	pid_t pid;
+
+	setenv("LC_ALL", "C", 1);
+	pid = spawn(argv, -1, output, errors, false);
+	if (pid < 0)
+		dprintf(errors, "cannot run %s: %s", argv[0], strerror(errno));
+	else
+		outcome.status = wait_for_child(pid, seconds);
+	if (locale)
+		setenv("LC_ALL", locale, 1);
+	else
+		unsetenv("LC_ALL");
+	outcome.output = close_spool(output);
+	outcome.errors = close_spool(errors);
+	return outcome;
+}
+
+const char *outcome_reason(const struct outcome *outcome)
+{
+	struct list lines = split(
+		*outcome->errors ? outcome->errors : outcome->output, "\r\n");
+
+	if (outcome->status == STATUS_TIMED_OUT)
+		return "it did not end in time";
+	if (!lines.count)
+		return format("exit status %d", outcome->status);
+	return plain(lines.item[lines.count - 1]);
+}
+
+struct list process_ids(void)
+{
+	DIR *folder = opendir("/proc");
+	struct list ids = {};
+	struct dirent *entry;
+
+	if (!folder)
+		return ids;
+	while ((entry = readdir(folder)))
+		if (isdigit((unsigned char)*entry->d_name))
+			list_add(&ids, format("%s", entry->d_name));
+	closedir(folder);
+	return ids;
+}
+
+static pid_t parent_of(pid_t pid)
+{
+	FILE *file = fopen(format("/proc/%d/stat", pid), "re");
+	char text[256] = "";
+	const char *after_name;
+
+	if (!file)
+		return 0;
+	text[fread(text, 1, sizeof(text) - 1, file)] = '\0';
+	fclose(file);
+	/* "PID (NAME) STATE PARENT", where the name may hold anything. */
+	after_name = strrchr(text, ')');
+	return after_name && strlen(after_name) > 4 ? atoi(after_name + 4) : 0;
+}
+
+bool is_descendant(pid_t pid)
+{
+	while ((pid = parent_of(pid)) > 0)
+		if (pid == getpid())
+			return true;
+	return false;
+}
+
+void adopt_orphans(void)
+{
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1))
+		die("cannot become a subreaper: %s", strerror(errno));
+}

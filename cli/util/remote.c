@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Builds the ssh commands that run tbv on another host. */
+#include "util/remote.h"
+
+#include "util/options.h"
+#include "util/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+#include <wordexp.h>
+
+/* A toolbox sees the host's files, tbv among them, under /run/host. */
+static const char find_tbv[] =
+	"PATH=$PATH:/usr/local/bin:/run/host/usr/local/bin:/run/host/usr/bin; exec tbv \"$@\"";
+
+/* $0 is the container's name. */
+static const char enter_container[] =
+	"if labels=$(podman container inspect --format \"{{.Config.Labels}}\" "
+	"\"$0\" 2>/dev/null); then case $labels in "
+	"*containers.toolbox:true*) command -v toolbox >/dev/null && "
+	"exec toolbox run --container \"$0\" \"$@\";; esac; "
+	"exec podman exec -i \"$0\" \"$@\"; "
+	"elif command -v docker >/dev/null; then exec docker exec -i \"$0\" \"$@\"; fi; "
+	"echo \"there is no container named $0\" >&2; exit 125";
+
+void check_host_name(const char *host)
+{
+	if (!*host || *host == '-' || !same(plain(host), host) ||
+	    strpbrk(host, " '\"`$\\;&|<>(){}"))
+		misuse("'%s' is not a host name", host);
+}
+
+struct list ssh_command(const struct remote *remote)
+{
+	const char *given = remote->ssh ?: getenv("TBV_SSH") ?: "ssh";
+	struct list words = {};
+	wordexp_t parsed;
+
+	if (wordexp(given, &parsed, WRDE_NOCMD) || !parsed.we_wordc)
+		misuse("cannot read '%s' as an ssh command", given);
+	for (size_t i = 0; i < parsed.we_wordc; i++)
+		list_add(&words, format("%s", parsed.we_wordv[i]));
+	wordfree(&parsed);
+	list_extend(&words,
+		    WORDS("-T", "-o", "BatchMode=yes", "-o",
+			  "ConnectTimeout=15", "-o", "ServerAliveInterval=15",
+			  "--", remote->host));
+	return words;
+}
+
+struct list remote_tbv(const struct remote *remote,
+		       const char *const *arguments)
+{
+	struct list words = ssh_command(remote), command = {};
+
+	if (remote->container)
+		list_extend(&command, WORDS("sh", "-c", enter_container,
+					    remote->container));
+	list_extend(&command, WORDS("sh", "-c", find_tbv, "tbv"));
+	list_extend(&command, arguments);
+	list_add(&words, shell_line(command.item));
+	return words;
+}
+
+struct session open_session(const char *const *argv, int errors)
+{
+	int input[2], output[2];
+	pid_t pid;
+
+	if (pipe2(input, O_CLOEXEC) || pipe2(output, O_CLOEXEC))
+		die("cannot create a pipe: %s", strerror(errno));
+	pid = spawn(argv, input[0], output[1], errors, true);
+	if (pid < 0)
+		die("cannot run %s: %s", argv[0], strerror(errno));
+	close(input[0]);
+	close(output[1]);
+	return (struct session){ pid, input[1], output[0] };
+}

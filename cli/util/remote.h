@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* Running tbv on other hosts, through the user's own ssh. */
+#ifndef TBV_UTIL_REMOTE_H
+#define TBV_UTIL_REMOTE_H
+
+#include "util/json.h"
+
+#include <sys/types.h>
+
+#define SSH_VALUE(target)               \
+	VALUE("ssh", "COMMAND", target, \
+	      "in place of ssh, such as 'ssh -F FILE'; or $TBV_SSH")
+/* ssh's own failures, as against the remote command's. */
+#define STATUS_SSH_FAILED 255
+
+struct remote {
+	const char *host;
+	/* Each may be NULL. */
+	const char *ssh;
+	const char *container;
+};
+
+struct session {
+	pid_t pid;
+	int input;
+	int output;
+};
+
+/* Ends the program for a name that ssh would take for something else. */
+void check_host_name(const char *host);
+/* The words of the ssh command up to and with the host. */
+struct list ssh_command(const struct remote *remote);
+struct list remote_tbv(const struct remote *remote,
+		       const char *const *arguments);
+/* The session is out of the terminal's reach, so Ctrl-C does not cut it. */
+struct session open_session(const char *const *argv, int errors);
+
+#endif

@@ -73,7 +73,7 @@ static void look_for_foreign_qps(struct proof *proof)
 	scratch_release(mark);
 }
 
-static int watch_command(struct proof *proof, pid_t command)
+static int follow_command(struct proof *proof, pid_t command)
 {
 	for (unsigned int tick = 1;; tick++) {
 		int status;
@@ -106,7 +106,7 @@ static void run_command(struct proof *proof, const char *const *argv,
 	command = spawn(argv, STDIN_FILENO, output, STDERR_FILENO, false);
 	if (command < 0)
 		die("cannot run %s: %s", argv[0], strerror(errno));
-	proof->status = watch_command(proof, command);
+	proof->status = follow_command(proof, command);
 
 	after = read_traffic(proof->device);
 	proof->traffic = traffic_between(&before, &after);

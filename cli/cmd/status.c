@@ -36,17 +36,17 @@ static void describe_traffic(json_object *object, const char *key,
 
 static const char *cable_state(const struct cable *cable)
 {
-	if (cable->is_mac && !cable->offers_apple)
+	if (cable->is_apple && !cable->offers_apple)
 		return "RDMA is off on the Mac";
-	if (cable->is_mac)
-		return cable->mac_state		    ?:
-			       module_serves_macs() ? "not bound" :
-						      "Macs are not served";
+	if (cable->is_apple)
+		return cable->apple_state	     ?:
+			       module_serves_apple() ? "not bound" :
+						       "Macs are not served";
 	if (cable->state)
 		return cable->state;
 	if (cable->offers_ours)
-		return module_serves_only_macs() ? "only Macs are served" :
-						   "no driver on this host";
+		return module_serves_only_apple() ? "only Macs are served" :
+						    "no driver on this host";
 	return cable->offers_hellas ? "another driver on the far host" :
 				      "no driver on the far host";
 }
@@ -59,8 +59,8 @@ static void describe_cable(json_object *object, const struct cable *cable)
 	put_text(object, "host", cable->host);
 	put_text(object, "peer", cable->peer);
 	put_text(object, "state", cable_state(cable));
-	put_flag(object, "is_mac", cable->is_mac);
-	put_text(object, "mac_device", cable->mac_device);
+	put_flag(object, "is_mac", cable->is_apple);
+	put_text(object, "mac_device", cable->apple_device);
 	put_real(object, "lane_gbps", cable->lane_gbps);
 	put_whole(object, "lanes", cable->lanes);
 	put_whole(object, "rails_up", cable->rails_up);
@@ -166,7 +166,7 @@ static void print_bytes(json_object *object, const char *title,
 
 static void print_traffic(json_object *object)
 {
-	json_object *errors = get_member(object, "errors");
+	json_object *errors = get_value(object, "errors");
 	struct list found = {};
 
 	if (!errors)
@@ -199,7 +199,7 @@ static void print_device(json_object *device)
 
 static void print_cable(json_object *cable, const char *heading)
 {
-	json_object *rails = get_member(cable, "rails"), *rail;
+	json_object *rails = get_value(cable, "rails"), *rail;
 
 	printf("%s: %lld x %g Gb/s, %s", heading, get_whole(cable, "lanes"),
 	       get_real(cable, "lane_gbps"),
@@ -243,16 +243,16 @@ static void print_peer(json_object *peer, json_object *cables)
 
 static void print_status(json_object *report)
 {
-	json_object *devices = get_member(report, "devices"), *item;
-	json_object *peers = get_member(report, "peers");
-	json_object *cables = get_member(report, "cables");
+	json_object *devices = get_value(report, "devices"), *item;
+	json_object *peers = get_value(report, "peers");
+	json_object *cables = get_value(report, "cables");
 
 	for_each_item(item, devices)
 		print_device(item);
 	if (!array_length(devices))
 		puts("There is no RDMA device. Run tbv up, or see tbv doctor.");
-	if (get_member(report, "topology"))
-		draw_topology(get_member(report, "topology"));
+	if (get_value(report, "topology"))
+		draw_topology(get_value(report, "topology"));
 	for_each_item(item, peers)
 		print_peer(item, cables);
 	for_each_item(item, cables)
@@ -286,7 +286,7 @@ int status_main(int argc, char **argv)
 		void *mark = scratch_mark();
 
 		describe_over(report, seconds);
-		found = array_length(get_member(report, "devices"));
+		found = array_length(get_value(report, "devices"));
 		if (watch && !json)
 			fputs(isatty(STDOUT_FILENO) ? "\033[H\033[J" : "\n",
 			      stdout);

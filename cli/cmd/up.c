@@ -60,7 +60,7 @@ static void free_rails(enum manager manager, bool persist)
 			list_add(&raised, name);
 	}
 	manager_leave_alone(manager, &idle,
-			    !shared && !module_serves_macs() &&
+			    !shared && !module_serves_apple() &&
 				    idle.count == all.count,
 			    persist);
 	for (size_t i = 0; i < raised.count; i++)
@@ -74,7 +74,7 @@ static bool peers_have_settled(void)
 	for (size_t i = 0; i < fabric.cable_count; i++) {
 		const struct cable *cable = &fabric.cable[i];
 
-		if (cable->offers_ours && !module_serves_only_macs() &&
+		if (cable->offers_ours && !module_serves_only_apple() &&
 		    (!cable->state || same(cable->state, "login")))
 			return false;
 	}
@@ -265,7 +265,7 @@ static void print_result(const struct network_wish *wish)
 			       plural(fabric.peer[i].rails_up, "rail") :
 			       plural(fabric.peer[i].detours_up,
 				      "relayed route"));
-	if (has_only_macs(&fabric))
+	if (has_only_apple(&fabric))
 		puts("Every cable leads to a Mac, which does not use it. See tbv doctor.");
 	else if (!fabric.peer_count)
 		puts("There is no peer yet. Run tbv up on the other host.");

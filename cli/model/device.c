@@ -17,14 +17,14 @@ const char *module_parameter(const char *name)
 	return file_text("/sys/module/" USB4_MODULE "/parameters/%s", name);
 }
 
-bool module_serves_only_macs(void)
+bool module_serves_only_apple(void)
 {
 	return same(module_parameter("profile"), "mac_compat");
 }
 
-bool module_serves_macs(void)
+bool module_serves_apple(void)
 {
-	return module_serves_only_macs() ||
+	return module_serves_only_apple() ||
 	       same(module_parameter("profile"), "mixed");
 }
 

@@ -60,8 +60,8 @@ static inline bool is_our_modules(const struct device *device)
 
 /* Of our module; NULL if it is not loaded. */
 const char *module_parameter(const char *name);
-bool module_serves_macs(void);
-bool module_serves_only_macs(void);
+bool module_serves_apple(void);
+bool module_serves_only_apple(void);
 
 struct devices list_devices(void);
 /* @wanted is DEVICE[:PORT], an interface, or NULL for the best. May give NULL. */

@@ -87,8 +87,8 @@ static void read_apples_service(struct cable *cable, const char *service)
 	const char *folder = format("%s/ibverbs", service);
 
 	cable->offers_apple = true;
-	cable->mac_state = plain_file(folder, "state");
-	cable->mac_device = plain_file(folder, "ibdev");
+	cable->apple_state = plain_file(folder, "state");
+	cable->apple_device = plain_file(folder, "ibdev");
 }
 
 static void read_service(struct cable *cable, const char *service)
@@ -128,8 +128,8 @@ static void read_cable(struct cable *cable, const char *id)
 		read_service(cable, format("%s/%s", folder, services.item[i]));
 	if (cable->interface && interface_is_up(cable->interface))
 		cable->tbnet = cable->interface;
-	cable->is_mac = cable->vendor ? same(cable->vendor, "Apple Inc.") :
-					cable->offers_apple;
+	cable->is_apple = cable->vendor ? same(cable->vendor, "Apple Inc.") :
+					  cable->offers_apple;
 }
 
 struct fabric read_fabric(void)
@@ -147,10 +147,10 @@ struct fabric read_fabric(void)
 	return fabric;
 }
 
-bool has_only_macs(const struct fabric *fabric)
+bool has_only_apple(const struct fabric *fabric)
 {
 	for (size_t i = 0; i < fabric->cable_count; i++)
-		if (!fabric->cable[i].is_mac)
+		if (!fabric->cable[i].is_apple)
 			return false;
 	return fabric->cable_count;
 }
@@ -222,7 +222,7 @@ const char *interface_use(const char *interface)
 	struct fabric fabric = read_fabric();
 
 	for (size_t i = 0; i < fabric.cable_count; i++)
-		if (fabric.cable[i].is_mac &&
+		if (fabric.cable[i].is_apple &&
 		    same(fabric.cable[i].interface, interface))
 			return "it leads to a Mac";
 	if (uppers.count)

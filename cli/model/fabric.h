@@ -38,10 +38,10 @@ struct cable {
 	bool offers_hellas;
 	/* Linux hosts can offer Apple's service too. */
 	bool offers_apple;
-	bool is_mac;
+	bool is_apple;
 	/* Set once our driver is bound to that service. */
-	const char *mac_state;
-	const char *mac_device;
+	const char *apple_state;
+	const char *apple_device;
 
 	/* The rest is set once our driver is bound to the cable. */
 	const char *state;
@@ -69,7 +69,7 @@ struct peer read_peer(const char *id);
 bool module_is_loaded(void);
 bool has_thunderbolt(void);
 /* False with no cable at all. */
-bool has_only_macs(const struct fabric *fabric);
+bool has_only_apple(const struct fabric *fabric);
 
 /* The address that a host tries at its @attempt, from 0. */
 struct address automatic_address(const char *guid, int attempt);

@@ -100,7 +100,7 @@ static const struct nlattr *ask_once(int bus, const struct request *request)
 	return reply ? &reply->attributes : NULL;
 }
 
-static const struct nlattr *member(const struct nlattr *nest, int type)
+static const struct nlattr *attribute_in(const struct nlattr *nest, int type)
 {
 	const struct nlattr *item;
 
@@ -120,7 +120,7 @@ static bool copy_payload(void *to, size_t size, const struct nlattr *attribute)
 
 static long long number_in(const struct nlattr *nest, int type)
 {
-	const struct nlattr *attribute = member(nest, type);
+	const struct nlattr *attribute = attribute_in(nest, type);
 
 	switch (attribute ? mnl_attr_get_payload_len(attribute) : 0) {
 	case 1:
@@ -135,7 +135,7 @@ static long long number_in(const struct nlattr *nest, int type)
 
 static const char *text_in(const struct nlattr *nest, int type)
 {
-	const struct nlattr *attribute = member(nest, type);
+	const struct nlattr *attribute = attribute_in(nest, type);
 
 	if (!attribute)
 		return NULL;
@@ -173,14 +173,14 @@ bool read_lossless(const char *interface, struct lossless *lossless)
 	if (!mnl_attr_put_strz_check(request.header, REQUEST_BYTES,
 				     DCB_ATTR_IFNAME, interface))
 		return false;
-	ieee = member(ask_once(NETLINK_ROUTE, &request), DCB_ATTR_IEEE);
+	ieee = attribute_in(ask_once(NETLINK_ROUTE, &request), DCB_ATTR_IEEE);
 	lossless->has_pfc = copy_payload(&pfc, sizeof(pfc),
-					 member(ieee, DCB_ATTR_IEEE_PFC));
+					 attribute_in(ieee, DCB_ATTR_IEEE_PFC));
 	lossless->pfc_priorities = pfc.pfc_en;
 	for (int i = 0; i < PRIORITIES; i++)
 		lossless->pauses[i] = pfc.requests[i] + pfc.indications[i];
 	memset(lossless->dscp_priority, -1, sizeof(lossless->dscp_priority));
-	table = member(ieee, DCB_ATTR_IEEE_APP_TABLE);
+	table = attribute_in(ieee, DCB_ATTR_IEEE_APP_TABLE);
 	for_each_nested(entry, table)
 		if (copy_payload(&app, sizeof(app), entry) &&
 		    app.selector == IEEE_8021QAZ_APP_SEL_DSCP &&
@@ -203,12 +203,13 @@ static struct request new_generic_request(int family, int command)
 /* The modes that are on, by names such as "100000baseCR4/Full". */
 static struct list link_modes(const struct nlattr *set)
 {
-	const struct nlattr *bits = member(set, ETHTOOL_A_BITSET_BITS), *bit;
+	const struct nlattr *bits = attribute_in(set, ETHTOOL_A_BITSET_BITS),
+			    *bit;
 	struct list names = {};
 
 	for_each_nested(bit, bits)
-		if (member(set, ETHTOOL_A_BITSET_NOMASK) ||
-		    member(bit, ETHTOOL_A_BITSET_BIT_VALUE))
+		if (attribute_in(set, ETHTOOL_A_BITSET_NOMASK) ||
+		    attribute_in(bit, ETHTOOL_A_BITSET_BIT_VALUE))
 			list_add(&names,
 				 text_in(bit, ETHTOOL_A_BITSET_BIT_NAME) ?: "");
 	return names;
@@ -235,8 +236,8 @@ double best_common_gbps(const char *interface)
 	mnl_attr_put_strz(request.header, ETHTOOL_A_HEADER_DEV_NAME, interface);
 	mnl_attr_nest_end(request.header, nest);
 	modes = ask_once(NETLINK_GENERIC, &request);
-	ours = link_modes(member(modes, ETHTOOL_A_LINKMODES_OURS));
-	theirs = link_modes(member(modes, ETHTOOL_A_LINKMODES_PEER));
+	ours = link_modes(attribute_in(modes, ETHTOOL_A_LINKMODES_OURS));
+	theirs = link_modes(attribute_in(modes, ETHTOOL_A_LINKMODES_PEER));
 	for (size_t i = 0; i < ours.count; i++)
 		if (list_has(&theirs, ours.item[i]) &&
 		    atol(ours.item[i]) > best)
@@ -293,8 +294,8 @@ bool add_foreign_qp_owners(const char *device, struct list *owners)
 	mnl_attr_put_u32(request.header, RDMA_NLDEV_ATTR_DEV_INDEX, index);
 	for (const struct reply *at = ask(NETLINK_RDMA, &request); at;
 	     at = at->next) {
-		const struct nlattr *qps = member(&at->attributes,
-						  RDMA_NLDEV_ATTR_RES_QP),
+		const struct nlattr *qps = attribute_in(&at->attributes,
+							RDMA_NLDEV_ATTR_RES_QP),
 				    *qp;
 
 		for_each_nested(qp, qps) {

@@ -173,7 +173,7 @@ static void draw_arc(int from, int to)
 /* The hosts stand in a row, and each cable that skips some gets a line below. */
 void draw_topology(json_object *description)
 {
-	json_object *hosts = get_member(description, "hosts");
+	json_object *hosts = get_value(description, "hosts");
 	size_t count = array_length(hosts);
 	int *middle = scratch(count * sizeof(*middle)), column;
 

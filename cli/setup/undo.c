@@ -33,7 +33,7 @@ static void take_lock(void)
 
 static void forget_earlier_boots(void)
 {
-	json_object *steps = get_member(state, "undo");
+	json_object *steps = get_value(state, "undo");
 
 	if (same(get_text(state, "boot"), this_boot()))
 		return;
@@ -56,7 +56,7 @@ json_object *open_changes(bool dry_run)
 	umask(022);
 	text = file_text(STATE_FILE);
 	state = parse_json(text ?: "{\"undo\":[]}");
-	if (!json_object_is_type(get_member(state, "undo"), json_type_array))
+	if (!json_object_is_type(get_value(state, "undo"), json_type_array))
 		die(STATE_FILE
 		    " is damaged; undo its steps by hand and delete it");
 	forget_earlier_boots();
@@ -77,7 +77,7 @@ void make_changes_last(void)
 	json_object *step;
 
 	put_flag(state, "persist", true);
-	for_each_item(step, get_member(state, "undo"))
+	for_each_item(step, get_value(state, "undo"))
 		put_flag(step, "lasts", true);
 }
 
@@ -100,7 +100,7 @@ const char *try_change(const char *const *command)
 static json_object *add_step(const char *const *undo, const char *needs,
 			     bool lasts)
 {
-	json_object *steps = get_member(state, "undo"), *step;
+	json_object *steps = get_value(state, "undo"), *step;
 
 	for_each_item(step, steps)
 		if (same(shell_line(get_words(step, "run").item),
@@ -193,7 +193,7 @@ static void undo_steps(json_object *steps, bool first)
 
 int undo_changes(void)
 {
-	json_object *steps = get_member(state, "undo");
+	json_object *steps = get_value(state, "undo");
 
 	if (!array_length(steps))
 		puts("tbv up has changed nothing.");

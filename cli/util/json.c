@@ -66,18 +66,18 @@ void put_shared(json_object *object, const char *key, json_object *value)
 
 json_object *put_object(json_object *object, const char *key)
 {
-	json_object *member = json_object_new_object();
+	json_object *value = json_object_new_object();
 
-	json_object_object_add(object, key, member);
-	return member;
+	json_object_object_add(object, key, value);
+	return value;
 }
 
 json_object *put_array(json_object *object, const char *key)
 {
-	json_object *member = json_object_new_array();
+	json_object *value = json_object_new_array();
 
-	json_object_object_add(object, key, member);
-	return member;
+	json_object_object_add(object, key, value);
+	return value;
 }
 
 json_object *append_object(json_object *array)
@@ -88,42 +88,42 @@ json_object *append_object(json_object *array)
 	return item;
 }
 
-json_object *get_member(json_object *object, const char *key)
+json_object *get_value(json_object *object, const char *key)
 {
-	json_object *member = NULL;
+	json_object *value = NULL;
 
-	json_object_object_get_ex(object, key, &member);
-	return member;
+	json_object_object_get_ex(object, key, &value);
+	return value;
 }
 
 static json_object *get_typed(json_object *object, const char *key,
 			      json_type type)
 {
-	json_object *member = get_member(object, key);
+	json_object *value = get_value(object, key);
 
-	return json_object_is_type(member, type) ? member : NULL;
+	return json_object_is_type(value, type) ? value : NULL;
 }
 
 const char *get_text(json_object *object, const char *key)
 {
-	json_object *member = get_typed(object, key, json_type_string);
+	json_object *value = get_typed(object, key, json_type_string);
 
-	return member ? plain(json_object_get_string(member)) : NULL;
+	return value ? plain(json_object_get_string(value)) : NULL;
 }
 
 long long get_whole(json_object *object, const char *key)
 {
-	json_object *member = get_typed(object, key, json_type_int);
+	json_object *value = get_typed(object, key, json_type_int);
 
-	return member ? json_object_get_int64(member) : -1;
+	return value ? json_object_get_int64(value) : -1;
 }
 
 double get_real(json_object *object, const char *key)
 {
-	json_object *member = get_typed(object, key, json_type_double);
+	json_object *value = get_typed(object, key, json_type_double);
 
-	return member ? json_object_get_double(member) :
-			(double)get_whole(object, key);
+	return value ? json_object_get_double(value) :
+		       (double)get_whole(object, key);
 }
 
 bool get_flag(json_object *object, const char *key)
@@ -134,7 +134,7 @@ bool get_flag(json_object *object, const char *key)
 
 struct list get_words(json_object *object, const char *key)
 {
-	json_object *array = get_member(object, key), *item;
+	json_object *array = get_value(object, key), *item;
 	struct list words = {};
 
 	for_each_item(item, array)

@@ -25,7 +25,7 @@ json_object *put_array(json_object *object, const char *key);
 json_object *append_object(json_object *array);
 
 /* These take any object or NULL, and give "unknown" for a wrong type. */
-json_object *get_member(json_object *object, const char *key);
+json_object *get_value(json_object *object, const char *key);
 const char *get_text(json_object *object, const char *key);
 long long get_whole(json_object *object, const char *key);
 double get_real(json_object *object, const char *key);

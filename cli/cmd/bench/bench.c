@@ -121,7 +121,7 @@ static void serve(struct bench *bench)
 	if (!wants_table(bench))
 		return;
 	print_heading(bench->result);
-	for_each_item(row, get_member(bench->result, "rows"))
+	for_each_item(row, get_value(bench->result, "rows"))
 		print_row(row);
 }
 
@@ -181,7 +181,7 @@ static void meet_server(struct bench *bench)
 	end->control = call_server(bench);
 	hello = make_hello(end);
 	put_whole(hello, "largest", largest);
-	put_shared(bench->result, "client", get_member(hello, "node"));
+	put_shared(bench->result, "client", get_value(hello, "node"));
 	tell(end, hello);
 
 	hello = hear_hello(end);
@@ -196,9 +196,9 @@ static void meet_server(struct bench *bench)
 	if (get_real(hello, "ceiling_gbps") > 0 &&
 	    end->device->kind != KIND_USB4)
 		gbps = fmin(gbps, get_real(hello, "ceiling_gbps"));
-	put_shared(bench->result, "server", get_member(hello, "node"));
+	put_shared(bench->result, "server", get_value(hello, "node"));
 	put_real(bench->result, "link_gbps", gbps);
-	open_stream(bench, get_member(hello, "node"));
+	open_stream(bench, get_value(hello, "node"));
 	json_object_put(hello);
 }
 

@@ -38,9 +38,9 @@ static struct expectation expectation_for(json_object *node)
 
 void judge_result(json_object *result, double least_percent)
 {
-	json_object *rows = get_member(result, "rows"), *row, *smallest = NULL;
+	json_object *rows = get_value(result, "rows"), *row, *smallest = NULL;
 	struct expectation expected =
-		expectation_for(get_member(result, "client"));
+		expectation_for(get_value(result, "client"));
 	double peak = 0, largest = 0, link = get_real(result, "link_gbps"),
 	       percent, latency;
 	struct list advice = {};
@@ -84,7 +84,7 @@ void judge_result(json_object *result, double least_percent)
 static const char *node_text(json_object *result, const char *side,
 			     const char *key)
 {
-	return get_text(get_member(result, side), key) ?: "?";
+	return get_text(get_value(result, side), key) ?: "?";
 }
 
 const char *result_title(json_object *result)
@@ -162,7 +162,7 @@ const char *result_csv(json_object *result)
 	list_add(&cells, "client,server,device,bytes");
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		list_add(&cells, format(",%s", columns[i]));
-	for_each_item(row, get_member(result, "rows")) {
+	for_each_item(row, get_value(result, "rows")) {
 		list_add(&cells,
 			 format("\n%s,%s,%s,%lld",
 				csv_cell(node_text(result, "client", "host")),

@@ -161,7 +161,7 @@ const char *result_svg(json_object *result)
 		{ "Bandwidth (Gb/s)", "gbps", false,
 		  .left = PANEL_WIDTH + 2 * MARGIN },
 	};
-	json_object *rows = get_member(result, "rows");
+	json_object *rows = get_value(result, "rows");
 	struct list svg = {};
 
 	list_add(

@@ -83,7 +83,7 @@ static bool check_far_driver(const struct cable *cable)
 		finding(FAIL, check, "%s: that host has not loaded the driver",
 			name);
 		fix(format("run this on %s", cable->host), "sudo tbv up");
-	} else if (!cable->state && module_serves_only_macs()) {
+	} else if (!cable->state && module_serves_only_apple()) {
 		finding(FAIL, check, "%s: profile=mac_compat serves only Macs",
 			name);
 		fix("serve both", profile_command());
@@ -197,8 +197,8 @@ void check_cables(const struct exam *exam, json_object *report)
 		const struct cable *cable = &fabric.cable[i];
 
 		check_speed(cable);
-		if (cable->is_mac) {
-			check_mac(cable);
+		if (cable->is_apple) {
+			check_apple(cable);
 			continue;
 		}
 		if (check_far_driver(cable))

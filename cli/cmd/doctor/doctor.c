@@ -19,8 +19,8 @@ static void examine(json_object *report, const char *device,
 	if (is_our_modules(exam.device))
 		check_cables(&exam, report);
 	if (exam.device->kind == KIND_APPLE)
-		check_macs_port(exam.device);
-	else if (!only_macs_matter(exam.device))
+		check_apple_port(exam.device);
+	else if (!only_apple_matters(exam.device))
 		check_port(&exam);
 	if (exam.device->kind == KIND_CARD && !exam.device->infiniband &&
 	    exam.device->interface)

@@ -42,9 +42,9 @@ enum level level_of(double value, bool healthy, enum level otherwise);
 void check_software(struct exam *exam);
 /* Also adds "topology" to @report. */
 void check_cables(const struct exam *exam, json_object *report);
-void check_mac(const struct cable *cable);
-bool only_macs_matter(const struct device *device);
-void check_macs_port(const struct device *device);
+void check_apple(const struct cable *cable);
+bool only_apple_matters(const struct device *device);
+void check_apple_port(const struct device *device);
 void check_port(const struct exam *exam);
 void check_lossless(const struct exam *exam);
 void check_machine(const struct exam *exam);

@@ -127,7 +127,7 @@ static void explain_silence(const struct remote *peer,
 
 static const char *fact(json_object *node, const char *key)
 {
-	const char *text = json_object_get_string(get_member(node, key));
+	const char *text = json_object_get_string(get_value(node, key));
 
 	return text ? plain(text) : NULL;
 }

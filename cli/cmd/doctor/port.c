@@ -271,7 +271,7 @@ static void check_firewall(const char *interface)
 		    firewall_command(interface, firewall.kind == FIREWALL_UFW));
 }
 
-void check_macs_port(const struct device *device)
+void check_apple_port(const struct device *device)
 {
 	check_state(device);
 	check_errors(device);

@@ -455,7 +455,7 @@ void check_software(struct exam *exam)
 	check_memlock("self", "this session");
 	check_ray_memlock();
 	check_packages();
-	if (!only_macs_matter(device))
+	if (!only_apple_matters(device))
 		check_nccl_device(device);
 	check_selinux();
 }

@@ -77,7 +77,7 @@ static void print_host(json_object *host)
 	       paint_verdict(host), get_text(host, "evidence"));
 	if (get_text(host, "devices"))
 		printf("  devices: %s\n", get_text(host, "devices"));
-	for_each_item(remark, get_member(host, "remarks"))
+	for_each_item(remark, get_value(host, "remarks"))
 		printf("  %s\n", get_text(remark, "meaning"));
 	if (get_text(host, "other_warning"))
 		printf("  last other warning: %s\n",
@@ -109,10 +109,10 @@ static void print_report(json_object *report)
 
 	if (get_text(report, "library"))
 		puts(get_text(report, "library"));
-	for_each_item(host, get_member(report, "hosts"))
+	for_each_item(host, get_value(report, "hosts"))
 		print_host(host);
-	if (get_member(report, "table"))
-		print_table(get_member(report, "table"));
+	if (get_value(report, "table"))
+		print_table(get_value(report, "table"));
 	printf("verdict: %s: %s\n", paint_verdict(report),
 	       get_text(report, "summary"));
 }

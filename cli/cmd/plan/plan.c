@@ -227,7 +227,7 @@ static json_object *make_plan(struct cluster *cluster)
 	put_real(plan, "billion_parameters", cluster->billions);
 	plan_fabric(put_object(plan, "fabric"), cluster);
 	plan_uplink(put_object(plan, "uplink"), cluster);
-	usable = get_real(get_member(plan, "uplink"), "usable_gbps");
+	usable = get_real(get_value(plan, "uplink"), "usable_gbps");
 	transfers = put_array(plan, "transfers");
 	add_transfer(transfers, "weights", weights, usable);
 	add_transfer(transfers, "checkpoint",
@@ -256,7 +256,7 @@ static void print_uplink(json_object *uplink)
 
 static void print_plan(json_object *plan)
 {
-	json_object *fabric = get_member(plan, "fabric"), *transfer, *time;
+	json_object *fabric = get_value(plan, "fabric"), *transfer, *time;
 	struct list advice = get_words(fabric, "advice");
 
 	printf("%lld nodes with %s each, %s at %g Gb/s, for %s\n\n",
@@ -273,11 +273,11 @@ static void print_plan(json_object *plan)
 	printf("  At %g GB/s a node, collectives move %g Gb/s; none of it crosses the uplink.\n",
 	       get_real(fabric, "busbw_gbytes"),
 	       get_real(fabric, "internal_gbps"));
-	print_uplink(get_member(plan, "uplink"));
+	print_uplink(get_value(plan, "uplink"));
 	printf("\n%s for %gB parameters (TCP at MTU 1500 adds 6%%)\n",
 	       paint(BOLD, "Transfers"), get_real(plan, "billion_parameters"));
-	for_each_item(transfer, get_member(plan, "transfers")) {
-		json_object *times = get_member(transfer, "times");
+	for_each_item(transfer, get_value(plan, "transfers")) {
+		json_object *times = get_value(transfer, "times");
 
 		printf("  %-16s %6g GB", get_text(transfer, "what"),
 		       get_real(transfer, "gigabytes"));
@@ -424,6 +424,6 @@ int plan_main(int argc, char **argv)
 		puts(json_text(plan));
 	else if (!frr)
 		print_plan(plan);
-	return get_flag(get_member(plan, "uplink"), "enough") ? EXIT_SUCCESS :
-								EXIT_FINDING;
+	return get_flag(get_value(plan, "uplink"), "enough") ? EXIT_SUCCESS :
+							       EXIT_FINDING;
 }

@@ -6,7 +6,7 @@ static const char *own_guid(const struct member *member)
 {
 	json_object *host;
 
-	for_each_item(host, get_member(member->topology, "hosts"))
+	for_each_item(host, get_value(member->topology, "hosts"))
 		if (!get_whole(host, "hops"))
 			return get_text(host, "guid");
 	return NULL;
@@ -21,7 +21,7 @@ static const char *guid_at(json_object *hosts, size_t place)
 
 bool sort_into_ring(struct crew *crew)
 {
-	json_object *hosts = get_member(crew->member->topology, "hosts");
+	json_object *hosts = get_value(crew->member->topology, "hosts");
 	struct member *sorted = scratch(crew->count * sizeof(*sorted));
 	size_t places = array_length(hosts), start = 0, count = 0;
 

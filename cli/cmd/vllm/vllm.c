@@ -54,11 +54,11 @@ static json_object *run_doctor(const struct member *member)
 	outcome = capture(remote_tbv(&member->remote, words.item).item,
 			  DOCTOR_SECONDS);
 	report = parse_json(strchr(outcome.output, '{'));
-	if (!get_member(report, "checks"))
+	if (!get_value(report, "checks"))
 		die("cannot run tbv on %s%s: %s", host,
 		    member->remote.container ? " in the container" : "",
 		    outcome_reason(&outcome));
-	for_each_item(check, get_member(report, "checks"))
+	for_each_item(check, get_value(report, "checks"))
 		if (same(get_text(check, "status"), "fail") ||
 		    same(get_text(check, "status"), "warn"))
 			print_finding(check,
@@ -75,9 +75,9 @@ static void examine_hosts(void)
 
 	for (size_t i = 0; i < launch.crew.count; i++) {
 		json_object *report = run_doctor(&launch.crew.member[i]);
-		json_object *node = get_member(report, "node");
+		json_object *node = get_value(report, "node");
 
-		launch.crew.member[i].topology = get_member(report, "topology");
+		launch.crew.member[i].topology = get_value(report, "topology");
 		head = head ?: node;
 		if (!report)
 			continue;

@@ -11,12 +11,12 @@
 #define GID_INDEX 1
 
 /* Then usb4_rdma0 and tbv0 have no peer to be up for. */
-bool only_macs_matter(const struct device *device)
+bool only_apple_matters(const struct device *device)
 {
 	struct fabric fabric = read_fabric();
 
 	return device->kind == KIND_APPLE ||
-	       (device->kind == KIND_USB4 && has_only_macs(&fabric));
+	       (device->kind == KIND_USB4 && has_only_apple(&fabric));
 }
 
 const char *profile_command(void)
@@ -28,10 +28,10 @@ const char *profile_command(void)
 static bool check_services(const struct cable *cable)
 {
 	struct fabric fabric = read_fabric();
-	bool wanted = module_serves_macs();
+	bool wanted = module_serves_apple();
 
 	if (!wanted) {
-		finding(has_only_macs(&fabric) ? FAIL : WARN, "mac",
+		finding(has_only_apple(&fabric) ? FAIL : WARN, "mac",
 			"%s is a Mac, and the experimental transport for Macs is off",
 			cable->host);
 		fix("turn it on; the Mac needs " ON_THE_MAC, profile_command());
@@ -39,12 +39,12 @@ static bool check_services(const struct cable *cable)
 		finding(FAIL, "mac", "%s is a Mac that offers no RDMA",
 			cable->host);
 		fix("it needs " ON_THE_MAC, NULL);
-	} else if (!cable->mac_device) {
+	} else if (!cable->apple_device) {
 		finding(FAIL, "mac", "the driver is not bound to the Mac %s",
 			cable->host);
 		fix("replug the cable, and read dmesg", NULL);
 	}
-	return wanted && cable->mac_device;
+	return wanted && cable->apple_device;
 }
 
 static bool check_ip(const struct cable *cable, const struct device *device)
@@ -59,12 +59,12 @@ static bool check_ip(const struct cable *cable, const struct device *device)
 			cable->interface, cable->host);
 		fix("set it up", as_root(format("ip link set dev %s up",
 						shell_word(cable->interface))));
-	} else if (same(cable->mac_state, "no_tunnel")) {
+	} else if (same(cable->apple_state, "no_tunnel")) {
 		finding(FAIL, "mac", "no tunnel leads to the Mac %s",
 			cable->host);
 		fix("it needs a free ring pair beside thunderbolt-net's; dmesg says what failed",
 		    NULL);
-	} else if (!same(cable->mac_state, "up")) {
+	} else if (!same(cable->apple_state, "up")) {
 		finding(FAIL, "mac", "the Mac %s has not logged in on %s",
 			cable->host, cable->interface);
 		fix("it needs " ON_THE_MAC, NULL);
@@ -81,17 +81,17 @@ static bool check_ip(const struct cable *cable, const struct device *device)
 	return false;
 }
 
-void check_mac(const struct cable *cable)
+void check_apple(const struct cable *cable)
 {
 	const struct device *device;
 
 	if (!check_services(cable))
 		return;
-	device = find_device(cable->mac_device);
+	device = find_device(cable->apple_device);
 	if (!check_ip(cable, device))
 		return;
 	finding(PASS, "mac", "%s is up on %s; the Mac needs " ON_THE_MAC,
-		cable->host, cable->mac_device);
+		cable->host, cable->apple_device);
 
 	if (same(file_text("/sys/module/thunderbolt_net/parameters/e2e"),
 		 "Y")) {

@@ -85,19 +85,6 @@ void tbv_reply(struct tbv_channel *channel, const struct tbv_reply *reply,
 	tbv_unlock(&channel->lock);
 }
 
-/* Makes the slot that of @reply's connection, with nothing to send yet. */
-void tbv_reply_reserve(struct tbv_channel *channel,
-		       const struct tbv_reply *reply)
-{
-	struct tbv_reply_slot *slot = slot_of(channel, reply->dst_qpn);
-
-	tbv_lock(&channel->lock);
-	if (slot->unsent)
-		mark_sent(&channel->replies, slot);
-	slot->reply = *reply;
-	tbv_unlock(&channel->lock);
-}
-
 static bool is_between(const struct tbv_reply *reply, __le32 dst_qpn,
 		       __le32 src_qpn)
 {
@@ -115,28 +102,33 @@ void tbv_reply_last(struct tbv_channel *channel, const struct tbv_reply *reply)
 	tbv_unlock(&channel->lock);
 }
 
-/* Only a run's first refusal counts: it says where the requester rewinds to. */
-void tbv_refuse(const struct tbv_arrival *in, enum tbv_verdict verdict,
-		u8 rnr_timer)
+/*
+ * Answers a request that has no connection here. Only the slot still knows how
+ * much of its run was accepted. Where it does not, the requester has to probe.
+ */
+void tbv_reply_not_ready(const struct tbv_arrival *in)
 {
 	struct tbv_channel *channel = in->channel;
-	const struct tbv_reply refusal = {
+	struct tbv_reply refusal = {
 		.dst_qpn = cpu_to_le32(in->src_qpn),
 		.src_qpn = cpu_to_le32(in->dst_qpn),
 		.msn = cpu_to_le32(in->msn),
 		.run = cpu_to_le16(in->run),
-		.verdict = verdict,
-		.rnr_timer = rnr_timer,
+		.verdict = TBV_NOT_READY,
 	};
 	const struct tbv_reply *last =
 		&slot_of(channel, refusal.dst_qpn)->reply;
 
-	if (in->flags & TBV_PACKET_UNRELIABLE)
+	if (in->flags & TBV_PACKET_UNRELIABLE || in->withdrawn)
 		return;
 	tbv_lock(&channel->lock);
-	if (in->flags & TBV_PACKET_NEW_RUN || last->verdict == TBV_ACCEPTED ||
-	    last->dst_qpn != refusal.dst_qpn || last->run != refusal.run)
+	if (in->op == TBV_PACKET_PROBE) {
 		store(channel, &refusal, 0);
+	} else if (is_between(last, refusal.dst_qpn, refusal.src_qpn) &&
+		   last->run == refusal.run && last->verdict <= TBV_READY) {
+		refusal.msn = last->msn;
+		store(channel, &refusal, 0);
+	}
 	tbv_unlock(&channel->lock);
 }
 

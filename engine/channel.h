@@ -8,7 +8,8 @@
 #include "topology.h"
 
 #define TBV_DATAGRAM_QUEUE 128U
-#define TBV_DATAGRAM_SIZE (sizeof(struct tbv_route) + TBV_MAX_DATAGRAM)
+#define TBV_ROUTE_SIZE ((u32)sizeof(struct tbv_route))
+#define TBV_DATAGRAM_SIZE (TBV_ROUTE_SIZE + TBV_MAX_DATAGRAM)
 
 /*
  * Something that has packets to send. @fill builds one and returns the size of
@@ -27,6 +28,7 @@ struct tbv_arrival {
 	struct tbv_channel *channel;
 	u8 op;
 	u8 flags;
+	bool withdrawn;
 	u16 run;
 	u32 dst_qpn;
 	u32 src_qpn;
@@ -69,9 +71,13 @@ struct tbv_datagram {
 
 struct tbv_datagrams {
 	struct tbv_flow flow;
-	/* Guards @tail and the entry there. The link's send lock has @head. */
+	/* Guards all down to @tail, and the entry there. */
 	tbv_lock_t lock;
+	struct list_head waiting; /* QPs, for room, in the order that they came */
+	bool stuck; /* while the link's next frame is @stuck_at */
+	u32 stuck_at;
 	u32 tail;
+	/* Under the link's send lock. */
 	u32 head;
 	u32 sent;
 	struct tbv_datagram queue[TBV_DATAGRAM_QUEUE];
@@ -141,11 +147,8 @@ struct tbv_flow *tbv_flow_next(struct tbv_channel *channel);
 
 void tbv_reply(struct tbv_channel *channel, const struct tbv_reply *reply,
 	       u64 due);
-void tbv_reply_reserve(struct tbv_channel *channel,
-		       const struct tbv_reply *reply);
 void tbv_reply_last(struct tbv_channel *channel, const struct tbv_reply *reply);
-void tbv_refuse(const struct tbv_arrival *in, enum tbv_verdict verdict,
-		u8 rnr_timer);
+void tbv_reply_not_ready(const struct tbv_arrival *in);
 void tbv_replies_attach(struct tbv_channel *channel, struct tbv_packet *packet);
 int tbv_replies_fill(struct tbv_channel *channel, struct tbv_packet *packet);
 void tbv_replies_reset(struct tbv_channel *channel);

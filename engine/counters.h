@@ -17,6 +17,7 @@
 	X(STATUS_TX, status_tx)               \
 	X(FRAMES_RESENT, frames_resent)       \
 	X(RAIL_FAILURES, rail_failures)       \
+	X(RAIL_RESTS, rail_rests)             \
 	X(DROP_UD_QUEUE, drop_ud_queue_full)  \
 	X(LINK_RESETS, link_resets)           \
 	X(FRAMES_LOST, frames_lost)           \
@@ -28,6 +29,7 @@
 	X(DROP_RELAY_FULL, drop_relay_full)   \
 	X(DROP_NO_QP, drop_no_qp)             \
 	X(DROP_WRONG_PEER, drop_wrong_peer)   \
+	X(DROP_WRONG_PSN, drop_wrong_psn)     \
 	X(DROP_NOT_READY, drop_not_ready)     \
 	X(DROP_NO_RECEIVE, drop_no_receive)   \
 	X(DROP_BAD_QKEY, drop_bad_qkey)       \

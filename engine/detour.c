@@ -54,11 +54,21 @@ static void changed(struct tbv_rail *rail)
 	rail->detour->relay->ops->changed(rail);
 }
 
+static void recall(struct tbv_rail *rail)
+{
+	struct tbv_relay *relay = rail->detour->relay;
+
+	tbv_lock_bh(&relay->lock);
+	tbv_relay_recall(rail->detour);
+	tbv_unlock_bh(&relay->lock);
+}
+
 static const struct tbv_rail_ops rail_ops = {
 	.transmit = transmit,
 	.reap = reap,
 	.recycle = recycle,
 	.changed = changed,
+	.recall = recall,
 };
 
 static struct tbv_parcel *take_arrived(struct tbv_detour *detour)

@@ -16,6 +16,7 @@ void tbv_channel_init(struct tbv_channel *channel, struct tbv_host *host,
 	INIT_LIST_HEAD(&channel->flows);
 	INIT_LIST_HEAD(&channel->ether.flow.turn);
 	INIT_LIST_HEAD(&channel->datagrams.flow.turn);
+	INIT_LIST_HEAD(&channel->datagrams.waiting);
 	channel->ether.flow.fill = tbv_ether_fill;
 	channel->datagrams.flow.fill = tbv_datagram_fill;
 	channel->replies.due = TBV_NEVER;
@@ -43,7 +44,7 @@ void tbv_qp_init(struct tbv_qp *qp, u32 seed)
 	req->begun = seed;
 	req->tail = seed;
 	req->run = seed >> 16;
-	req->new_run = true;
+	req->allowance = TBV_FULL_ALLOWANCE;
 }
 
 /* Starts afresh, once the rails are removed and the QPs have lost the peer. */
@@ -58,6 +59,7 @@ void tbv_channel_reset(struct tbv_channel *channel)
 	tbv_lock(&link->tx.lock);
 	tbv_lock(&datagrams->lock);
 	datagrams->head = datagrams->tail;
+	datagrams->stuck = false;
 	datagrams->sent = 0;
 	datagrams->received = 0;
 	channel->ether.sent = 0;
@@ -109,14 +111,14 @@ static void unlock_connected(struct tbv_qp *qp)
 
 static void receive_connected(const struct tbv_arrival *in)
 {
-	bool is_request = in->op != TBV_PACKET_RESPONSE;
+	bool is_request = tbv_packet_is_request(in->op);
 	struct tbv_qp *qp = find_qp(in->channel, in->dst_qpn);
 
 	if (qp)
 		prefetchw(&qp->responder.offset);
 	if (!lock_connected(qp, in)) {
 		if (is_request)
-			tbv_refuse(in, TBV_NOT_READY, 0);
+			tbv_reply_not_ready(in);
 		return;
 	}
 	if (in->flags & TBV_PACKET_HAS_ACK && qp->type == TBV_QP_RC)
@@ -183,6 +185,8 @@ static bool parse(const struct tbv_frame *frame, struct tbv_arrival *in)
 		return false;
 	in->op = READ_ONCE(packet->op);
 	in->flags = READ_ONCE(packet->flags);
+	in->withdrawn = le16_to_cpu(READ_ONCE(header->seal.flags)) &
+			TBV_FRAME_WITHDRAWN;
 	in->run = le16_to_cpu(READ_ONCE(packet->run));
 	in->dst_qpn = le32_to_cpu(READ_ONCE(packet->dst_qpn));
 	in->src_qpn = le32_to_cpu(READ_ONCE(packet->src_qpn));
@@ -194,7 +198,7 @@ static bool parse(const struct tbv_frame *frame, struct tbv_arrival *in)
 	in->immediate = le32_to_cpu(READ_ONCE(packet->immediate));
 	in->payload = packet->payload;
 	in->size = frame->length - headers;
-	return in->op >= TBV_PACKET_SEND && in->op <= TBV_PACKET_PARCELS;
+	return in->op >= TBV_PACKET_SEND && in->op <= TBV_PACKET_PROBE;
 }
 
 static void receive_packet(struct tbv_channel *channel,
@@ -205,7 +209,7 @@ static void receive_packet(struct tbv_channel *channel,
 	in.channel = channel;
 	if (unlikely(!parse(frame, &in)))
 		tbv_drop(&in, TBV_DROP_MALFORMED);
-	else if (in.op <= TBV_PACKET_RESPONSE)
+	else if (in.op == TBV_PACKET_RESPONSE || tbv_packet_is_request(in.op))
 		receive_connected(&in);
 	else if (in.op == TBV_PACKET_REPLIES)
 		receive_replies(&in);
@@ -276,6 +280,20 @@ u64 tbv_channel_deadline(struct tbv_channel *channel)
 	return due > channel->link.tx.now ? min(deadline, due) : deadline;
 }
 
+/* Whether its rails answer and yet nothing has moved for @timeout_ns. */
+bool tbv_channel_is_stuck(struct tbv_channel *channel, u64 now, u64 timeout_ns)
+{
+	bool stuck;
+
+	tbv_lock(&channel->link.tx.lock);
+	stuck = tbv_link_is_stuck(&channel->link,
+				  replies_are_due(channel) ||
+					  !list_empty(&channel->flows),
+				  now, timeout_ns);
+	tbv_unlock(&channel->link.tx.lock);
+	return stuck;
+}
+
 static struct tbv_channel *kick(struct tbv_qp *qp)
 {
 	if (!tbv_qp_accepts_sends(qp))
@@ -301,17 +319,60 @@ struct tbv_channel *tbv_qp_kick(struct tbv_qp *qp)
 	return channel;
 }
 
-void tbv_qp_timer(struct tbv_qp *qp)
+/* Returns whether the QP may have something to send now. */
+static bool run_timer(struct tbv_qp *qp, u64 now)
+{
+	struct tbv_requester *req = &qp->requester;
+
+	req->timer_runs = false;
+	if (!tbv_qp_can_send(qp))
+		return false;
+	if (qp->type == TBV_QP_UD)
+		return tbv_datagram_tick(qp);
+	if (!req->paused)
+		return tbv_probe_tick(qp);
+	/* A tick can have been under way when the pause began. */
+	if (now < req->resume_at)
+		tbv_qp_set_timer(qp, req->resume_at - now);
+	else
+		req->paused = false;
+	return !req->paused;
+}
+
+void tbv_qp_timer(struct tbv_qp *qp, u64 now)
 {
 	struct tbv_channel *channel = NULL;
 
-	tbv_lock(&qp->tx_lock);
-	if (qp->requester.paused) {
-		qp->requester.paused = false;
+	tbv_qp_lock(qp);
+	if (run_timer(qp, now))
 		channel = kick(qp);
-	}
-	tbv_unlock(&qp->tx_lock);
+	tbv_qp_unlock(qp);
 	tbv_qp_settle(qp);
 	if (channel)
 		tbv_qp_ops(qp)->wake(channel);
+}
+
+/*
+ * Does one batch of what was too much, or too deep in locks, to do at once.
+ * Returns whether a flush has more to do; it has then been deferred again.
+ * A change of state is complete once this has returned false.
+ */
+bool tbv_qp_catch_up(struct tbv_qp *qp)
+{
+	struct tbv_channel *channel = NULL;
+	bool more = false;
+
+	tbv_qp_settle(qp);
+	tbv_qp_withdraw(qp);
+	tbv_qp_lock(qp);
+	tbv_qp_retire(qp);
+	if (!tbv_qp_can_send(qp))
+		more = !READ_ONCE(qp->failing) && tbv_qp_flush_batch(qp);
+	if (tbv_qp_can_send(qp) && (qp->channel || qp->type == TBV_QP_UD))
+		channel = kick(qp);
+	tbv_qp_unlock(qp);
+	tbv_qp_settle(qp);
+	if (channel)
+		tbv_qp_ops(qp)->wake(channel);
+	return more;
 }

@@ -6,6 +6,9 @@
  *  - under the link's receive lock, tbv_channel_receive() for each frame;
  *  - under its send lock, tbv_channel_pump(): after frames were received, after
  *    a kick or a wake, after a change of rails, and at tbv_channel_deadline().
+ *
+ * Every %TBV_CHECK_INTERVAL_NS it asks tbv_channel_is_stuck(), and gives up a
+ * link that is.
  */
 #ifndef TBV_ENGINE_H
 #define TBV_ENGINE_H
@@ -22,9 +25,11 @@ void tbv_channel_receive(struct tbv_channel *channel, struct tbv_frame *frame,
 			 u64 now);
 bool tbv_channel_pump(struct tbv_channel *channel, u64 now, u32 budget);
 u64 tbv_channel_deadline(struct tbv_channel *channel);
+bool tbv_channel_is_stuck(struct tbv_channel *channel, u64 now, u64 timeout_ns);
 
 struct tbv_channel *tbv_qp_kick(struct tbv_qp *qp);
-void tbv_qp_timer(struct tbv_qp *qp);
+void tbv_qp_timer(struct tbv_qp *qp, u64 now);
+bool tbv_qp_catch_up(struct tbv_qp *qp);
 
 /* Call when ether_length() has something new, then pump. */
 static inline void tbv_ether_kick(struct tbv_channel *channel)

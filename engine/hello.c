@@ -8,8 +8,9 @@ static_assert(sizeof(struct tbv_hello_wire) == 136);
 void tbv_hello_build(struct tbv_hello_wire *wire, const struct tbv_hello *hello)
 {
 	*wire = (struct tbv_hello_wire){
-		.version_min = cpu_to_le16(TBV_VERSION_MIN),
-		.version_max = cpu_to_le16(TBV_VERSION_MAX),
+		.version_min = cpu_to_le16(TBV_WIRE_VERSION),
+		.version_max = cpu_to_le16(TBV_WIRE_VERSION),
+		.features = cpu_to_le32(TBV_FEATURES),
 		.flags = hello->flags,
 		.lanes_wanted = hello->lanes_wanted,
 		.lanes_ready = hello->lanes_ready,
@@ -54,7 +55,7 @@ static bool read_lanes(struct tbv_hello *hello,
 	       !(hello->lanes_ready >> TBV_MAX_LANES);
 }
 
-/* A longer message is a later version's, which also speaks ours. */
+/* What a longer message adds belongs to features that we lack. */
 enum tbv_hello_check tbv_hello_parse(struct tbv_hello *hello, const void *data,
 				     size_t size)
 {
@@ -66,12 +67,13 @@ enum tbv_hello_check tbv_hello_parse(struct tbv_hello *hello, const void *data,
 	hello->version_max = le16_to_cpu(wire.version_max);
 	if (!hello->version_min || hello->version_min > hello->version_max)
 		return TBV_HELLO_MALFORMED;
-	if (hello->version_min > TBV_VERSION_MAX ||
-	    hello->version_max < TBV_VERSION_MIN)
+	if (hello->version_min > TBV_WIRE_VERSION ||
+	    hello->version_max < TBV_WIRE_VERSION)
 		return TBV_HELLO_OTHER_VERSION;
 	if (size < sizeof(wire) || !read_lanes(hello, &wire))
 		return TBV_HELLO_MALFORMED;
 
+	hello->features = le32_to_cpu(wire.features) & TBV_FEATURES;
 	hello->flags = wire.flags;
 	hello->host_id = le64_to_cpu(wire.host_id);
 	hello->nonce = le64_to_cpu(wire.nonce);

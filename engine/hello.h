@@ -8,8 +8,9 @@
 
 #include "env.h"
 
-#define TBV_VERSION_MIN 1
-#define TBV_VERSION_MAX 1
+#define TBV_WIRE_VERSION 2
+/* An addition to this version takes a bit, and is used if both ends have it. */
+#define TBV_FEATURES 0U
 #define TBV_MAX_LANES 4U
 #define TBV_NAME_SIZE 64U
 /* Lower HopIDs are the protocol's own. */
@@ -41,12 +42,13 @@ struct tbv_hello_wire {
 	u8 mac[6];
 	u8 gid_mac[6];
 	u8 name[TBV_NAME_SIZE];
-	u8 padding[4];
+	__le32 features;
 };
 
 struct tbv_hello {
 	u16 version_min;
 	u16 version_max;
+	u32 features; /* that the sender has, and we too */
 	u8 flags;
 	u8 lanes_wanted;
 	u8 lanes_ready; /* a bit for each lane that may be sent to */

@@ -34,7 +34,10 @@ enum tbv_event {
  *	@flushing, a shared receive queue is left alone.
  * @complete: Report a completion. Returning false fails the QP.
  * @event: Report an asynchronous event.
- * @start_timer: Call tbv_qp_timer() once, after @delay_ns.
+ * @start_timer: Call tbv_qp_timer() once, after @delay_ns or a little more. It
+ *	replaces a timer that is running.
+ * @defer: Call tbv_qp_catch_up() soon, with no lock held, and where other work
+ *	can come between two calls.
  * @wake: Call tbv_channel_pump() soon.
  * @ether_length: The size of the next Ethernet packet to send, or 0.
  * @ether_read: Copy a piece of it out. After the last piece it is sent.
@@ -60,6 +63,7 @@ struct tbv_host_ops {
 	bool (*complete)(struct tbv_qp *qp, const struct tbv_completion *done);
 	void (*event)(struct tbv_qp *qp, enum tbv_event event);
 	void (*start_timer)(struct tbv_qp *qp, u64 delay_ns);
+	void (*defer)(struct tbv_qp *qp);
 
 	void (*wake)(struct tbv_channel *channel);
 	u32 (*ether_length)(struct tbv_channel *channel);

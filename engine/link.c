@@ -51,6 +51,8 @@ static void restart_numbering(struct tbv_link *link, struct tbv_rail *rail)
 	tx->ask_at = 0;
 	tx->ask_interval = tbv_first_ask_ns(rail);
 	tx->silence = 0;
+	tx->health = (struct tbv_health){};
+	rail->rx.missed = 0;
 	rail->rx.expected = 0;
 	rail->rx.credit = rail->capacity;
 	rail->rx.peer_credit = 0;
@@ -98,8 +100,12 @@ void tbv_link_reset(struct tbv_link *link)
 	link->tx.resend = 0;
 	link->tx.next = 0;
 	link->tx.peer_losses = 0;
+	link->tx.vain_resends = 0;
+	link->tx.outward = (struct tbv_standstill){};
+	link->tx.inward = (struct tbv_standstill){};
 	link->rx.next = 0;
 	link->rx.peer_ack = 0;
+	link->rx.peer_next = 0;
 	link->rx.losses = 0;
 	tbv_count(link, TBV_LINK_RESETS, 1);
 	unlock_both(link);

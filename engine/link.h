@@ -15,6 +15,10 @@
 /* Data frames queued on a rail. Fewer than 96 cost bandwidth on AMD. */
 #define TBV_DEFAULT_DEPTH 96U
 #define TBV_MIN_CAPACITY 128U
+/* How often a host asks whether a link is stuck. */
+#define TBV_CHECK_INTERVAL_NS (250 * TBV_MSEC)
+/* The unit of a rail's loss. */
+#define TBV_ALL_LOST 65536U
 
 struct tbv_detour;
 struct tbv_link;
@@ -36,6 +40,7 @@ struct tbv_frame {
  * @reap: Return how many queued frames have left since the last call.
  * @recycle: Post a receive buffer again.
  * @changed: The rail went up or down.
+ * @recall: Drop what is queued. Only for a rail whose @transmit makes a copy.
  *
  * @recycle runs under the link's receive lock, the others under its send lock.
  */
@@ -44,6 +49,7 @@ struct tbv_rail_ops {
 	u32 (*reap)(struct tbv_rail *rail);
 	void (*recycle)(struct tbv_frame *frame);
 	void (*changed)(struct tbv_rail *rail);
+	void (*recall)(struct tbv_rail *rail);
 };
 
 /* How long a rail takes over a full frame, and the measurement under way. */
@@ -54,6 +60,19 @@ struct tbv_pace {
 	u32 sample_frames;
 	u64 frames_before;
 	u64 bytes_before;
+};
+
+/* What link_health.c knows of a rail. */
+struct tbv_health {
+	bool resting;
+	u32 loss; /* of late, out of TBV_ALL_LOST */
+	u64 missed; /* as the peer last reported */
+	u64 rest_ns;
+	u64 rest_until;
+	u64 drained_at; /* its data had left by then and is unheard of, or 0 */
+	u64 asked_at; /* of its last question, or 0 once that is through */
+	u16 asked_seq;
+	u16 data_from; /* no data before this is unheard of */
 };
 
 struct tbv_rail_tx {
@@ -73,6 +92,7 @@ struct tbv_rail_tx {
 	u32 status_next;
 	u64 status_end[TBV_STATUS_BUFFERS]; /* @frames when each was queued */
 	struct tbv_pace pace;
+	struct tbv_health health;
 	u64 frames;
 	u64 bytes;
 };
@@ -84,6 +104,7 @@ struct tbv_rail_rx {
 	u32 held;
 	u32 asks;
 	u32 gaps;
+	u64 missed;
 	u64 frames;
 	u64 bytes;
 };
@@ -105,6 +126,13 @@ struct tbv_sent {
 	struct tbv_rail *rail; /* NULL while it waits for that */
 	u16 rail_seq;
 	u16 length;
+	u32 lost_on; /* the tag of the rail that it waits because of */
+};
+
+/* How long one direction of a link has had frames to move, and moved none. */
+struct tbv_standstill {
+	u32 seq;
+	u64 ns;
 };
 
 struct tbv_link_tx {
@@ -118,6 +146,13 @@ struct tbv_link_tx {
 	u32 resend; /* nothing before this waits to be sent again */
 	u32 next;
 	u32 peer_losses;
+	u32 credit_turn;
+	u32 vain_resends; /* since @acked last moved */
+	u64 resent_at;
+	u64 answered_at; /* when the newest question that got through was put */
+	u64 checked_at; /* for a standstill */
+	struct tbv_standstill outward;
+	struct tbv_standstill inward;
 	u32 rails_up; /* the sum of the next two */
 	u32 cabled_up;
 	u32 detours_up;
@@ -131,6 +166,7 @@ struct tbv_link_rx {
 	u64 now;
 	u32 next;
 	u32 peer_ack;
+	u32 peer_next; /* as its last status gave it */
 	u32 losses;
 	u64 held_map[TBV_WINDOW / 64];
 	struct tbv_frame *held[TBV_WINDOW];
@@ -167,6 +203,48 @@ static inline const u8 *tbv_rail_buffer(const struct tbv_link *link,
 	return rail->status_buffers + (buffer - TBV_WINDOW) * TBV_STATUS_SIZE;
 }
 
+static inline struct tbv_packet *tbv_link_packet(const struct tbv_link *link,
+						 u32 seq)
+{
+	struct tbv_link_header *header = link->buffers[seq % TBV_WINDOW];
+
+	return (void *)(header + 1);
+}
+
+static inline u64 tbv_mix(u64 sum, u64 word)
+{
+	return ((sum << 29 | sum >> 35) ^ word) * 0x9e3779b97f4a7c15ULL;
+}
+
+/*
+ * The cable's CRC does not cover a frame's way through the two hosts, and one
+ * wrong number in a header can stop a link. So headers and statuses have a check.
+ */
+static inline __le32 tbv_frame_check(const struct tbv_link_header *header,
+				     const void *body, u32 length)
+{
+	const __le64 *words = body;
+	u32 size = length - sizeof(*header);
+	u64 sum = tbv_mix(length, le64_to_cpu(header->stamp.word));
+
+	sum = tbv_mix(sum, (u64)le32_to_cpu(header->ack) << 32 |
+				   le32_to_cpu(header->seq));
+	sum = tbv_mix(sum, (u32)le64_to_cpu(header->seal.word));
+	if (header->stamp.type == TBV_FRAME_DATA)
+		size = min(size, (u32)sizeof(struct tbv_packet));
+	for (u32 i = 0; i < size / sizeof(*words); i++)
+		sum = tbv_mix(sum, le64_to_cpu(words[i]));
+	return cpu_to_le32(sum >> 32);
+}
+
+/* Whether the peer has all before @seq, and we have all that it has told of. */
+static inline bool tbv_link_has_delivered(const struct tbv_link *link, u32 seq)
+{
+	return !tbv_before(READ_ONCE(link->rx.peer_ack), seq) &&
+	       !tbv_before(READ_ONCE(link->rx.next),
+			   READ_ONCE(link->rx.peer_next));
+}
+
 /* link.c. These take the locks themselves, and start from zeroed memory. */
 void tbv_rail_init(struct tbv_rail *rail, const struct tbv_rail_ops *ops,
 		   void *status_page, u32 capacity);
@@ -193,19 +271,55 @@ void tbv_link_begin(struct tbv_link *link, u64 now);
 void tbv_link_resend(struct tbv_link *link);
 void *tbv_link_claim(struct tbv_link *link);
 void tbv_link_commit(struct tbv_link *link, u32 length);
+void tbv_link_withdraw(struct tbv_link *link, u32 seq);
 u32 tbv_rail_reap(struct tbv_rail *rail, u64 now);
 
-/* Between link_tx.c and link_status.c. */
+/* link_health.c, under the send lock. */
+bool tbv_link_is_stuck(struct tbv_link *link, bool wants_to_send, u64 now,
+		       u64 timeout_ns);
+void tbv_rail_note_question(struct tbv_link *link, struct tbv_rail *rail);
+void tbv_rail_note_silence(struct tbv_link *link, struct tbv_rail *rail);
+void tbv_rail_note_report(struct tbv_link *link, struct tbv_rail *rail,
+			  u16 progress, u64 missed);
+void tbv_link_judge_rails(struct tbv_link *link);
+void tbv_rail_end_rest(struct tbv_rail *rail);
+
+/* Among the files of the link. */
 /* A detour's questions cost every relay, and each of its cables repairs itself. */
 static inline u64 tbv_first_ask_ns(const struct tbv_rail *rail)
 {
 	return rail->detour ? 16 * TBV_MSEC : 500 * TBV_USEC;
 }
 
+static inline bool tbv_rail_works(const struct tbv_rail *rail)
+{
+	return rail->tx.up && !rail->tx.health.resting;
+}
+
+/* A rail that does not even answer is not worth a trial. */
+static inline bool tbv_rail_has_rested(const struct tbv_rail *rail, u64 now)
+{
+	return unlikely(rail->tx.health.resting) && !rail->tx.silence &&
+	       now >= rail->tx.health.rest_until;
+}
+
+static inline bool tbv_rail_has_unacked(const struct tbv_link *link,
+					const struct tbv_rail *rail)
+{
+	return link->tx.next - rail->tx.data_end <
+	       link->tx.next - link->tx.acked;
+}
+
+static inline bool tbv_sent_is_queued(const struct tbv_sent *sent)
+{
+	const struct tbv_rail *rail = sent->rail;
+
+	return rail && (u16)(rail->tx.seq - sent->rail_seq) <= rail->tx.queued;
+}
+
 void tbv_link_take_ack(struct tbv_link *link);
 void tbv_link_mark_lost(struct tbv_link *link, u32 seq);
 void tbv_link_await_refill(struct tbv_link *link, const struct tbv_rail *rail);
-struct tbv_rail *tbv_link_best_rail(struct tbv_link *link, int reserve);
 int tbv_rail_room(const struct tbv_rail *rail);
 void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
 		   struct tbv_link_header *header, enum tbv_frame_type type,

@@ -72,7 +72,8 @@ static void take_credit(struct tbv_rail *rail, u16 credit)
 		WRITE_ONCE(rail->rx.peer_credit, credit);
 }
 
-static bool take_status(struct tbv_link *link, const struct tbv_frame *frame)
+static bool take_status(struct tbv_link *link, const struct tbv_frame *frame,
+			u32 peer_next)
 {
 	const struct tbv_link_header *header = frame->data;
 	u32 length = frame->length - sizeof(*header);
@@ -86,6 +87,7 @@ static bool take_status(struct tbv_link *link, const struct tbv_frame *frame)
 	if (le32_to_cpu(status.rail_count) != rails)
 		return false;
 
+	WRITE_ONCE(link->rx.peer_next, peer_next);
 	tbv_lock(&link->tx.lock);
 	tbv_link_take_status(link, frame->rail, &status);
 	tbv_unlock(&link->tx.lock);
@@ -111,32 +113,41 @@ static bool hold(struct tbv_link *link, struct tbv_frame *frame, u32 seq)
 
 static bool is_well_formed(const struct tbv_link_header *header)
 {
-	static const u8 zeros[sizeof(header->reserved)];
-
 	return header->stamp.type >= TBV_FRAME_DATA &&
-	       header->stamp.type <= TBV_FRAME_ASK && !header->stamp.stream &&
-	       !memcmp(header->reserved, zeros, sizeof(zeros));
+	       header->stamp.type <= TBV_FRAME_ASK && !header->stamp.reserved &&
+	       !(le16_to_cpu(header->seal.flags) & ~TBV_FRAME_WITHDRAWN);
+}
+
+static bool drop(struct tbv_link *link, const struct tbv_frame *frame,
+		 enum tbv_counter cause)
+{
+	/* The answer to a question will show which frame it was. */
+	if (cause == TBV_DROP_DAMAGED)
+		bump(&frame->rail->rx.gaps);
+	tbv_count(link, cause, 1);
+	return false;
 }
 
 static bool read_header(struct tbv_link *link, const struct tbv_frame *frame,
 			struct tbv_link_header *header)
 {
-	enum tbv_counter cause = TBV_DROP_MALFORMED;
+	const struct tbv_link_header *shared = frame->data;
 
-	if (unlikely(frame->damaged)) {
-		/* The answer to a question will show which frame it was. */
-		bump(&frame->rail->rx.gaps);
-		cause = TBV_DROP_DAMAGED;
-	} else if (frame->length >= sizeof(*header)) {
-		memcpy(header, frame->data, sizeof(*header));
-		if (le32_to_cpu(header->stamp.tag) != frame->rail->tag)
-			cause = TBV_DROP_STALE;
-		else if (is_well_formed(header) &&
-			 take_ack(link, le32_to_cpu(header->ack)))
-			return true;
-	}
-	tbv_count(link, cause, 1);
-	return false;
+	if (unlikely(frame->damaged))
+		return drop(link, frame, TBV_DROP_DAMAGED);
+	if (frame->length < sizeof(*header))
+		return drop(link, frame, TBV_DROP_MALFORMED);
+	memcpy(header, shared, offsetof(struct tbv_link_header, seal));
+	header->seal.word = READ_ONCE(shared->seal.word);
+	if (le32_to_cpu(header->stamp.tag) != frame->rail->tag)
+		return drop(link, frame, TBV_DROP_STALE);
+	if (header->seal.check !=
+	    tbv_frame_check(header, shared + 1, frame->length))
+		return drop(link, frame, TBV_DROP_DAMAGED);
+	if (!is_well_formed(header) ||
+	    !take_ack(link, le32_to_cpu(header->ack)))
+		return drop(link, frame, TBV_DROP_MALFORMED);
+	return true;
 }
 
 /* A rail that stalled delivers rail numbers that may have wrapped since. */
@@ -165,24 +176,25 @@ void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame)
 
 	recent = is_recent(link, &header);
 	if (likely(recent))
-		take_credit(rail, le16_to_cpu(header.credit));
+		take_credit(rail, le16_to_cpu(header.seal.credit));
 	if (likely(header.stamp.type == TBV_FRAME_DATA))
 		held = hold(link, frame, le32_to_cpu(header.seq));
 	else if (!recent)
 		tbv_count(link, TBV_DROP_STALE, 1);
-	else if (!take_status(link, frame))
+	else if (!take_status(link, frame, le32_to_cpu(header.seq)))
 		tbv_count(link, TBV_DROP_MALFORMED, 1);
 	if (!held)
 		rail->ops->recycle(frame);
 
 	rail_seq = le16_to_cpu(header.stamp.rail_seq);
 	missed = rail_seq - rail->rx.expected;
-	publish_progress(rail, rail_seq + 1);
-	if (unlikely(missed)) {
-		if ((s16)missed > 0)
-			tbv_count(link, TBV_FRAMES_LOST, missed);
-		note_loss(link, rail);
+	if (unlikely((s16)missed > 0)) {
+		tbv_add(&rail->rx.missed, missed);
+		tbv_count(link, TBV_FRAMES_LOST, missed);
 	}
+	publish_progress(rail, rail_seq + 1);
+	if (unlikely(missed))
+		note_loss(link, rail);
 	if (header.stamp.type == TBV_FRAME_ASK)
 		bump(&rail->rx.asks);
 }

@@ -39,6 +39,7 @@ static u32 describe_receiver(struct tbv_link *link, struct tbv_status *status)
 		report->tag = cpu_to_le32(rail->tag);
 		report->expected = cpu_to_le16(expected);
 		report->credit = cpu_to_le16(rail->tx.advertised);
+		report->missed = cpu_to_le64(READ_ONCE(rail->rx.missed));
 		report++;
 	}
 	for (u32 i = 0; i < TBV_WINDOW / 64; i++) {
@@ -66,6 +67,8 @@ static bool send_on(struct tbv_link *link, struct tbv_rail *rail,
 	header = (void *)(rail->status_buffers + index * TBV_STATUS_SIZE);
 	*header = (struct tbv_link_header){ .seq = cpu_to_le32(link->tx.next) };
 	length = describe_receiver(link, (void *)(header + 1));
+	if (type == TBV_FRAME_ASK)
+		tbv_rail_note_question(link, rail);
 	tbv_rail_send(link, rail, header, type, TBV_WINDOW + index,
 		      sizeof(*header) + length);
 	tx->status_end[index] = tx->frames;
@@ -93,6 +96,7 @@ static void set_up(struct tbv_link *link, struct tbv_rail *rail, bool up)
 void tbv_link_rail_down(struct tbv_link *link, struct tbv_rail *rail)
 {
 	struct tbv_link_tx *tx = &link->tx;
+	struct tbv_rail *other;
 
 	tbv_link_take_ack(link);
 	for (u32 seq = tx->next - TBV_WINDOW; seq != tx->next; seq++) {
@@ -107,6 +111,9 @@ void tbv_link_rail_down(struct tbv_link *link, struct tbv_rail *rail)
 	/* Only a frame sent from now on proves that the queue has cleared. */
 	rail->tx.heard = rail->tx.seq;
 	set_up(link, rail, false);
+	/* It may have been the better rail that the others rest for. */
+	tbv_for_each_rail(link, other)
+		tbv_rail_end_rest(other);
 }
 
 /* Silence is counted in questions, so a pause of our own is none. */
@@ -118,6 +125,7 @@ static void run_timer(struct tbv_link *link, struct tbv_rail *rail)
 		tbv_count(link, TBV_RAIL_FAILURES, 1);
 		tbv_link_rail_down(link, rail);
 	}
+	tbv_rail_note_silence(link, rail);
 	tx->ask_due = true;
 	tx->ask_interval = min(2 * tx->ask_interval, ASK_MAX_NS);
 	tx->silence += tx->ask_interval;
@@ -152,21 +160,34 @@ static bool owes_credit(const struct tbv_rail *rail)
 	return freed >= CREDIT_BATCH;
 }
 
+/* The rails take turns, as an end that sends no data cannot tell a bad one. */
+static void give_credit(struct tbv_link *link)
+{
+	for (u32 tries = link->rail_count; tries; tries--) {
+		struct tbv_rail *rail =
+			link->rails[link->tx.credit_turn++ % link->rail_count];
+
+		if (tbv_rail_works(rail) && tbv_rail_room(rail) > 0 &&
+		    send_on(link, rail, TBV_FRAME_STATUS))
+			return;
+	}
+}
+
 void tbv_link_send_status(struct tbv_link *link)
 {
 	struct tbv_rail *rail;
 	bool owed = false;
 
 	tbv_assert_held(&link->tx.lock);
-	tbv_for_each_rail(link, rail) {
+	tbv_for_each_rail(link, rail)
 		if (link->tx.now >= rail->tx.ask_at)
 			run_timer(link, rail);
+	tbv_for_each_rail(link, rail) {
 		answer(link, rail);
 		owed |= owes_credit(rail);
 	}
-	rail = owed ? tbv_link_best_rail(link, 0) : NULL;
-	if (rail)
-		send_on(link, rail, TBV_FRAME_STATUS);
+	if (owed)
+		give_credit(link);
 }
 
 static const struct tbv_rail_report *report_on(const struct tbv_status *status,
@@ -193,13 +214,15 @@ static void take_report(struct tbv_link *link, struct tbv_rail *rail,
 	if (progress && (tx->up || came_on_it)) {
 		tx->heard = expected;
 		tx->silence = 0;
+		tbv_rail_note_report(link, rail, progress,
+				     le64_to_cpu(report->missed));
 		set_up(link, rail, true);
 	}
 	if (!tx->up || tx->silence || tbv_before16(tx->heard, tx->mark))
 		return;
 
 	tx->mark = tx->heard;
-	if (link->tx.next - tx->data_end < link->tx.next - link->tx.acked)
+	if (tbv_rail_has_unacked(link, rail))
 		return;
 	/* Rounded, so that all idle rails share one wake-up. */
 	tx->ask_at = (link->rx.now / KEEPALIVE_NS + 1) * KEEPALIVE_NS;
@@ -241,6 +264,7 @@ void tbv_link_take_status(struct tbv_link *link, struct tbv_rail *via,
 		link->tx.peer_losses = losses;
 		find_losses(link, status);
 	}
+	tbv_link_judge_rails(link);
 }
 
 /* When the sending half next has to run, whatever else happens. */

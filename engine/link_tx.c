@@ -17,6 +17,9 @@
 #define PACE_MAX_RATIO 16
 #define REFILL_MAX_NS TBV_MSEC
 #define PREFETCH_AHEAD 4
+/* After so many resends that moved nothing, one frame goes at a time. */
+#define VAIN_RESENDS (4 * TBV_WINDOW)
+#define VAIN_INTERVAL_NS TBV_MSEC
 
 static_assert(TBV_MIN_CAPACITY >= 2 * RESERVE_NEW);
 
@@ -62,10 +65,13 @@ u32 tbv_rail_reap(struct tbv_rail *rail, u64 now)
 void tbv_link_take_ack(struct tbv_link *link)
 {
 	struct tbv_link_tx *tx = &link->tx;
+	/* Pairs with the release in take_ack(). */
+	u32 ack = smp_load_acquire(&link->rx.peer_ack);
 
 	tbv_assert_held(&tx->lock);
-	/* Pairs with the release in take_ack(). */
-	tx->acked = smp_load_acquire(&link->rx.peer_ack);
+	if (ack != tx->acked)
+		tx->vain_resends = 0;
+	tx->acked = ack;
 	if (tbv_before(tx->resend, tx->acked))
 		tx->resend = tx->acked;
 }
@@ -82,7 +88,9 @@ void tbv_link_begin(struct tbv_link *link, u64 now)
 	link->tx.slowest_ns = TBV_NEVER;
 	tbv_for_each_rail(link, rail) {
 		tbv_rail_reap(rail, link->tx.now);
-		if (rail->tx.up)
+		if (tbv_rail_has_rested(rail, link->tx.now))
+			tbv_rail_end_rest(rail);
+		if (tbv_rail_works(rail))
 			link->tx.slowest_ns =
 				min(link->tx.slowest_ns,
 				    rail->tx.pace.frame_ns * PACE_MAX_RATIO);
@@ -94,20 +102,28 @@ int tbv_rail_room(const struct tbv_rail *rail)
 	return (s16)(READ_ONCE(rail->rx.peer_credit) - rail->tx.seq);
 }
 
-/* The rail that would be done with one more frame first. */
-struct tbv_rail *tbv_link_best_rail(struct tbv_link *link, int reserve)
+/*
+ * The rail that would be done with one more frame first, other than the one
+ * that has @lost it. Loss counts like a queue, of a quarter of the depth at
+ * most, so that a lone frame takes the cleanest rail and bulk takes them all.
+ */
+static struct tbv_rail *best_rail(struct tbv_link *link, int reserve,
+				  const struct tbv_sent *lost)
 {
 	struct tbv_rail *rail, *best = NULL;
-	u64 best_ns = TBV_NEVER;
+	u64 best_cost = TBV_NEVER;
 
 	tbv_for_each_rail(link, rail) {
-		u64 ns = (rail->tx.queued + 1) *
-			 min(rail->tx.pace.frame_ns, link->tx.slowest_ns);
+		u32 queue = (rail->tx.queued + 1) * TBV_ALL_LOST +
+			    rail->tx.health.loss * link->tx.depth / 4;
+		u64 cost = queue *
+			   min(rail->tx.pace.frame_ns, link->tx.slowest_ns);
 
-		if (rail->tx.up && ns < best_ns &&
-		    tbv_rail_room(rail) > reserve) {
+		if (cost < best_cost && tbv_rail_works(rail) &&
+		    tbv_rail_room(rail) > reserve &&
+		    !(lost && lost->lost_on == rail->tag)) {
 			best = rail;
-			best_ns = ns;
+			best_cost = cost;
 		}
 	}
 	return best;
@@ -122,15 +138,29 @@ void tbv_link_await_refill(struct tbv_link *link, const struct tbv_rail *rail)
 				 link->tx.now + min(wait, REFILL_MAX_NS));
 }
 
-static struct tbv_rail *rail_for_data(struct tbv_link *link, int reserve)
+static struct tbv_rail *rail_for_data(struct tbv_link *link, int reserve,
+				      const struct tbv_sent *lost)
 {
-	struct tbv_rail *rail = tbv_link_best_rail(link, reserve);
+	struct tbv_rail *rail = best_rail(link, reserve, lost);
 
+	if (!rail && lost)
+		rail = best_rail(link, reserve, NULL);
 	if (rail && rail->tx.queued >= link->tx.depth) {
 		tbv_link_await_refill(link, rail);
 		return NULL;
 	}
 	return rail;
+}
+
+static void seal(struct tbv_link_header *header, u16 credit, __le16 flags,
+		 u32 length)
+{
+	struct tbv_link_header sealed = *header;
+
+	sealed.seal.credit = cpu_to_le16(credit);
+	sealed.seal.flags = flags;
+	sealed.seal.check = tbv_frame_check(&sealed, header + 1, length);
+	WRITE_ONCE(header->seal.word, sealed.seal.word);
 }
 
 void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
@@ -150,7 +180,7 @@ void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
 	/* Both pair with the releases in tbv_link_consume(). */
 	tx->advertised = smp_load_acquire(&rail->rx.credit);
 	header->ack = cpu_to_le32(smp_load_acquire(&link->rx.next)); /* ditto */
-	header->credit = cpu_to_le16(tx->advertised);
+	seal(header, tx->advertised, header->seal.flags, length);
 
 	tx->seq++;
 	if (type != TBV_FRAME_STATUS)
@@ -166,24 +196,58 @@ static void send_data(struct tbv_link *link, struct tbv_rail *rail, u32 seq)
 {
 	u32 slot = seq % TBV_WINDOW;
 	struct tbv_sent *sent = &link->tx.sent[slot];
+	bool was_idle = !tbv_rail_has_unacked(link, rail);
 
 	sent->rail = rail;
 	sent->rail_seq = rail->tx.seq;
-	rail->tx.data_end = link->tx.next;
+	if (was_idle) {
+		rail->tx.health.data_from = rail->tx.seq;
+		rail->tx.health.drained_at = 0;
+	}
 	/* A later frame would show a loss; a question stands in for it. */
-	if (!rail->tx.silence) {
+	if (was_idle || !rail->tx.silence) {
 		rail->tx.ask_interval = tbv_first_ask_ns(rail);
 		rail->tx.ask_at = link->tx.now + rail->tx.ask_interval;
 	}
+	rail->tx.data_end = link->tx.next;
 	tbv_rail_send(link, rail, link->buffers[slot], TBV_FRAME_DATA, slot,
 		      sent->length);
 }
 
 void tbv_link_mark_lost(struct tbv_link *link, u32 seq)
 {
-	link->tx.sent[seq % TBV_WINDOW].rail = NULL;
+	struct tbv_sent *sent = &link->tx.sent[seq % TBV_WINDOW];
+
+	sent->lost_on = sent->rail->tag;
+	sent->rail = NULL;
 	if (tbv_within(seq, link->tx.acked, link->tx.resend))
 		link->tx.resend = seq;
+}
+
+/* Marks an unacknowledged frame, in each copy that is yet to leave. */
+void tbv_link_withdraw(struct tbv_link *link, u32 seq)
+{
+	struct tbv_link_header *header = link->buffers[seq % TBV_WINDOW];
+	const struct tbv_sent *sent = &link->tx.sent[seq % TBV_WINDOW];
+
+	tbv_assert_held(&link->tx.lock);
+	seal(header, le16_to_cpu(header->seal.credit),
+	     cpu_to_le16(TBV_FRAME_WITHDRAWN), sent->length);
+	if (tbv_sent_is_queued(sent) && sent->rail->ops->recall) {
+		sent->rail->ops->recall(sent->rail);
+		tbv_rail_reap(sent->rail, link->tx.now);
+	}
+}
+
+/* A link that loses all its data must not keep two CPUs busy with that. */
+static bool holds_back(struct tbv_link_tx *tx)
+{
+	u64 due = tx->resent_at + VAIN_INTERVAL_NS;
+
+	if (tx->vain_resends < VAIN_RESENDS || tx->now >= due)
+		return false;
+	tx->refill_at = min(tx->refill_at, due);
+	return true;
 }
 
 void tbv_link_resend(struct tbv_link *link)
@@ -191,16 +255,22 @@ void tbv_link_resend(struct tbv_link *link)
 	struct tbv_link_tx *tx = &link->tx;
 
 	for (; tx->resend != tx->next; tx->resend++) {
+		const struct tbv_sent *sent =
+			&tx->sent[tx->resend % TBV_WINDOW];
 		bool oldest = tx->resend == tx->acked;
 		struct tbv_rail *rail;
 
-		if (tx->sent[tx->resend % TBV_WINDOW].rail)
+		if (sent->rail)
 			continue;
-		rail = rail_for_data(link,
-				     oldest ? RESERVE_OLDEST : RESERVE_RESEND);
+		if (holds_back(tx))
+			return;
+		rail = rail_for_data(
+			link, oldest ? RESERVE_OLDEST : RESERVE_RESEND, sent);
 		if (!rail)
 			return;
 		send_data(link, rail, tx->resend);
+		tx->vain_resends += tx->vain_resends < VAIN_RESENDS;
+		tx->resent_at = tx->now;
 		tbv_count(link, TBV_FRAMES_RESENT, 1);
 	}
 }
@@ -208,11 +278,9 @@ void tbv_link_resend(struct tbv_link *link)
 /* The first copy of a frame can be acknowledged while a second is queued. */
 static bool is_still_queued(struct tbv_link *link, const struct tbv_sent *sent)
 {
-	const struct tbv_rail *rail = sent->rail;
-
-	if (!rail || (u16)(rail->tx.seq - sent->rail_seq) > rail->tx.queued)
+	if (!tbv_sent_is_queued(sent))
 		return false;
-	tbv_link_await_refill(link, rail);
+	tbv_link_await_refill(link, sent->rail);
 	return true;
 }
 
@@ -220,17 +288,13 @@ static bool is_still_queued(struct tbv_link *link, const struct tbv_sent *sent)
 void *tbv_link_claim(struct tbv_link *link)
 {
 	struct tbv_link_tx *tx = &link->tx;
-	struct tbv_link_header *header;
 
 	tbv_assert_held(&tx->lock);
 	if (tx->resend != tx->next || tx->next - tx->acked == TBV_WINDOW ||
 	    is_still_queued(link, &tx->sent[tx->next % TBV_WINDOW]))
 		return NULL;
-	tx->claimed = rail_for_data(link, RESERVE_NEW);
-	if (!tx->claimed)
-		return NULL;
-	header = link->buffers[tx->next % TBV_WINDOW];
-	return header + 1;
+	tx->claimed = rail_for_data(link, RESERVE_NEW, NULL);
+	return tx->claimed ? tbv_link_packet(link, tx->next) : NULL;
 }
 
 void tbv_link_commit(struct tbv_link *link, u32 length)
@@ -244,7 +308,7 @@ void tbv_link_commit(struct tbv_link *link, u32 length)
 	prefetchw(soon);
 	prefetchw(soon + 1);
 	header->seq = cpu_to_le32(seq);
-	memset(header->reserved, 0, sizeof(header->reserved));
+	header->seal.flags = 0;
 	tx->sent[seq % TBV_WINDOW].length = sizeof(*header) + length;
 	tx->resend = seq + 1;
 	WRITE_ONCE(tx->next, seq + 1);

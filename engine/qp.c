@@ -3,8 +3,8 @@
 
 #include "qp.h"
 
-/* One flush takes no more, since a program could post for ever. */
-#define FLUSH_LIMIT 32768
+/* One acknowledgement covers no more, unless they have waited for a READ. */
+#define RETIRE_BATCH TBV_WINDOW
 
 void tbv_qp_lock(struct tbv_qp *qp)
 {
@@ -33,7 +33,7 @@ static void complete(struct tbv_qp *qp, const struct tbv_completion *done)
 		tbv_qp_fail(qp, TBV_EVENT_FATAL);
 }
 
-static void complete_oldest(struct tbv_qp *qp, enum tbv_result result)
+void tbv_qp_complete_oldest(struct tbv_qp *qp, enum tbv_result result)
 {
 	const struct tbv_send *send = tbv_send_at(qp, qp->requester.head++);
 	const struct tbv_completion done = {
@@ -49,7 +49,7 @@ static void complete_oldest(struct tbv_qp *qp, enum tbv_result result)
 		complete(qp, &done);
 }
 
-static bool take_send(struct tbv_qp *qp)
+bool tbv_qp_take_send(struct tbv_qp *qp)
 {
 	struct tbv_requester *req = &qp->requester;
 	struct tbv_send *send = tbv_send_at(qp, req->tail);
@@ -72,7 +72,7 @@ struct tbv_send *tbv_qp_next_send(struct tbv_qp *qp)
 		return NULL;
 	if (qp->state == TBV_QP_SQD && req->next == req->begun)
 		return NULL;
-	if (req->next == req->tail && !take_send(qp))
+	if (req->next == req->tail && !tbv_qp_take_send(qp))
 		return NULL;
 	return tbv_send_at(qp, req->next);
 }
@@ -102,59 +102,16 @@ void tbv_qp_address(struct tbv_qp *qp, struct tbv_packet *packet)
 		packet->flags |= TBV_PACKET_UNRELIABLE;
 }
 
-void tbv_qp_pause(struct tbv_qp *qp, u64 delay_ns)
-{
-	tbv_assert_held(&qp->tx_lock);
-	qp->requester.paused = true;
-	tbv_qp_ops(qp)->start_timer(qp, delay_ns);
-}
-
-/* Numbers are not reused, so a late reply can match nothing. */
-static void forget_sends(struct tbv_requester *req)
-{
-	req->head = req->tail;
-	req->acked = req->tail;
-	req->next = req->tail;
-	req->begun = req->tail;
-	req->offset = 0;
-	req->awaited = 0;
-	req->run++;
-	req->new_run = true;
-	req->paused = false;
-	req->draining = false;
-	req->rnr_count = 0;
-	req->backoff_ns = 0;
-	req->waited_ns = 0;
-}
-
-/* Empties the send queue: silently before RTS, else as flushed. */
-void tbv_qp_discard_sends(struct tbv_qp *qp)
-{
-	struct tbv_requester *req = &qp->requester;
-
-	tbv_assert_held(&qp->tx_lock);
-	for (u32 taken = 0; req->head != req->tail ||
-			    (taken++ < FLUSH_LIMIT && take_send(qp));) {
-		if (qp->state >= TBV_QP_RTS) {
-			complete_oldest(qp, TBV_FLUSHED);
-		} else {
-			req->head++;
-			tbv_qp_ops(qp)->retire_send(qp);
-		}
-	}
-	forget_sends(req);
-}
-
 static void fail_oldest(struct tbv_qp *qp, enum tbv_result result)
 {
 	/* The state comes first, for a program that asks on seeing the error. */
 	if (qp->type == TBV_QP_RC) {
 		tbv_qp_fail(qp, TBV_EVENT_NONE);
-		complete_oldest(qp, result);
+		tbv_qp_complete_oldest(qp, result);
 		return;
 	}
 	WRITE_ONCE(qp->state, TBV_QP_SQE);
-	complete_oldest(qp, result);
+	tbv_qp_complete_oldest(qp, result);
 	tbv_qp_discard_sends(qp);
 }
 
@@ -173,6 +130,7 @@ static bool has_finished(const struct tbv_qp *qp, const struct tbv_send *send)
 void tbv_qp_retire(struct tbv_qp *qp)
 {
 	struct tbv_requester *req = &qp->requester;
+	u32 first = req->head;
 
 	tbv_assert_held(&qp->tx_lock);
 	while (req->head != req->tail && tbv_qp_can_send(qp)) {
@@ -184,7 +142,11 @@ void tbv_qp_retire(struct tbv_qp *qp)
 		}
 		if (!has_finished(qp, send))
 			break;
-		complete_oldest(qp, TBV_SUCCESS);
+		if (unlikely(req->head - first == RETIRE_BATCH)) {
+			tbv_qp_ops(qp)->defer(qp);
+			break;
+		}
+		tbv_qp_complete_oldest(qp, TBV_SUCCESS);
 	}
 	if (tbv_before(req->acked, req->head))
 		req->acked = req->head;
@@ -216,17 +178,6 @@ void tbv_qp_complete_receive(struct tbv_qp *qp, struct tbv_completion *done)
 	complete(qp, done);
 }
 
-static void flush_receives(struct tbv_qp *qp)
-{
-	struct tbv_completion done = {
-		.op = TBV_OP_RECEIVE,
-		.result = TBV_FLUSHED,
-	};
-
-	for (u32 i = 0; i < FLUSH_LIMIT && tbv_qp_take_receive(qp); i++)
-		tbv_qp_complete_receive(qp, &done);
-}
-
 /* The peer must not be left waiting for an answer that will never come. */
 static void leave_channel(struct tbv_qp *qp)
 {
@@ -246,6 +197,11 @@ static void leave_channel(struct tbv_qp *qp)
 		tbv_reply_last(channel, &reply);
 		tbv_qp_ops(qp)->wake(channel);
 	}
+	if (qp->requester.head != qp->requester.begun || qp->failing) {
+		WRITE_ONCE(qp->requester.to_withdraw_from, channel);
+		qp->requester.given_up = qp->requester.head;
+		tbv_qp_ops(qp)->defer(qp);
+	}
 	tbv_flow_stop(channel, &qp->requester.flow);
 	tbv_flow_stop(channel, &responses->flow);
 	qp->channel = NULL;
@@ -258,17 +214,20 @@ static void stop(struct tbv_qp *qp)
 	qp->responses.offset = 0;
 	qp->responses.verdict.verdict = TBV_ACCEPTED;
 	qp->reading.send = NULL;
+	qp->responder.open = false;
 	qp->responder.in_run = false;
 	qp->responder.in_message = false;
 	qp->responder.established = false;
 	qp->responder.condemned = false;
-	tbv_qp_discard_sends(qp);
+	qp->responder.forgiven_at = 0;
+	tbv_qp_flush_batch(qp);
 	WRITE_ONCE(qp->failing, false);
 }
 
 /*
  * The caller holds both locks, has checked the transition and has set the
- * attributes and the channel. It kicks a QP that may send again.
+ * attributes and the channel. Before and after, with no lock held, it calls
+ * tbv_qp_catch_up() until that is done.
  */
 void tbv_qp_enter(struct tbv_qp *qp, enum tbv_qp_state state)
 {
@@ -282,7 +241,6 @@ void tbv_qp_enter(struct tbv_qp *qp, enum tbv_qp_state state)
 		qp->responder.has_receive = false;
 	} else if (state == TBV_QP_ERROR) {
 		stop(qp);
-		flush_receives(qp);
 		if (old != TBV_QP_ERROR)
 			tbv_qp_ops(qp)->event(qp, TBV_EVENT_ERROR_STATE);
 	} else if (state != old) {
@@ -315,18 +273,10 @@ void tbv_qp_lose_peer(struct tbv_qp *qp, const struct tbv_channel *channel)
 	if (qp->channel == channel) {
 		/* With no rail up, a send has not even been taken. */
 		if (tbv_qp_can_send(qp) &&
-		    (qp->requester.head != qp->requester.tail || take_send(qp)))
-			complete_oldest(qp, TBV_RETRIES_EXCEEDED);
+		    (qp->requester.head != qp->requester.tail ||
+		     tbv_qp_take_send(qp)))
+			tbv_qp_complete_oldest(qp, TBV_RETRIES_EXCEEDED);
 		enter_error(qp, TBV_EVENT_FATAL);
 	}
-	tbv_qp_unlock(qp);
-}
-
-/* Flushes what has been posted since the QP entered the error state. */
-void tbv_qp_flush(struct tbv_qp *qp)
-{
-	tbv_qp_lock(qp);
-	if (qp->state == TBV_QP_ERROR)
-		tbv_qp_enter(qp, TBV_QP_ERROR);
 	tbv_qp_unlock(qp);
 }

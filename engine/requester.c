@@ -17,6 +17,8 @@ static bool must_wait(const struct tbv_qp *qp, const struct tbv_send *send)
 {
 	const struct tbv_requester *req = &qp->requester;
 
+	if (unlikely(req->next - req->acked >= req->allowance))
+		return true;
 	/* An earlier send that is refused would need the key again. */
 	if (send->op == TBV_OP_INVALIDATE)
 		return req->head != req->next;
@@ -136,7 +138,6 @@ static void fill_header(struct tbv_qp *qp, const struct tbv_send *send,
 
 	*packet = (struct tbv_packet){
 		.op = packet_ops[send->op],
-		.flags = req->new_run ? TBV_PACKET_NEW_RUN : 0,
 		.run = cpu_to_le16(req->run),
 		.msn = cpu_to_le32(req->next),
 	};
@@ -173,7 +174,6 @@ static int fill_message(struct tbv_qp *qp, struct tbv_send *send,
 		return size;
 
 	tbv_qp_address(qp, packet);
-	req->new_run = false;
 	if (req->offset)
 		return size;
 	req->awaited += tbv_op_has_response(send->op);
@@ -181,6 +181,8 @@ static int fill_message(struct tbv_qp *qp, struct tbv_send *send,
 	if (qp->type != TBV_QP_RC) {
 		req->acked = req->next;
 		tbv_qp_retire(qp);
+	} else {
+		tbv_qp_keep_ticking(qp);
 	}
 	/* Looking now saves a turn that would find nothing. */
 	if (!tbv_qp_next_send(qp))
@@ -188,10 +190,21 @@ static int fill_message(struct tbv_qp *qp, struct tbv_send *send,
 	return size;
 }
 
+/* Whether requests have begun that only a new run can carry on. */
+static bool needs_run(const struct tbv_qp *qp)
+{
+	const struct tbv_requester *req = &qp->requester;
+
+	return unlikely(req->run_state != TBV_RUN_GOING) &&
+	       qp->type == TBV_QP_RC && !req->offset && req->head != req->begun;
+}
+
 static int fill(struct tbv_qp *qp, struct tbv_packet *packet)
 {
-	struct tbv_send *send = next_message(qp);
+	struct tbv_send *send = needs_run(qp) ? NULL : next_message(qp);
 
+	if (needs_run(qp) && !(send && tbv_op_is_local(send->op)))
+		return tbv_probe_fill(qp, packet);
 	if (!send) {
 		tbv_flow_stop(qp->channel, &qp->requester.flow);
 		return TBV_NOTHING;

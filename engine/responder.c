@@ -2,10 +2,17 @@
 /*
  * Carries out the requests that reach an RC or UC QP. The link has put them in
  * order, so all there is to track is the run: after a refusal, the rest of the
- * requester's run is dropped until it starts a new one.
+ * requester's run is dropped until a probe starts a new one.
  */
 
 #include "qp.h"
+
+/*
+ * UC drops what is denied, as a card does. So that guessing keys is not free, a
+ * QP forgives one wrong key a second, and fails when it is too far behind.
+ */
+#define FORGIVE_NS TBV_SEC
+#define MAX_WRONG_KEYS 16
 
 static bool may(struct tbv_qp *qp, const struct tbv_arrival *in, u32 access)
 {
@@ -155,7 +162,7 @@ static enum tbv_verdict take_read(struct tbv_qp *qp,
 		.msn = in->msn,
 	};
 
-	if (!tbv_response_has_room(qp))
+	if (tbv_responses_owed(qp) == TBV_MAX_READS)
 		return TBV_INVALID;
 	if (!may(qp, in, TBV_REMOTE_READ))
 		return TBV_DENIED;
@@ -175,7 +182,7 @@ static enum tbv_verdict take_atomic(struct tbv_qp *qp,
 	struct tbv_atomic_operands operands;
 
 	if (in->size != sizeof(operands) || in->addr % sizeof(u64) ||
-	    !tbv_response_has_room(qp))
+	    tbv_responses_owed(qp) == TBV_MAX_READS)
 		return TBV_INVALID;
 	memcpy(&operands, in->payload, sizeof(operands));
 	if (!(qp->attr.access & TBV_REMOTE_ATOMIC) ||
@@ -227,28 +234,37 @@ static enum tbv_verdict take_first(struct tbv_qp *qp,
 	}
 }
 
-static void start_run(struct tbv_qp *qp, const struct tbv_arrival *in)
+/* The requester has been reset. Nothing more of what it had sent may happen. */
+static void close_connection(struct tbv_qp *qp)
 {
-	struct tbv_responder *resp = &qp->responder;
-	struct tbv_reply reply;
-
-	resp->in_run = true;
-	resp->in_message = false;
-	WRITE_ONCE(resp->run, in->run);
-	reply = tbv_qp_reply(qp, in->msn, TBV_ACCEPTED);
-	tbv_reply_reserve(qp->channel, &reply);
+	qp->responder.open = false;
+	qp->responder.in_run = false;
+	qp->responder.in_message = false;
+	tbv_responses_drop(qp);
 }
 
-static bool joins_run(struct tbv_qp *qp, const struct tbv_arrival *in)
+static void answer(struct tbv_qp *qp, u32 msn, enum tbv_verdict verdict,
+		   u8 detail)
+{
+	struct tbv_reply reply = tbv_qp_reply(qp, msn, verdict);
+
+	reply.detail = detail;
+	tbv_reply(qp->channel, &reply, 0);
+}
+
+static bool guesses_keys(struct tbv_qp *qp)
 {
 	struct tbv_responder *resp = &qp->responder;
+	const struct tbv_arrival *first = &resp->first;
+	u32 key = first->op == TBV_PACKET_SEND ? first->immediate : first->key;
+	u64 now = qp->channel->link.rx.now;
 
-	/* Nothing is sent again on UC, so each message stands alone. */
-	if (qp->type != TBV_QP_RC)
-		return in->flags & TBV_PACKET_FIRST || resp->in_message;
-	if (unlikely(in->flags & TBV_PACKET_NEW_RUN))
-		start_run(qp, in);
-	return resp->in_run && in->run == resp->run;
+	/* Many WRITEs can be under way to a region that has gone. */
+	if (key == resp->wrong_key)
+		return false;
+	resp->wrong_key = key;
+	resp->forgiven_at = max(resp->forgiven_at, now) + FORGIVE_NS;
+	return resp->forgiven_at - now > MAX_WRONG_KEYS * FORGIVE_NS;
 }
 
 static void refuse(struct tbv_qp *qp, const struct tbv_arrival *in,
@@ -260,14 +276,69 @@ static void refuse(struct tbv_qp *qp, const struct tbv_arrival *in,
 	qp->responder.in_message = false;
 	if (verdict == TBV_NO_RECEIVE) {
 		tbv_drop(in, TBV_DROP_NO_RECEIVE);
-		tbv_refuse(in, verdict, qp->attr.min_rnr_timer);
+		if (qp->type == TBV_QP_RC)
+			answer(qp, in->msn, verdict, qp->attr.min_rnr_timer);
 		return;
 	}
 	tbv_drop(in, denied ? TBV_DROP_DENIED : TBV_DROP_INVALID);
-	if (qp->type == TBV_QP_RC && !qp->responder.condemned)
+	if (qp->type != TBV_QP_RC) {
+		if (denied && guesses_keys(qp))
+			tbv_qp_fail(qp, TBV_EVENT_ACCESS_DENIED);
+	} else if (!qp->responder.condemned) {
 		tbv_response_condemn(qp, in->msn, verdict,
 				     denied ? TBV_EVENT_ACCESS_DENIED :
 					      TBV_EVENT_INVALID_REQUEST);
+	}
+}
+
+static void establish(struct tbv_qp *qp)
+{
+	if (likely(qp->responder.established))
+		return;
+	qp->responder.established = true;
+	if (READ_ONCE(qp->state) == TBV_QP_RTR)
+		tbv_qp_ops(qp)->event(qp, TBV_EVENT_ESTABLISHED);
+}
+
+static void take_probe(struct tbv_qp *qp, const struct tbv_arrival *in)
+{
+	struct tbv_responder *resp = &qp->responder;
+	bool opens = in->flags & TBV_PACKET_OPENS;
+	bool wrong_psn = opens && in->key != qp->attr.rq_psn;
+
+	if (opens) {
+		close_connection(qp);
+		resp->open = !wrong_psn && !resp->condemned;
+	}
+	if (!resp->open) {
+		tbv_drop(in,
+			 wrong_psn ? TBV_DROP_WRONG_PSN : TBV_DROP_NOT_READY);
+		tbv_reply_not_ready(in);
+		return;
+	}
+
+	establish(qp);
+	/* Requests that stay in their host take numbers too. */
+	if (opens || tbv_before(resp->expected, in->msn))
+		resp->expected = in->msn;
+	resp->in_run = true;
+	resp->in_message = false;
+	WRITE_ONCE(resp->run, in->run);
+	/* The receive is kept, so that another QP of its SRQ cannot take it. */
+	if (in->length && in->msn == resp->expected && !tbv_qp_take_receive(qp))
+		refuse(qp, in, TBV_NO_RECEIVE);
+	else
+		answer(qp, resp->expected, TBV_READY, tbv_responses_owed(qp));
+}
+
+static bool is_in_run(const struct tbv_qp *qp, const struct tbv_arrival *in)
+{
+	const struct tbv_responder *resp = &qp->responder;
+
+	/* Nothing is sent again on UC, so each message stands alone. */
+	if (qp->type != TBV_QP_RC)
+		return in->flags & TBV_PACKET_FIRST || resp->in_message;
+	return resp->in_run && in->run == resp->run && !resp->condemned;
 }
 
 void tbv_take_request(struct tbv_qp *qp, const struct tbv_arrival *in)
@@ -276,22 +347,29 @@ void tbv_take_request(struct tbv_qp *qp, const struct tbv_arrival *in)
 	enum tbv_verdict verdict;
 
 	tbv_assert_held(&qp->rx_lock);
-	if (unlikely(resp->condemned || !joins_run(qp, in))) {
-		tbv_drop(in, TBV_DROP_NOT_READY);
-		if (!resp->condemned)
-			tbv_refuse(in, TBV_NOT_READY, 0);
+	if (unlikely(in->withdrawn)) {
+		tbv_drop(in, TBV_DROP_STALE);
+		close_connection(qp);
 		return;
 	}
-	if (unlikely(!resp->established)) {
-		resp->established = true;
-		if (READ_ONCE(qp->state) == TBV_QP_RTR)
-			tbv_qp_ops(qp)->event(qp, TBV_EVENT_ESTABLISHED);
+	if (unlikely(in->op == TBV_PACKET_PROBE && qp->type == TBV_QP_RC)) {
+		take_probe(qp, in);
+		return;
+	}
+	if (unlikely(!is_in_run(qp, in))) {
+		tbv_drop(in, TBV_DROP_NOT_READY);
+		if (!resp->open)
+			tbv_reply_not_ready(in);
+		return;
 	}
 
+	establish(qp);
 	if (in->flags & TBV_PACKET_FIRST)
 		verdict = take_first(qp, in);
 	else
 		verdict = take_piece(qp, in);
 	if (unlikely(verdict))
 		refuse(qp, in, verdict);
+	else if (!resp->in_message)
+		resp->expected = in->msn + 1;
 }

@@ -3,14 +3,23 @@
 
 #include "qp.h"
 
-bool tbv_response_has_room(struct tbv_qp *qp)
+u32 tbv_responses_owed(struct tbv_qp *qp)
 {
-	bool has_room;
+	u32 owed;
 
 	tbv_lock(&qp->tx_lock);
-	has_room = qp->responses.tail - qp->responses.head < TBV_MAX_READS;
+	owed = qp->responses.tail - qp->responses.head;
 	tbv_unlock(&qp->tx_lock);
-	return has_room;
+	return owed;
+}
+
+/* For a requester that has gone. The flow stops at its next turn. */
+void tbv_responses_drop(struct tbv_qp *qp)
+{
+	tbv_lock(&qp->tx_lock);
+	qp->responses.head = qp->responses.tail;
+	qp->responses.offset = 0;
+	tbv_unlock(&qp->tx_lock);
 }
 
 /* The caller has seen room, and holds the receive lock so that it stays. */

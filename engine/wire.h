@@ -31,23 +31,38 @@ union tbv_stamp {
 		__le32 tag;
 		__le16 rail_seq;
 		u8 type;
-		u8 stream;
+		u8 reserved;
 	};
-	u64 word;
+	__le64 word;
+};
+
+enum tbv_frame_flag {
+	/* The sender has given up the request in this frame. */
+	TBV_FRAME_WITHDRAWN = 1 << 0,
+};
+
+/* One word too, since a frame can be withdrawn while a rail reads it. */
+union tbv_seal {
+	struct {
+		__le16 credit;
+		__le16 flags;
+		__le32 check;
+	};
+	__le64 word;
 };
 
 struct tbv_link_header {
 	union tbv_stamp stamp;
 	__le32 seq;
 	__le32 ack;
-	__le16 credit;
-	u8 reserved[6];
+	union tbv_seal seal;
 };
 
 struct tbv_rail_report {
 	__le32 tag;
 	__le16 expected;
 	__le16 credit;
+	__le64 missed;
 };
 
 /* Follows the link header of a status, cut short after @rail_count rails. */
@@ -71,11 +86,12 @@ enum tbv_packet_op {
 	TBV_PACKET_ETHERNET,
 	TBV_PACKET_MAP,
 	TBV_PACKET_PARCELS,
+	TBV_PACKET_PROBE,
 };
 
 enum tbv_packet_flag {
 	TBV_PACKET_FIRST = 1 << 0,
-	TBV_PACKET_NEW_RUN = 1 << 1,
+	TBV_PACKET_OPENS = 1 << 1,
 	TBV_PACKET_IMMEDIATE = 1 << 2,
 	TBV_PACKET_INVALIDATE = 1 << 3,
 	TBV_PACKET_SOLICITED = 1 << 4,
@@ -109,7 +125,9 @@ struct tbv_atomic_operands {
 
 enum tbv_verdict {
 	TBV_ACCEPTED,
-	/* The requester rewinds and tries again. */
+	/* The requester goes on from the reply's request. */
+	TBV_READY,
+	/* It waits, and probes. */
 	TBV_NO_RECEIVE,
 	TBV_NOT_READY,
 	/* The request has failed. */
@@ -127,7 +145,7 @@ struct tbv_reply {
 	__le32 msn;
 	__le16 run;
 	u8 verdict;
-	u8 rnr_timer;
+	u8 detail; /* the RNR timer; with TBV_READY, the responses still owed */
 };
 
 /* Opens a datagram: what the receiver needs to make up its IP header. */
@@ -159,6 +177,11 @@ struct tbv_label {
 	__le32 reserved;
 	__le64 hosts[TBV_MAX_HOSTS];
 };
+
+static inline bool tbv_packet_is_request(u8 op)
+{
+	return op < TBV_PACKET_RESPONSE || op == TBV_PACKET_PROBE;
+}
 
 static_assert(sizeof(struct tbv_link_header) == 24);
 static_assert(sizeof(struct tbv_packet) == 40);

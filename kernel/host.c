@@ -29,6 +29,7 @@ static const struct tbv_host_ops ops = {
 	.complete = tbv_cq_complete,
 	.event = tbv_qp_event,
 	.start_timer = tbv_qp_start_timer,
+	.defer = tbv_qp_defer,
 	.wake = tbv_progress_wake,
 	.ether_length = tbv_netdev_length,
 	.ether_read = tbv_netdev_read,

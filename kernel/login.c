@@ -146,9 +146,9 @@ static void take_other_version(struct tbv_login *login,
 	if (login->state != TBV_LOGIN_OTHER_VERSION)
 		dev_warn(
 			&login->xd->dev,
-			"the host on this cable speaks wire versions %u to %u and we speak %u to %u; install the same release on both\n",
-			hello->version_min, hello->version_max, TBV_VERSION_MIN,
-			TBV_VERSION_MAX);
+			"the host on this cable speaks wire versions %u to %u and we speak %u; install the same release on both\n",
+			hello->version_min, hello->version_max,
+			TBV_WIRE_VERSION);
 	WRITE_ONCE(login->their_versions,
 		   (u32)hello->version_min << 16 | hello->version_max);
 	set_state(login, TBV_LOGIN_OTHER_VERSION);

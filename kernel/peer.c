@@ -9,7 +9,7 @@
 #include "params.h"
 #include "peer.h"
 
-#define WATCH_INTERVAL (HZ / 4)
+#define WATCH_INTERVAL nsecs_to_jiffies(TBV_CHECK_INTERVAL_NS)
 /* A new link is not replaced before its rails have had time to come up. */
 #define CONNECT_GRACE (5 * HZ)
 /* In place of a number of rails: detours come and go with others' cables. */
@@ -152,6 +152,8 @@ static void drop_link(struct tbv_peer *peer, const char *why)
 	while (link->rail_count)
 		tbv_link_remove_rail(link, link->rails[0]);
 	local_bh_enable();
+	/* What was just addressed to this peer must not reach the slot's next. */
+	synchronize_net();
 	events->lost(peer);
 	local_bh_disable();
 	tbv_channel_reset(&peer->progress.channel);
@@ -182,6 +184,17 @@ static void log_rails(struct tbv_peer *peer, u32 rails)
 	peer->rails_logged = rails;
 }
 
+static bool is_stuck(struct tbv_peer *peer, u32 timeout_ms)
+{
+	bool stuck;
+
+	local_bh_disable();
+	stuck = tbv_channel_is_stuck(&peer->progress.channel, ktime_get_ns(),
+				     timeout_ms * TBV_MSEC);
+	local_bh_enable();
+	return stuck;
+}
+
 static void review(struct tbv_peer *peer)
 {
 	u32 timeout_ms = READ_ONCE(tbv_params.qp_timeout_ms);
@@ -197,6 +210,12 @@ static void review(struct tbv_peer *peer)
 	else if (!rails && peer->state == TBV_PEER_UP)
 		set_state(peer, TBV_PEER_INTERRUPTED);
 
+	if (is_stuck(peer, timeout_ms)) {
+		drop_link(
+			peer,
+			"answers, but no data gets through (check the cables)");
+		return;
+	}
 	/* A cable that is waiting for rings has not gone silent. */
 	if (rails ||
 	    (peer->state == TBV_PEER_CONNECTING && !list_empty(&peer->members)))

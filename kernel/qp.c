@@ -7,8 +7,8 @@
 #define GSI_QPN 1
 /* The last generation would reach the multicast number. */
 #define GENERATIONS (TBV_MULTICAST_QPN / TBV_MAX_QPS)
-#define IN_ERROR XA_MARK_1
-#define SWEEP_INTERVAL (HZ / 50)
+/* Enough for a full queue. A program could post for ever. */
+#define FLUSH_ROUNDS (2 * TBV_MAX_WR / TBV_FLUSH_BATCH)
 
 /*
  * By number modulo TBV_MAX_QPS. The places are used in turn and each round has
@@ -21,9 +21,6 @@ static u32 next_place;
 static u32 generation;
 static struct tbv_host *engine_host;
 
-static void sweep(struct work_struct *work);
-static DECLARE_DELAYED_WORK(sweep_work, sweep);
-
 struct tbv_qp *tbv_find_qp(struct tbv_host *host, u32 qpn)
 {
 	struct tbv_vqp *qp = xa_load(&qps, qpn % TBV_MAX_QPS);
@@ -31,67 +28,60 @@ struct tbv_qp *tbv_find_qp(struct tbv_host *host, u32 qpn)
 	return qp && qp->core.actor.qpn == qpn ? &qp->core : NULL;
 }
 
-/* Calls @visit with softirqs off, which also keeps the QP's memory there. */
-static void visit_qps(xa_mark_t filter,
-		      void (*visit)(struct tbv_qp *core, const void *data),
+/*
+ * Calls @visit with softirqs off, which also keeps the QP's memory there, and
+ * again while it returns true.
+ */
+static void visit_qps(bool (*visit)(struct tbv_qp *core, const void *data),
 		      const void *data)
 {
 	struct tbv_vqp *qp;
 	unsigned long place = 0;
+	u32 rounds = 0;
 
 	do {
 		local_bh_disable();
-		qp = xa_find(&qps, &place, ULONG_MAX, filter);
-		if (qp)
-			visit(&qp->core, data);
+		qp = xa_find(&qps, &place, ULONG_MAX, XA_PRESENT);
+		if (!qp || !visit(&qp->core, data) ||
+		    ++rounds == FLUSH_ROUNDS) {
+			rounds = 0;
+			place++;
+		}
 		local_bh_enable();
 		cond_resched();
-		place++;
 	} while (qp);
 }
 
-static void sweep_one(struct tbv_qp *core, const void *data)
-{
-	tbv_qp_lock(core);
-	if (core->state == TBV_QP_ERROR)
-		tbv_qp_enter(core, TBV_QP_ERROR);
-	else
-		xa_clear_mark(&qps, core->actor.qpn % TBV_MAX_QPS, IN_ERROR);
-	tbv_qp_unlock(core);
-}
-
-/* A process posts receives without telling us, also in the error state. */
-static void sweep(struct work_struct *work)
-{
-	visit_qps(IN_ERROR, sweep_one, NULL);
-	if (xa_marked(&qps, IN_ERROR))
-		schedule_delayed_work(&sweep_work, SWEEP_INTERVAL);
-}
-
-static void lose_peer(struct tbv_qp *core, const void *channel)
+static bool lose_peer(struct tbv_qp *core, const void *channel)
 {
 	tbv_qp_lose_peer(core, channel);
+	return false;
 }
 
-static void lose_device(struct tbv_qp *core, const void *ibdev)
+/* Its program is about to lose its CQs, so nothing is left for later. */
+static bool lose_device(struct tbv_qp *core, const void *ibdev)
 {
+	bool affected;
+
 	tbv_qp_lock(core);
-	if (core->state != TBV_QP_RESET && !core->actor.privileged &&
-	    to_vqp(core)->ibqp->device == ibdev)
+	affected = core->state != TBV_QP_RESET && !core->actor.privileged &&
+		   to_vqp(core)->ibqp->device == ibdev;
+	if (affected)
 		tbv_qp_fail(core, TBV_EVENT_FATAL);
 	tbv_qp_unlock(core);
 	tbv_qp_settle(core);
+	return affected && tbv_qp_flush(core);
 }
 
 void tbv_qps_lose_peer(const struct tbv_channel *channel)
 {
-	visit_qps(XA_PRESENT, lose_peer, channel);
+	visit_qps(lose_peer, channel);
 }
 
 /* The kernel's consumers are told by the core, and keep their QPs till then. */
 void tbv_qps_lose_device(const struct ib_device *ibdev)
 {
-	visit_qps(XA_PRESENT, lose_device, ibdev);
+	visit_qps(lose_device, ibdev);
 }
 
 void tbv_qp_event(struct tbv_qp *core, enum tbv_event what)
@@ -113,23 +103,51 @@ void tbv_qp_event(struct tbv_qp *core, enum tbv_event what)
 
 	if (what == TBV_EVENT_ERROR_STATE)
 		WRITE_ONCE(tbv_doorbell_of(to_vqp(core))->failed, true);
-	if (what == TBV_EVENT_ERROR_STATE && !ibqp->srq) {
-		xa_set_mark(&qps, core->actor.qpn % TBV_MAX_QPS, IN_ERROR);
-		schedule_delayed_work(&sweep_work, SWEEP_INTERVAL);
-	} else if (ibqp->event_handler) {
+	if (what == TBV_EVENT_ERROR_STATE && !ibqp->srq)
+		tbv_sweep_add(to_vqp(core));
+	else if (ibqp->event_handler)
 		ibqp->event_handler(&event, ibqp->qp_context);
-	}
 }
 
+/* The slack lets the timers of many QPs share an interrupt. */
 void tbv_qp_start_timer(struct tbv_qp *core, u64 delay_ns)
 {
-	hrtimer_start(&to_vqp(core)->timer, delay_ns, HRTIMER_MODE_REL_SOFT);
+	hrtimer_start_range_ns(&to_vqp(core)->timer, delay_ns, delay_ns / 8,
+			       HRTIMER_MODE_REL_SOFT);
 }
 
 static enum hrtimer_restart timer_expired(struct hrtimer *timer)
 {
-	tbv_qp_timer(&container_of(timer, struct tbv_vqp, timer)->core);
+	tbv_qp_timer(&container_of(timer, struct tbv_vqp, timer)->core,
+		     ktime_get_ns());
 	return HRTIMER_NORESTART;
+}
+
+static bool catch_up(struct tbv_vqp *qp)
+{
+	bool more;
+
+	local_bh_disable();
+	more = tbv_qp_catch_up(&qp->core);
+	local_bh_enable();
+	return more;
+}
+
+static void run_deferred(struct work_struct *work)
+{
+	catch_up(container_of(work, struct tbv_vqp, deferred));
+}
+
+void tbv_qp_defer(struct tbv_qp *core)
+{
+	schedule_work(&to_vqp(core)->deferred);
+}
+
+/* Does what was deferred now, for a caller that may sleep. */
+void tbv_qp_finish(struct tbv_vqp *qp)
+{
+	for (u32 i = 0; i < FLUSH_ROUNDS && catch_up(qp); i++)
+		cond_resched();
 }
 
 static void doorbell(struct tasklet_struct *tasklet)
@@ -271,6 +289,8 @@ int tbv_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	tbv_qp_init(&qp->core, get_random_u32());
 	spin_lock_init(&qp->post_lock);
 	mutex_init(&qp->modify_lock);
+	INIT_WORK(&qp->deferred, run_deferred);
+	INIT_LIST_HEAD(&qp->sweep_node);
 	tasklet_setup(&qp->doorbell, doorbell);
 	hrtimer_setup(&qp->timer, timer_expired, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL_SOFT);
@@ -314,12 +334,15 @@ int tbv_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata)
 	tbv_watch_forget(qp);
 	tbv_qp_lock(&qp->core);
 	tbv_qp_enter(&qp->core, TBV_QP_RESET);
+	tbv_sweep_remove(qp);
 	tbv_qp_unlock(&qp->core);
+	tbv_qp_withdraw(&qp->core);
 	local_bh_enable();
 	xa_erase_bh(&qps, qp->core.actor.qpn % TBV_MAX_QPS);
 
 	tasklet_kill(&qp->doorbell);
 	hrtimer_cancel(&qp->timer);
+	cancel_work_sync(&qp->deferred);
 	free_queues(qp);
 	kfree_rcu(qp, rcu);
 	if (ibqp->qp_type != IB_QPT_GSI)
@@ -341,6 +364,6 @@ void tbv_qps_init(struct tbv_host *host)
 
 void tbv_qps_exit(void)
 {
-	cancel_delayed_work_sync(&sweep_work);
+	tbv_sweep_exit();
 	xa_destroy(&qps);
 }

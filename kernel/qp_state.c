@@ -4,6 +4,8 @@
 #include "peer.h"
 #include "verbs.h"
 
+#define PSN_MASK 0xffffff
+
 TBV_SAME_NUMBER(TBV_QP_RTS, IB_QPS_RTS);
 TBV_SAME_NUMBER(TBV_QP_ERROR, IB_QPS_ERR);
 
@@ -71,6 +73,8 @@ static void tell_engine(struct tbv_vqp *qp)
 
 	qp->core.attr = (struct tbv_qp_attr){
 		.dest_qpn = attr->dest_qp_num & TBV_MULTICAST_QPN,
+		.sq_psn = attr->sq_psn & PSN_MASK,
+		.rq_psn = attr->rq_psn & PSN_MASK,
 		.qkey = attr->qkey,
 		.access = attr->qp_access_flags,
 		.max_rd_atomic = attr->max_rd_atomic,
@@ -110,6 +114,7 @@ static int change(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask,
 	tbv_qp_enter(&qp->core, (enum tbv_qp_state)to);
 	if (to == IB_QPS_RESET) {
 		discard_receives(&qp->rq.queue);
+		tbv_sweep_remove(qp);
 		WRITE_ONCE(tbv_doorbell_of(qp)->failed, false);
 	}
 	return 0;
@@ -120,20 +125,13 @@ static int change_locked(struct tbv_vqp *qp, const struct ib_qp_attr *attr,
 {
 	int err;
 
-	mutex_lock(&qp->modify_lock);
+	lockdep_assert_held(&qp->modify_lock);
 	local_bh_disable();
 	tbv_qp_lock(&qp->core);
 	err = change(qp, attr, mask, channel);
 	tbv_qp_unlock(&qp->core);
 	local_bh_enable();
-	mutex_unlock(&qp->modify_lock);
 	return err;
-}
-
-/* All of modifying but finding the peer and ringing the doorbell. */
-int tbv_qp_modify(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask)
-{
-	return check_values(attr, mask) ?: change_locked(qp, attr, mask, NULL);
 }
 
 /* The peers' mutex keeps the peer from being lost before it has this QP. */
@@ -153,20 +151,36 @@ static int connect(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask)
 	return err;
 }
 
+/* No state inherits work from the last, and the caller sees the whole change. */
+static int modify(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask,
+		  bool connects)
+{
+	int err = check_values(attr, mask);
+
+	if (err)
+		return err;
+	mutex_lock(&qp->modify_lock);
+	tbv_qp_finish(qp);
+	err = connects ? connect(qp, attr, mask) :
+			 change_locked(qp, attr, mask, NULL);
+	tbv_qp_finish(qp);
+	mutex_unlock(&qp->modify_lock);
+	return err;
+}
+
+/* For a device whose QPs have no peer to find. */
+int tbv_qp_modify(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask)
+{
+	return modify(qp, attr, mask, false);
+}
+
 static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		     struct ib_udata *udata)
 {
 	struct tbv_vqp *qp = to_qp(ibqp);
-	int err;
 
-	if (mask & IB_QP_AV && qp->core.type != TBV_QP_UD)
-		err = check_values(attr, mask) ?: connect(qp, attr, mask);
-	else
-		err = tbv_qp_modify(qp, attr, mask);
-	/* Sends that were posted in SQD have waited for this. */
-	if (!err)
-		tbv_ring_doorbell(qp);
-	return err;
+	return modify(qp, attr, mask,
+		      mask & IB_QP_AV && qp->core.type != TBV_QP_UD);
 }
 
 static int query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,

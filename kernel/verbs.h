@@ -71,6 +71,10 @@ struct tbv_vqp {
 	struct ib_qp_cap cap;
 	bool signal_all;
 	struct hrtimer timer;
+	struct work_struct deferred;
+	/* Under the lock in sweep.c. */
+	struct list_head sweep_node;
+	unsigned long failed_at;
 	/* The kernel posts from any context: under this, then in a tasklet. */
 	spinlock_t post_lock;
 	struct tasklet_struct doorbell;
@@ -197,6 +201,13 @@ void tbv_qps_lose_device(const struct ib_device *ibdev);
 struct tbv_qp *tbv_find_qp(struct tbv_host *host, u32 qpn);
 void tbv_qp_event(struct tbv_qp *core, enum tbv_event event);
 void tbv_qp_start_timer(struct tbv_qp *core, u64 delay_ns);
+void tbv_qp_defer(struct tbv_qp *core);
+void tbv_qp_finish(struct tbv_vqp *qp);
+
+/* sweep.c */
+void tbv_sweep_add(struct tbv_vqp *qp);
+void tbv_sweep_remove(struct tbv_vqp *qp);
+void tbv_sweep_exit(void);
 
 /* qp_state.c */
 extern const struct ib_device_ops tbv_qp_state_ops;

@@ -59,8 +59,12 @@ static void changed(struct tbv_rail *rail)
 	check(rail->tx.up, "a rail has failed");
 }
 
-static const struct tbv_rail_ops rail_ops = { transmit, reap, recycle,
-					      changed };
+static const struct tbv_rail_ops rail_ops = {
+	.transmit = transmit,
+	.reap = reap,
+	.recycle = recycle,
+	.changed = changed,
+};
 
 static bool receive_from(struct end *end, struct ring *ring, u32 most)
 {

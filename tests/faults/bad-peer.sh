@@ -22,7 +22,7 @@ random_packets() {
 
 	read -r ours theirs < <(qps_of good)
 	for ((i = 0; i < 100; i++)); do
-		packet $((1 + RANDOM % LAST_OP)) "$RANDOM" $((RANDOM % 2 ? ours : RANDOM % 4)) "$theirs" \
+		packet $((1 + RANDOM % OP_PROBE)) "$RANDOM" $((RANDOM % 2 ? ours : RANDOM % 4)) "$theirs" \
 			$((1 << RANDOM % 32)) "$RANDOM" "$RANDOM"
 		put $((RANDOM % 8 * 8)) $((RANDOM * RANDOM))
 		queue_frame
@@ -37,7 +37,7 @@ anothers_qps() {
 
 	while read -r ours theirs; do
 		for op in "$OP_WRITE" "$OP_READ" "$OP_FETCH_ADD"; do
-			packet "$op" "$FIRST_OF_NEW_RUN" "$ours" "$theirs" 16 "$address" "$key"
+			packet "$op" "$FIRST" "$ours" "$theirs" 16 "$address" "$key"
 			((op == OP_READ)) || put 16 -1
 			queue_frame
 		done
@@ -50,7 +50,9 @@ anothers_key() {
 	local ours theirs
 
 	read -r ours theirs < <(qps_of idle)
-	packet "$OP_WRITE" "$FIRST_OF_NEW_RUN" "$ours" "$theirs" 16 "$address" "$key"
+	packet "$OP_PROBE" "$OPENS" "$ours" "$theirs" 0 0 0
+	queue_frame
+	packet "$OP_WRITE" "$FIRST" "$ours" "$theirs" 16 "$address" "$key"
 	put 16 -1
 	queue_frame
 	counted drop_access_denied 1 send_queued
@@ -66,7 +68,7 @@ flood() {
 	before=$(kernel_kib)
 	hello=$(tail -n 1 /tmp/hellos2)
 	for ((i = 0; i < 100; i++)); do
-		packet "$OP_READ" "$FIRST_OF_NEW_RUN" $((5000 + i)) "$i" 4096 0 1
+		packet "$OP_READ" "$FIRST" $((5000 + i)) "$i" 4096 0 1
 		queue_frame $((FLOOD / 100))
 		echo "inject host2.cable0.control $hello $((FLOOD / 100))" >>/tmp/forged
 	done
@@ -165,14 +167,14 @@ after_silent_restart() {
 	beside_traffic attack replay
 }
 
-# Each side hears only hellos that claim versions 7 to 9.
+# Each side hears only hellos that claim version 1.
 claim_other_versions() {
 	local host hello
 
 	for host in 1 2; do
 		hello=$(tail -n 1 "/tmp/hellos$host")
 		labctl inject "host$host.cable0.control" \
-			"${hello:0:HELLO_OFFSET}07000900${hello:HELLO_OFFSET+8}"
+			"${hello:0:HELLO_OFFSET}01000100${hello:HELLO_OFFSET+8}"
 	done
 }
 
@@ -182,7 +184,7 @@ no_common_version() {
 	on 2 service_on_cable_0 bind
 	on 1 claim_other_versions
 	if ((LAB_HOST != 3)); then
-		await logged "wire versions 7 to 9 and we speak 1 to"
+		await logged "wire versions 1 to 1 and we speak 2;"
 		expect summary_is peers_up 1
 	fi
 	advances good

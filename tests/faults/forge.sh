@@ -8,8 +8,10 @@ FRAME_DATA=1
 OP_WRITE=2
 OP_READ=3
 OP_FETCH_ADD=5
-LAST_OP=10
-FIRST_OF_NEW_RUN=3
+OP_PROBE=13
+FIRST=1
+OPENS=2
+HEADERS_SIZE=64
 # In hex digits: the dword count and three UUIDs come before a hello.
 HELLO_OFFSET=104
 
@@ -81,7 +83,25 @@ packet() {
 	put 4 0
 }
 
+# Puts the right check into $frame, if that has a link header.
+seal() {
+	local size=$((${#frame} / 2)) sum offset word whole=$frame
+
+	((size >= 24)) || return 0
+	sum=$size
+	[[ ${frame:12:2} != "0$FRAME_DATA" ]] || size=$((size < HEADERS_SIZE ? size : HEADERS_SIZE))
+	for ((offset = 0; offset + 8 <= size; offset += 8)); do
+		get "$frame" $((offset + 4)) && word=$((offset == 16 ? 0 : number << 32))
+		get "$frame" "$offset"
+		sum=$((((sum << 29 | sum >> 35 & (1 << 29) - 1) ^ (word | number)) * 0x9e3779b97f4a7c15))
+	done
+	frame=${whole:0:40}
+	put 4 $((sum >> 32))
+	frame+=${whole:48}
+}
+
 queue_frame() {
+	seal
 	echo "inject $BAD_RAIL $frame ${1-1}" >>/tmp/forged
 }
 

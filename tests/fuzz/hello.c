@@ -27,8 +27,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct tbv_hello_wire first, second;
 	struct tbv_hello hello;
 	enum tbv_hello_check result = tbv_hello_parse(&hello, data, size);
-	bool shares_version = hello.version_min <= TBV_VERSION_MAX &&
-			      hello.version_max >= TBV_VERSION_MIN;
+	bool shares_version = hello.version_min <= TBV_WIRE_VERSION &&
+			      hello.version_max >= TBV_WIRE_VERSION;
 
 	if (result == TBV_HELLO_MALFORMED)
 		return 0;

@@ -50,8 +50,8 @@ static struct tbv_link_header take_header(struct input *input,
 	header.seq = cpu_to_le32(take_near(input, le32_to_cpu(header.seq)));
 	header.ack = cpu_to_le32(take_near(
 		input, take(input, 1) % 2 ? acked : le32_to_cpu(header.ack)));
-	header.credit =
-		cpu_to_le16(take_near(input, le16_to_cpu(header.credit)));
+	header.seal.credit =
+		cpu_to_le16(take_near(input, le16_to_cpu(header.seal.credit)));
 	return header;
 }
 
@@ -106,6 +106,7 @@ static void send_false_status(struct input *input, struct victim_rail *rail)
 			take_near(input, le16_to_cpu(report->expected)));
 		report->credit = cpu_to_le16(
 			take_near(input, le16_to_cpu(report->credit)));
+		report->missed = cpu_to_le64(take_near(input, 0));
 	}
 	send_counted(rail, &header, &status, sizeof(header) + length, false);
 }
@@ -148,6 +149,7 @@ static void act(struct input *input)
 	case LET_TIME_PASS:
 		for (u32 count = take(input, 1) % 16; count--;)
 			victim_pump(TBV_SEC / 4);
+		tbv_channel_is_stuck(&victim.channel, victim.now, 1);
 		break;
 	case GIVE_WORK:
 		give_work(input);

@@ -101,7 +101,7 @@ static void send_frames(struct input *input, const struct tbv_detour *detour)
 	} start = {
 		honest_header_on(&relay_victim.far_channel.link, detour->rail,
 				 TBV_FRAME_DATA),
-		honest_packet(QP_RC, take(input, 1) % (TBV_PACKET_PARCELS + 1),
+		honest_packet(QP_RC, take(input, 1) % (TBV_PACKET_PROBE + 1),
 			      0),
 	};
 	u32 length = take(input, 1), from = take(input, 1);
@@ -114,6 +114,7 @@ static void send_frames(struct input *input, const struct tbv_detour *detour)
 	if (frame[sizeof(*header)] == TBV_PACKET_ETHERNET)
 		return;
 	for (u32 count = 3 * take(input, 1) + 1; count--;) {
+		seal(frame, length);
 		send_back(detour, TBV_PARCEL_FRAME, frame, length);
 		header->seq = cpu_to_le32(le32_to_cpu(header->seq) + 1);
 	}

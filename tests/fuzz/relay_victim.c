@@ -164,7 +164,8 @@ void answer_on(const struct tbv_detour *detour)
 		.status.rail_count = cpu_to_le32(1),
 		.status.rails[0] = honest_report(rail),
 	};
+	const u32 length = offsetof(struct answer, status.rails[1]);
 
-	send_back(detour, TBV_PARCEL_FRAME, &frame,
-		  offsetof(struct answer, status.rails[1]));
+	seal(&frame, length);
+	send_back(detour, TBV_PARCEL_FRAME, &frame, length);
 }

@@ -34,7 +34,7 @@ static void take_packet(struct input *input, enum victim_qp which)
 {
 	const struct tbv_qp *qp = &victim.qps[which].engine;
 	const struct tbv_region *region = take_region(input);
-	u8 op = take(input, 1) % (TBV_PACKET_ETHERNET + 2);
+	u8 op = take(input, 1) % (TBV_PACKET_PROBE + 2);
 	u32 size = take(input, 2) % (TBV_PAYLOAD_SIZE + 1);
 	struct tbv_packet packet = honest_packet(which, op, size);
 	u64 addr = region->addr;
@@ -49,7 +49,9 @@ static void take_packet(struct input *input, enum victim_qp which)
 	packet.addr = cpu_to_le64(take_near(input, addr));
 	packet.src_qpn = cpu_to_le32(take_near(input, peer_qpn(which)));
 	packet.dst_qpn = cpu_to_le32(take_near(input, qp->actor.qpn));
-	if (op != TBV_PACKET_DATAGRAM)
+	if (op == TBV_PACKET_PROBE)
+		packet.key = cpu_to_le32(take_near(input, qp->attr.rq_psn));
+	else if (op != TBV_PACKET_DATAGRAM)
 		packet.key = cpu_to_le32(take_near(input, region->key));
 	else if (region == &victim.dma)
 		packet.dst_qpn = cpu_to_le32(TBV_MULTICAST_QPN);
@@ -90,7 +92,7 @@ static void send_replies(struct input *input, enum victim_qp which)
 		take_near(input, qp->requester.head + take(input, 1) % 8));
 	reply.run = cpu_to_le16(take_near(input, qp->requester.run));
 	reply.verdict = take(input, 1) % (TBV_VERDICT_COUNT + 1);
-	reply.rnr_timer = take(input, 1);
+	reply.detail = take(input, 1);
 	send_packet(&packet, &reply, sizeof(reply));
 }
 
@@ -162,7 +164,8 @@ static void act(struct input *input)
 		victim_pump(take(input, 1) * TBV_USEC);
 		break;
 	case RUN_TIMER:
-		tbv_qp_timer(&victim.qps[own].engine);
+		victim_pump(take(input, 1) * TBV_MSEC);
+		tbv_qp_timer(&victim.qps[own].engine, victim.now);
 		break;
 	case MODIFY:
 		modify(input, own);

@@ -52,8 +52,12 @@ static void changed(struct tbv_rail *rail)
 	      "a rail that was removed comes up");
 }
 
-static const struct tbv_rail_ops rail_ops = { transmit, reap, recycle,
-					      changed };
+static const struct tbv_rail_ops rail_ops = {
+	.transmit = transmit,
+	.reap = reap,
+	.recycle = recycle,
+	.changed = changed,
+};
 
 static bool complete(struct tbv_qp *qp, const struct tbv_completion *done)
 {
@@ -77,6 +81,11 @@ static void start_timer(struct tbv_qp *qp, u64 delay_ns)
 {
 	check(delay_ns < TBV_SEC, "QP %u is paused for too long",
 	      qp->actor.qpn);
+}
+
+static void defer(struct tbv_qp *qp)
+{
+	victim.deferred |= 1U << (to_host_qp(qp) - victim.qps);
 }
 
 static void wake(struct tbv_channel *channel)
@@ -191,6 +200,9 @@ static void add_qp(enum victim_qp which)
 	attr.rnr_retry = 2;
 	host_connect(qp, which == QP_UD ? NULL : channel, &attr);
 	host_modify(qp, TBV_QP_RTS);
+	/* As after a probe for run 0, but with the link still unused. */
+	qp->engine.responder.open = shape.type == TBV_QP_RC;
+	qp->engine.responder.in_run = shape.type == TBV_QP_RC;
 }
 
 void victim_attach(struct victim_rail *rail)
@@ -216,6 +228,7 @@ void victim_start(void)
 		.complete = complete,
 		.event = event,
 		.start_timer = start_timer,
+		.defer = defer,
 		.wake = wake,
 		.ether_length = ether_length,
 		.ether_read = ether_read,
@@ -283,6 +296,12 @@ void victim_pump(u64 after_ns)
 	u32 rounds = 0;
 
 	victim.now += after_ns;
+	for (u32 i = 0; i < QP_COUNT; i++) {
+		if (!(victim.deferred & 1U << i))
+			continue;
+		victim.deferred &= ~(1U << i);
+		tbv_qp_catch_up(&victim.qps[i].engine);
+	}
 	tbv_lock(&channel->link.tx.lock);
 	while (tbv_channel_pump(channel, victim.now, 64))
 		check(rounds++ < 1000, "the sender never rests");
@@ -350,7 +369,7 @@ struct tbv_link_header honest_header_on(const struct tbv_link *link,
 		.stamp.type = type,
 		.seq = cpu_to_le32(link->rx.next),
 		.ack = cpu_to_le32(link->tx.next),
-		.credit = cpu_to_le16(rail->tx.seq + RAIL_RX_BUFFERS),
+		.seal.credit = cpu_to_le16(rail->tx.seq + RAIL_RX_BUFFERS),
 	};
 }
 
@@ -386,7 +405,7 @@ struct tbv_packet honest_packet(enum victim_qp which, enum tbv_packet_op op,
 
 	return (struct tbv_packet){
 		.op = op,
-		.flags = TBV_PACKET_FIRST | TBV_PACKET_NEW_RUN |
+		.flags = TBV_PACKET_FIRST |
 			 (which == QP_UC ? TBV_PACKET_UNRELIABLE : 0),
 		.dst_qpn = cpu_to_le32(qp->actor.qpn),
 		.src_qpn = cpu_to_le32(peer_qpn(which)),
@@ -395,8 +414,18 @@ struct tbv_packet honest_packet(enum victim_qp which, enum tbv_packet_op op,
 		.length = cpu_to_le32(length),
 		.addr = cpu_to_le64(open->addr),
 		.key = cpu_to_le32(op == TBV_PACKET_DATAGRAM ? qp->attr.qkey :
+				   op == TBV_PACKET_PROBE    ? qp->attr.rq_psn :
 							       open->key),
 	};
+}
+
+void seal(void *frame, u32 length)
+{
+	struct tbv_link_header *header = frame;
+
+	if (length >= sizeof(*header))
+		header->seal.check =
+			tbv_frame_check(header, header + 1, length);
 }
 
 void send_frame(struct victim_rail *rail, const struct tbv_link_header *header,
@@ -414,6 +443,8 @@ void send_frame(struct victim_rail *rail, const struct tbv_link_header *header,
 	if (length > sizeof(*header))
 		memcpy((u8 *)(frame + 1) + sizeof(*header), body,
 		       length - sizeof(*header));
+
+	seal(frame + 1, length);
 
 	rail->held++;
 	tbv_lock(&victim.channel.link.rx.lock);

@@ -63,6 +63,7 @@ struct victim {
 	u32 completions;
 	struct tbv_completion last_completion;
 	u32 ether_to_send;
+	u32 deferred; /* a bit for each QP, until the next pump */
 };
 
 extern struct victim victim;
@@ -97,7 +98,9 @@ u32 honest_status(struct tbv_status *status);
 struct tbv_packet honest_packet(enum victim_qp which, enum tbv_packet_op op,
 				u32 length);
 
-/* The frame is @header and then @body, cut to @length. */
+/* Gives a frame its right check. */
+void seal(void *frame, u32 length);
+/* The frame is @header and then @body, cut to @length and sealed. */
 void send_frame(struct victim_rail *rail, const struct tbv_link_header *header,
 		const void *body, u32 length, bool damaged);
 void send_status(struct victim_rail *rail);

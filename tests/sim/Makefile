@@ -9,7 +9,7 @@ all: $(OBJ)/sim
 
 include engine.mk
 
-$(OBJ)/sim: $(patsubst %.c,$(OBJ)/%.o,$(sort $(wildcard *.c))) \
+$(OBJ)/sim: $(patsubst %.c,$(OBJ)/%.o,$(sort $(wildcard *.c scripts/*.c))) \
 		$(OBJ)/checked_lock.o $(ENGINE_OBJECTS)
 	$(CC) $(FLAGS) -o $@ $^
 

@@ -135,6 +135,13 @@ static u8 *find(const struct area *area, u32 offset, u32 *length)
 	return byte_at(&area->regions[i], addr);
 }
 
+const u8 *area_start(const struct area *area)
+{
+	u32 length = 1;
+
+	return find(area, 0, &length);
+}
+
 void area_store(struct area *area, const void *bytes, u32 length)
 {
 	for (u32 done = 0; done < length;) {

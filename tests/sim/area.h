@@ -34,6 +34,7 @@ void area_withhold(struct area *area, u32 offset);
 void area_store(struct area *area, const void *bytes, u32 length);
 bool area_holds(const struct area *area, u32 offset, const void *bytes,
 		u32 length);
+const u8 *area_start(const struct area *area);
 /* How far from @offset on it holds no zero. */
 u32 area_filled_to(const struct area *area, u32 offset);
 

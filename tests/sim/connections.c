@@ -110,8 +110,7 @@ static struct connection *open_connection(void)
 		plan_stream(stream, most);
 	}
 	plan_ending(connection);
-	for_each_stream(connection, stream)
-	{
+	for_each_stream(connection, stream) {
 		create_qp(stream);
 		stream->reverse->attr.dest_qpn =
 			stream->qp->host.engine.actor.qpn;
@@ -131,7 +130,6 @@ static void destroy_qp(struct stream *stream)
 static void close_qp(struct stream *stream)
 {
 	host_modify(&stream->qp->host, TBV_QP_ERROR);
-	tbv_qp_flush(&stream->qp->host.engine);
 	check(stream->qp->host.receives_posted ==
 		      stream->reverse->receives_completed,
 	      "a receive is never completed");
@@ -142,11 +140,13 @@ static void close_qp(struct stream *stream)
 
 static void close_connection(struct connection *connection)
 {
-	for_each_stream(connection, stream) oracle_close(stream);
-	connection->doomed = true;
-	for_each_stream(connection, stream) if (stream->qp) close_qp(stream);
 	for_each_stream(connection, stream)
-	{
+		oracle_close(stream);
+	connection->doomed = true;
+	for_each_stream(connection, stream)
+		if (stream->qp)
+			close_qp(stream);
+	for_each_stream(connection, stream) {
 		stream_free_ops(stream, stream->posted);
 		area_free(stream->counter);
 	}
@@ -155,8 +155,7 @@ static void close_connection(struct connection *connection)
 		if (connections[i] == connection)
 			connections[i] = operations_left ? open_connection() :
 							   NULL;
-	for_each_stream(connection, stream)
-	{
+	for_each_stream(connection, stream) {
 		stream_free_windows(stream);
 		free_later(stream->ops);
 	}
@@ -276,9 +275,9 @@ static void step(struct timer *timer)
 	struct connection *connection =
 		container_of(timer, struct connection, timer);
 
-	for_each_stream(connection, stream) get_ready(stream);
 	for_each_stream(connection, stream)
-	{
+		get_ready(stream);
+	for_each_stream(connection, stream) {
 		provide_some(stream);
 		post_some(stream);
 		if (!stream->failed)
@@ -291,15 +290,14 @@ static void step(struct timer *timer)
 		close_connection(connection);
 }
 
-static void watch_memory(struct port *port)
+void connections_watch(struct port *port)
 {
 	for (u32 i = 0; i < MAX_CONNECTIONS; i++) {
 		struct connection *connection = connections[i];
 
 		if (!connection)
 			continue;
-		for_each_stream(connection, stream)
-		{
+		for_each_stream(connection, stream) {
 			if (stream->port != port->far ||
 			    stream->executed == stream->total ||
 			    stream->freed > stream->executed)
@@ -316,7 +314,6 @@ void connections_start(u32 operations)
 	u32 count = 1 + below(MAX_CONNECTIONS);
 
 	operations_left = operations;
-	net.after_frame = watch_memory;
 	for (u32 i = 0; i < count && operations_left; i++)
 		connections[i] = open_connection();
 }
@@ -348,11 +345,12 @@ void connections_describe(void)
 	for (u32 i = 0; i < MAX_CONNECTIONS; i++) {
 		if (!connections[i])
 			continue;
-		for_each_stream(connections[i], stream) fprintf(
-			stderr,
-			"connection %u, port %td: state %d, %u planned, %u posted, %u executed, %u completed\n",
-			i, stream->port - net.ports,
-			stream->qp ? (int)state_of(stream) : -1, stream->total,
-			stream->posted, stream->executed, stream->completed);
+		for_each_stream(connections[i], stream)
+			fprintf(stderr,
+				"connection %u, port %td: state %d, %u planned, %u posted, %u executed, %u completed\n",
+				i, stream->port - net.ports,
+				stream->qp ? (int)state_of(stream) : -1,
+				stream->total, stream->posted, stream->executed,
+				stream->completed);
 	}
 }

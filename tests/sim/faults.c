@@ -10,6 +10,8 @@ enum stage {
 	STAGE_FREE,
 	STAGE_UNSTALL,
 	STAGE_MEND,
+	STAGE_RESTORE,
+	STAGE_AWAIT_VERDICT,
 	STAGE_DETACH_FAR,
 	STAGE_ATTACH_NEAR,
 	STAGE_ATTACH_FAR,
@@ -30,6 +32,9 @@ static struct timer next_fault;
 static u64 fault_gap_ns;
 static u64 frames_at_last_fault;
 static bool replugging;
+/* One fault at a time changes what rails lose. This is how they were. */
+static bool degraded;
+static u32 usual_loss_ppm[2][MAX_WIRES];
 
 /* Short ones pass unnoticed, and long ones make the link give a rail up. */
 static u64 pick_duration(void)
@@ -61,6 +66,7 @@ static void detach(struct fault *fault, struct wire *first)
 	if (!fault->reset)
 		return;
 	connections_doom();
+	reconnects_excuse();
 	datagrams_excuse();
 	host_lose_peer(first->port->host, &first->port->channel);
 }
@@ -69,6 +75,63 @@ static void attach(struct fault *fault, struct wire *first)
 {
 	for (u32 i = 0; i < fault->count; i++)
 		wire_attach(&first[i], fault->tag + i);
+}
+
+static void replug(struct fault *fault)
+{
+	replugging = true;
+	fault->lasting = false;
+	fault->tag = net.tags_made + 1;
+	net.tags_made += fault->count;
+	detach(fault, fault->first);
+	then(fault, STAGE_DETACH_FAR, one_in(2) ? 0 : pick_duration());
+}
+
+static void degrade(struct fault *fault, u32 loss_ppm, u32 corruption_ppm,
+		    u32 longest)
+{
+	degraded = true;
+	for (u32 i = 0; i < 2 * fault->count; i++) {
+		struct wire *wire = &fault->first[i / 2];
+
+		wire = i % 2 ? wire->far : wire;
+		usual_loss_ppm[i % 2][i / 2] = wire->loss_ppm;
+		if (i % 2 && !fault->both_ways)
+			continue;
+		wire->loss_ppm = max(wire->loss_ppm, loss_ppm);
+		wire->corruption_ppm = corruption_ppm;
+		wire->longest = longest;
+	}
+}
+
+static void restore(struct fault *fault)
+{
+	degraded = false;
+	for (u32 i = 0; i < 2 * fault->count; i++) {
+		struct wire *wire = &fault->first[i / 2];
+
+		wire = i % 2 ? wire->far : wire;
+		wire->loss_ppm = usual_loss_ppm[i % 2][i / 2];
+		wire->corruption_ppm = 0;
+		wire->longest = 0;
+	}
+}
+
+/* As the module does, with its shortest timeout. */
+static void await_verdict(struct fault *fault)
+{
+	bool stuck =
+		tbv_channel_is_stuck(&fault->first->port->channel, now, 1) ||
+		tbv_channel_is_stuck(&fault->first->port->far->channel, now, 1);
+
+	if (!stuck && !connections_done()) {
+		then(fault, STAGE_AWAIT_VERDICT, TBV_CHECK_INTERVAL_NS);
+		return;
+	}
+	restore(fault);
+	replugging = false;
+	if (stuck)
+		replug(fault);
 }
 
 static void continue_fault(struct timer *timer)
@@ -85,6 +148,10 @@ static void continue_fault(struct timer *timer)
 		wire_stall(fault->first, false);
 	} else if (stage == STAGE_MEND) {
 		cut(fault, -1);
+	} else if (stage == STAGE_RESTORE) {
+		restore(fault);
+	} else if (stage == STAGE_AWAIT_VERDICT) {
+		await_verdict(fault);
 	} else if (stage == STAGE_DETACH_FAR) {
 		detach(fault, fault->first->far);
 		then(fault, STAGE_ATTACH_NEAR, pick_duration());
@@ -97,14 +164,25 @@ static void continue_fault(struct timer *timer)
 	}
 }
 
-static void replug(struct fault *fault)
+/* Any share of the frames is lost or has a wrong header, or all long ones. */
+static void start_degrading(struct fault *fault)
 {
-	replugging = true;
-	fault->lasting = false;
-	fault->tag = net.tags_made + 1;
-	net.tags_made += fault->count;
-	detach(fault, fault->first);
-	then(fault, STAGE_DETACH_FAR, one_in(2) ? 0 : pick_duration());
+	u32 share = one_in(2) ? below(PPM + 1) : PPM - up_to(PPM);
+	u32 rails = fault->first->port->wire_count;
+	u32 longest = one_of(TBV_STATUS_SIZE, 64 + below(TBV_PAYLOAD_SIZE));
+	u32 kind = below(3);
+
+	fault->count = max(fault->count, 1 + below(fault->first->port->wires +
+						   rails - fault->first));
+	degrade(fault, kind == 0 ? share : 0, kind == 1 ? share : 0,
+		kind == 2 ? longest : 0);
+	if (fault->reset && kind == 2 && !replugging) {
+		/* Only giving the link up ends this one. */
+		replugging = true;
+		then(fault, STAGE_AWAIT_VERDICT, 0);
+	} else {
+		then(fault, STAGE_RESTORE, pick_duration());
+	}
 }
 
 static void start_fault(struct fault *fault)
@@ -122,6 +200,8 @@ static void start_fault(struct fault *fault)
 		port->busy_until = now + up_to(2 * TBV_SEC);
 	} else if (one_in(8)) {
 		fault->first->bits_per_second = (1 + up_to(400)) * GBPS / 10;
+	} else if (!degraded && one_in(3)) {
+		start_degrading(fault);
 	} else if (one_in(3)) {
 		wire_stall(fault->first, true);
 		then(fault, STAGE_UNSTALL, pick_duration());

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Runs the engine between simulated hosts, once for each seed. */
 
+#include <fnmatch.h>
 #include <getopt.h>
 #include <signal.h>
 #include <unistd.h>
 
+#include "script.h"
 #include "traffic.h"
 
 /* A run in which nothing completes for this long, or this often, has hung. */
@@ -14,7 +16,7 @@
 static const char usage[] =
 	"Usage: sim [--seed FIRST] [--seeds COUNT] [--operations EACH]\n"
 	"           [--at-least OPERATIONS] [--relay]\n"
-	"       sim --scripted\n"
+	"       sim --scripted [PATTERN]\n"
 	"Goes on past COUNT seeds until OPERATIONS have succeeded.\n"
 	"There are two hosts, or with --relay four to eight.\n";
 
@@ -44,7 +46,8 @@ static void run_to_the_end(void)
 {
 	u64 progress = 0, since = now, steps = 0;
 
-	while (!connections_done() || !datagrams_done() || !faults_done()) {
+	while (!connections_done() || !reconnects_done() || !datagrams_done() ||
+	       !faults_done()) {
 		u64 finished = totals.succeeded + totals.failed +
 			       totals.datagrams + totals.packets;
 
@@ -61,6 +64,12 @@ static void run_to_the_end(void)
 	}
 }
 
+static void watch_memory(struct port *port)
+{
+	connections_watch(port);
+	reconnects_watch();
+}
+
 static void two_hosts(struct network_shape *shape, u32 operations)
 {
 	datagrams_offer_ops(&shape->ops);
@@ -68,9 +77,12 @@ static void two_hosts(struct network_shape *shape, u32 operations)
 	faults_plan();
 	network_connect();
 	connections_start(operations ?: one_of(200, 200, 200, 2500));
+	reconnects_start();
+	net.after_frame = watch_memory;
 	datagrams_start();
 	faults_start();
 	run_to_the_end();
+	reconnects_stop();
 	datagrams_stop();
 	network_stop();
 
@@ -106,6 +118,21 @@ static void print_totals(u64 seeds)
 			       counters[which]);
 }
 
+static int run_scripts(const char *pattern)
+{
+	for (const struct script *script = scripts; script;
+	     script = script->next) {
+		if (fnmatch(pattern, script->name, 0))
+			continue;
+		snprintf(failure, sizeof(failure), "FAIL %s: see above\n",
+			 script->name);
+		script->run();
+		printf("PASS %s\n", script->name);
+		fflush(stdout);
+	}
+	return 0;
+}
+
 static u64 number(const char *text)
 {
 	char *end;
@@ -131,7 +158,7 @@ int main(int argc, char **argv)
 		{}
 	};
 	u64 first = 1, seeds = 1, operations = 0, at_least = 0, done;
-	bool relaying = false;
+	bool relaying = false, scripted = false;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "", options, NULL)) != -1) {
@@ -146,8 +173,7 @@ int main(int argc, char **argv)
 		} else if (option == 'r') {
 			relaying = true;
 		} else if (option == 'S') {
-			scripted_cases();
-			return 0;
+			scripted = true;
 		} else {
 			fputs(usage, option == 'h' ? stdout : stderr);
 			return option == 'h' ? 0 : 2;
@@ -155,6 +181,8 @@ int main(int argc, char **argv)
 	}
 
 	signal(SIGABRT, report_failure);
+	if (scripted)
+		return run_scripts(optind < argc ? argv[optind] : "*");
 	for (done = 0; done < seeds || totals.succeeded < at_least; done++) {
 		snprintf(
 			failure, sizeof(failure),

@@ -11,7 +11,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 status=0
 
-# try FILE GOOD BAD [OPTION]: prints the simulator's complaint, or why there is none.
+# try FILE GOOD BAD [OPTION...]: prints the simulator's complaint, or why there is none.
 try() {
 	local text output
 	rm -rf "$work/engine" "$work/obj"
@@ -28,15 +28,15 @@ try() {
 		return 1
 	fi
 	output=$("$work/obj/sim" --seeds 1000 "${@:4}" 2>&1)
-	if [[ $output != *"FAIL simulation"* ]]; then
-		echo "1000 seeds did not notice"
+	if [[ $output != *"FAIL "* ]]; then
+		echo "the simulator did not notice"
 		return 1
 	fi
-	sed -n '/^connection /d; /^=*$/d; s/^FAIL simulation: \(seed [0-9]*\).*/\1/; p' \
+	sed -n '/^connection /d; /^=*$/d; s/^FAIL simulation: \(seed [0-9]*\).*/\1/; s/^FAIL \(.*\):.*/\1/; p' \
 		<<<"$output" | sed -n '1p; $p' | paste -sd ,
 }
 
-# mutant NAME FILE GOOD BAD [OPTION]
+# mutant NAME FILE GOOD BAD [OPTION...]
 mutant() {
 	local verdict
 	# shellcheck disable=SC2053 # TEST_ONLY is a pattern
@@ -61,6 +61,14 @@ mutant no-reserve link_tx.c 'oldest ? RESERVE_OLDEST : RESERVE_RESEND' \
 	'oldest ? RESERVE_NEW + 8 : RESERVE_RESEND'
 mutant no-crc link_rx.c 'unlikely(frame->damaged)' 'false'
 mutant no-runs responder.c 'resp->in_run && in->run == resp->run' 'resp'
+mutant no-psn responder.c 'in->key != qp->attr.rq_psn' 'false'
+mutant opens-any-responder probe.c 'req->opened ? 0 :' 'false ? 0 :'
+mutant no-withdrawing flush.c 'tbv_link_withdraw(link, seq)' '(void)seq'
+mutant no-asking-again probe.c 'req->quiet_ticks < SILENT_TICKS' 'req'
+mutant no-rest link_health.c 'health->resting = true' 'health->resting = false' \
+	--scripted 'lossy_rails_*'
+mutant never-stuck link_health.c 'max(outward, inward) >=' 'min(outward, inward) / 2 >= now +'
+mutant no-header-check link_rx.c 'if (header->seal.check !=' 'if (!header && 0 !='
 mutant no-fence requester.c 'send->flags & TBV_WORK_FENCE' 'false'
 mutant torn-words requester.c '(send->remote.addr + req->offset) % 64' '0'
 mutant no-range-check region.c \

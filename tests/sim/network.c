@@ -7,6 +7,8 @@
 #include "network.h"
 #include "relay_host.h"
 
+#define HEADERS_SIZE (TBV_FRAME_SIZE - TBV_PAYLOAD_SIZE)
+
 struct network net;
 
 struct sim_frame {
@@ -107,8 +109,12 @@ static void changed(struct tbv_rail *rail)
 		net.rails_changed(port);
 }
 
-static const struct tbv_rail_ops rail_ops = { transmit, reap, recycle,
-					      changed };
+static const struct tbv_rail_ops rail_ops = {
+	.transmit = transmit,
+	.reap = reap,
+	.recycle = recycle,
+	.changed = changed,
+};
 
 static bool happens(u32 ppm)
 {
@@ -127,8 +133,13 @@ static void launch(struct wire *wire, const u8 *bytes, u32 length)
 		.length = length,
 		.damaged = happens(wire->damage_ppm),
 	};
+	if (net.in_flight)
+		net.in_flight(wire, frame->bytes, length);
 	if (frame->frame.damaged)
 		frame->bytes[up_to(length - 1)] ^= 1 + below(255);
+	else if (happens(wire->corruption_ppm))
+		frame->bytes[below(min(length, HEADERS_SIZE))] ^=
+			1 + below(255);
 	frame->arrives_at = now + wire->delay_ns + below(wire->jitter_ns + 1);
 	if (list_empty(&wire->flying))
 		timer_set(&wire->arrival, frame->arrives_at);
@@ -144,6 +155,7 @@ static void depart(struct timer *timer)
 
 	wire->bytes_queued -= sent.length;
 	if (!wire->cuts && !happens(wire->loss_ppm) &&
+	    !(wire->longest && sent.length > wire->longest) &&
 	    !(net.loses && net.loses(wire, frame)))
 		launch(wire, frame, sent.length);
 	start_departure(wire);
@@ -155,6 +167,8 @@ static bool needs_buffer(const struct wire *wire, const struct sim_frame *frame)
 	const struct tbv_link_header *header = (const void *)frame->bytes;
 
 	return wire->attached && !frame->frame.damaged &&
+	       header->seal.check == tbv_frame_check(header, header + 1,
+						     frame->frame.length) &&
 	       le32_to_cpu(header->stamp.tag) == wire->rail.tag &&
 	       header->stamp.type != TBV_FRAME_ASK;
 }
@@ -303,7 +317,21 @@ static void start_timer(struct tbv_qp *qp, u64 delay_ns)
 
 static void run_qp_timer(struct timer *timer)
 {
-	tbv_qp_timer(&container_of(timer, struct sim_qp, timer)->host.engine);
+	tbv_qp_timer(&container_of(timer, struct sim_qp, timer)->host.engine,
+		     now);
+}
+
+static void defer(struct tbv_qp *engine)
+{
+	struct sim_qp *qp = to_sim_qp(engine);
+
+	schedule(qp->port, &qp->deferred);
+}
+
+static void run_deferred(struct timer *timer)
+{
+	tbv_qp_catch_up(
+		&container_of(timer, struct sim_qp, deferred)->host.engine);
 }
 
 static void wake(struct tbv_channel *channel)
@@ -318,6 +346,7 @@ struct sim_qp *sim_qp_create(struct port *port,
 
 	qp->port = port;
 	timer_init(&qp->timer, port->sender.place, run_qp_timer);
+	timer_init(&qp->deferred, port->sender.place, run_deferred);
 	host_add_qp(port->host, &qp->host, shape);
 	return qp;
 }
@@ -343,6 +372,7 @@ void sim_qp_destroy(struct sim_qp *qp)
 {
 	host_remove_qp(&qp->host);
 	timer_cancel(&qp->timer);
+	timer_cancel(&qp->deferred);
 	host_free_queues(&qp->host);
 	free_later(qp);
 }
@@ -383,6 +413,7 @@ void network_init_host(struct host *host, const struct network_shape *shape)
 	ops.complete = complete;
 	ops.event = event;
 	ops.start_timer = start_timer;
+	ops.defer = defer;
 	ops.wake = wake;
 	host_init(host, &ops);
 }

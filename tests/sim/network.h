@@ -21,6 +21,8 @@ struct wire {
 	u64 jitter_ns;
 	u32 loss_ppm;
 	u32 damage_ppm;
+	u32 corruption_ppm; /* of the headers, and not flagged */
+	u32 longest; /* longer frames are lost, unless this is 0 */
 	/* Each counts the faults that are in force. */
 	u32 stalls;
 	u32 cuts;
@@ -63,6 +65,7 @@ struct sim_qp {
 	struct host_qp host;
 	struct port *port;
 	struct timer timer;
+	struct timer deferred;
 	void (*completed)(struct sim_qp *qp, const struct tbv_completion *done);
 	void *owner;
 	u32 events; /* a bit for each kind that was reported */
@@ -85,6 +88,8 @@ struct network {
 	void (*on_transmit)(struct wire *wire, const u8 *frame);
 	/* Asked for each frame as it leaves. */
 	bool (*loses)(struct wire *wire, const u8 *frame);
+	/* May change each frame that has left and is not lost. */
+	void (*in_flight)(struct wire *wire, u8 *frame, u32 length);
 	/* Called when a wire's rail goes up or down. */
 	void (*rails_changed)(struct port *port);
 };

@@ -127,8 +127,16 @@ void oracle_close(struct stream *stream);
 /* connections.c */
 void connections_start(u32 operations);
 bool connections_done(void);
+void connections_watch(struct port *port);
 void connections_doom(void);
 void connections_describe(void);
+
+/* reconnects.c */
+void reconnects_start(void);
+void reconnects_watch(void);
+bool reconnects_done(void);
+void reconnects_excuse(void);
+void reconnects_stop(void);
 
 /* datagrams.c */
 void datagrams_offer_ops(struct tbv_host_ops *ops);
@@ -146,8 +154,5 @@ bool faults_done(void);
 /* all_to_all.c */
 void all_to_all(const struct network_shape *shape, u32 operations,
 		u64 *counters);
-
-/* scripted.c */
-void scripted_cases(void);
 
 #endif

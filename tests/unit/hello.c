@@ -5,8 +5,8 @@
 #include "unit.h"
 
 static const struct tbv_hello sample = {
-	.version_min = TBV_VERSION_MIN,
-	.version_max = TBV_VERSION_MAX,
+	.version_min = TBV_WIRE_VERSION,
+	.version_max = TBV_WIRE_VERSION,
 	.flags = TBV_HELLO_WANTS_REPLY,
 	.lanes_wanted = 2,
 	.lanes_ready = 2,
@@ -45,6 +45,23 @@ TEST(hello_of_another_version_gives_its_versions)
 			 TBV_HELLO_OTHER_VERSION);
 	assert_int_equal(hello.version_min, 7);
 	assert_int_equal(hello.version_max, 9);
+	assert_int_equal(tbv_hello_parse(&hello, "\x01\x00\x01\x00", 4),
+			 TBV_HELLO_OTHER_VERSION);
+}
+
+TEST(hello_with_unknown_features_is_good)
+{
+	struct {
+		struct tbv_hello_wire wire;
+		u8 more[16];
+	} longer = { .more = { 1 } };
+	struct tbv_hello hello;
+
+	tbv_hello_build(&longer.wire, &sample);
+	longer.wire.features = cpu_to_le32(~0U);
+	assert_int_equal(tbv_hello_parse(&hello, &longer, sizeof(longer)),
+			 TBV_HELLO_GOOD);
+	assert_int_equal(hello.features, TBV_FEATURES);
 }
 
 TEST(hello_name_is_safe_to_print)
@@ -66,6 +83,7 @@ int test_hello(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(hello_keeps_every_field),
 		cmocka_unit_test(hello_of_another_version_gives_its_versions),
+		cmocka_unit_test(hello_with_unknown_features_is_good),
 		cmocka_unit_test(hello_name_is_safe_to_print),
 	};
 

@@ -14,7 +14,7 @@ static void request(enum victim_qp qp, enum tbv_packet_op op, u32 msn,
 
 	packet.msn = cpu_to_le32(msn);
 	packet.key = cpu_to_le32(victim.regions[region]->key);
-	send_packet(&packet, ones, op == TBV_PACKET_READ ? 0 : 8);
+	send_packet(&packet, ones, op <= TBV_PACKET_WRITE ? 8 : 0);
 }
 
 /* Pumps, and looks in the newest frame. */
@@ -40,7 +40,6 @@ static void send_second_request(void *op)
 {
 	struct tbv_packet packet = honest_packet(QP_RC, *(u8 *)op, 8);
 
-	packet.flags = TBV_PACKET_FIRST;
 	packet.msn = cpu_to_le32(1);
 	packet.key = cpu_to_le32(victim.regions[REGION_READ_ONLY]->key);
 	send_packet(&packet, ones, 8);
@@ -53,6 +52,7 @@ TEST(failed_response_is_what_the_last_reply_names)
 		u8 op = seed % 2 ? TBV_PACKET_READ : TBV_PACKET_WRITE;
 		const struct tbv_reply *reply;
 
+		request(QP_RC, TBV_PACKET_PROBE, 0, REGION_OPEN);
 		request(QP_RC, TBV_PACKET_READ, 0, REGION_OPEN);
 		tbv_region_close(victim.regions[REGION_OPEN]);
 		run_racing((struct task){ send_second_request, &op },
@@ -70,18 +70,20 @@ TEST(last_reply_spares_a_newer_connection)
 	struct tbv_qp_attr attr = host_usual_attr(peer_qpn(QP_RC));
 	struct host_qp *newer = &victim.qps[QP_NOT_READY];
 	struct tbv_packet packet =
-		honest_packet(QP_NOT_READY, TBV_PACKET_SEND, 0);
+		honest_packet(QP_NOT_READY, TBV_PACKET_PROBE, 0);
 	const struct tbv_reply *reply;
 
+	request(QP_RC, TBV_PACKET_PROBE, 0, REGION_OPEN);
 	request(QP_RC, TBV_PACKET_READ, 0, REGION_OPEN);
 	host_connect(newer, &victim.channel, &attr);
+	packet.flags = TBV_PACKET_OPENS;
 	packet.src_qpn = cpu_to_le32(attr.dest_qpn);
 	send_packet(&packet, NULL, 0);
 	host_modify(&victim.qps[QP_RC], TBV_QP_ERROR);
 
 	reply = last_reply();
 	assert_int_equal(le32_to_cpu(reply->src_qpn), newer->engine.actor.qpn);
-	assert_int_equal(reply->verdict, TBV_ACCEPTED);
+	assert_int_equal(reply->verdict, TBV_READY);
 }
 
 TEST(send_posted_in_an_outage_says_why_it_fails)
@@ -102,7 +104,9 @@ TEST(transport_counts_each_drop_by_its_cause)
 {
 	struct tbv_packet packet =
 		honest_packet(QP_UD, TBV_PACKET_DATAGRAM, 40);
+	struct tbv_packet probe = honest_packet(QP_RC, TBV_PACKET_PROBE, 0);
 
+	probe.flags = TBV_PACKET_OPENS;
 	request(QP_OF_OTHER_PEER, TBV_PACKET_SEND, 0, REGION_OPEN);
 	request(QP_NOT_READY, TBV_PACKET_SEND, 0, REGION_OPEN);
 	request(QP_UD, TBV_PACKET_SEND, 0, REGION_OPEN);
@@ -112,9 +116,91 @@ TEST(transport_counts_each_drop_by_its_cause)
 	request(QP_RC, TBV_PACKET_SEND, 1, REGION_OPEN);
 	packet.key = 0;
 	send_packet(&packet, ones, 40);
+	victim.qps[QP_RC].engine.attr.rq_psn = 1;
+	send_packet(&probe, NULL, 0);
 	for (u32 cause = TBV_DROP_NO_QP; cause <= TBV_DROP_INVALID; cause++)
 		assert_int_equal(counter(cause), 1);
 	assert_int_equal(victim.memory[REGION_OPEN][0], 0);
+}
+
+static void write_on_uc(u32 key)
+{
+	struct tbv_packet packet = honest_packet(QP_UC, TBV_PACKET_WRITE, 8);
+
+	packet.key = cpu_to_le32(key);
+	send_packet(&packet, ones, 8);
+}
+
+TEST(guessing_keys_fails_a_uc_qp)
+{
+	const struct tbv_qp *qp = &victim.qps[QP_UC].engine;
+	u32 guess = 1U << 31, guesses = 0;
+
+	/* A stream to a region that has gone, and a slip now and then. */
+	for (u32 i = 0; i < 100; i++)
+		write_on_uc(victim.regions[REGION_CLOSED]->key);
+	for (u32 i = 0; i < 100; i++) {
+		victim.now += TBV_SEC;
+		write_on_uc(guess += 256);
+	}
+	assert_int_equal(qp->state, TBV_QP_RTS);
+
+	victim.now += TBV_SEC;
+	for (; qp->state == TBV_QP_RTS && guesses < 1000; guesses++)
+		write_on_uc(guess += 256);
+	assert_int_equal(guesses, 17);
+}
+
+#define DEEP_QUEUE 4096U
+
+static u32 flushed;
+
+static bool count_flush(struct tbv_qp *qp, const struct tbv_completion *done)
+{
+	assert_int_equal(qp->state == TBV_QP_ERROR || qp->failing, true);
+	assert_int_not_equal(done->result, TBV_SUCCESS);
+	flushed++;
+	return true;
+}
+
+static void ignore_deferral(struct tbv_qp *qp __attribute__((unused)))
+{
+}
+
+/* The first send is bad, so the QP fails in the pump, under the link's lock. */
+TEST(flush_goes_in_batches)
+{
+	const struct host_qp_shape shape = { .sends = DEEP_QUEUE,
+					     .slots = DEEP_QUEUE,
+					     .receives = DEEP_QUEUE };
+	const struct tbv_send bad = { .result = TBV_LOCAL_PROTECTION_ERROR };
+	const struct tbv_host_ops usual = victim.host.ops;
+	struct tbv_qp_attr attr = host_usual_attr(1);
+	struct host_qp qp = {};
+	bool more = true;
+
+	victim.host.ops.complete = count_flush;
+	victim.host.ops.defer = ignore_deferral;
+	host_add_qp(&victim.host, &qp, &shape);
+	host_connect(&qp, &victim.channel, &attr);
+	host_modify(&qp, TBV_QP_RTS);
+	for (u32 i = 0; i < DEEP_QUEUE; i++) {
+		host_post_send(&qp, &bad, NULL);
+		host_post_receive(&qp, 0, NULL, 0);
+	}
+	tbv_qp_kick(&qp.engine);
+	victim_pump(0);
+	assert_in_range(flushed, 1, 1 + 2 * TBV_FLUSH_BATCH);
+	while (more) {
+		u32 before = flushed;
+
+		more = tbv_qp_catch_up(&qp.engine);
+		assert_in_range(flushed - before, 0, 2 * TBV_FLUSH_BATCH);
+	}
+	assert_int_equal(flushed, 2 * DEEP_QUEUE);
+	host_remove_qp(&qp);
+	host_free_queues(&qp);
+	victim.host.ops = usual;
 }
 
 static u32 write_length;
@@ -209,6 +295,8 @@ int test_transport(void)
 		CASE(last_reply_spares_a_newer_connection),
 		CASE(send_posted_in_an_outage_says_why_it_fails),
 		CASE(transport_counts_each_drop_by_its_cause),
+		CASE(guessing_keys_fails_a_uc_qp),
+		CASE(flush_goes_in_batches),
 		CASE(write_has_a_barrier_before_its_last_8_bytes),
 		CASE(multicast_over_ipv4_gets_a_valid_header),
 		CASE(fast_registration_is_for_the_kernel_alone),

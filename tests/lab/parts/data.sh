@@ -3,5 +3,5 @@
 #
 # Reliable connections across the cables: every byte, keys, order and retries.
 
-verbs_tests 'bytes.*' 'large.*' 'rc.*' 'keys.*'
+verbs_tests 'bytes.*' 'large.*' 'rc.*' 'keys.*' 'reconnect.*'
 check traffic.two_way expect_traffic --qps 4 --operations 500

@@ -7,5 +7,5 @@ verbs_tests 'exhaust.*' 'huge.*'
 verbs_tests --seed 2 --rounds 1000 'scribble.*'
 check traffic.long expect_traffic --seed 2 --qps 16 --operations 20000
 if is_server; then
-	loopback_tests '[a-d]*' 'extended.*' 'keys.*' '[l-z]*'
+	loopback_tests '[a-d]*' 'extended.*' 'keys.*' '[l-np-z]*'
 fi

@@ -239,6 +239,12 @@ struct tbv_qp_attr host_usual_attr(u32 dest_qpn)
 	};
 }
 
+void host_finish(struct host_qp *qp)
+{
+	while (tbv_qp_catch_up(&qp->engine))
+		;
+}
+
 /* To RTR. A UD QP has no @channel. */
 void host_connect(struct host_qp *qp, struct tbv_channel *channel,
 		  const struct tbv_qp_attr *attr)
@@ -253,13 +259,14 @@ void host_connect(struct host_qp *qp, struct tbv_channel *channel,
 /* As in verbs, only RESET leads out of the error state. */
 void host_modify(struct host_qp *qp, enum tbv_qp_state state)
 {
+	host_finish(qp);
 	tbv_qp_lock(&qp->engine);
 	if (qp->engine.state != TBV_QP_ERROR || state == TBV_QP_RESET)
 		tbv_qp_enter(&qp->engine, state);
 	if (state == TBV_QP_RESET)
 		qp->receives_taken = qp->receives_posted;
 	tbv_qp_unlock(&qp->engine);
-	tbv_qp_settle(&qp->engine);
+	host_finish(qp);
 }
 
 void host_remove_qp(struct host_qp *qp)

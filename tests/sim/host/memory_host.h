@@ -83,6 +83,8 @@ void host_add_qp(struct host *host, struct host_qp *qp,
 struct tbv_qp_attr host_usual_attr(u32 dest_qpn);
 void host_connect(struct host_qp *qp, struct tbv_channel *channel,
 		  const struct tbv_qp_attr *attr);
+/* Does all that the QP has deferred. */
+void host_finish(struct host_qp *qp);
 void host_modify(struct host_qp *qp, enum tbv_qp_state state);
 void host_remove_qp(struct host_qp *qp);
 void host_free_queues(struct host_qp *qp);

@@ -107,6 +107,7 @@ int qp_to_rtr(struct ibv_qp *qp, const struct endpoint_config *config,
 		.ah_attr = device_path_to(&remote->gid),
 		.path_mtu = config->mtu ?: device.port.active_mtu,
 		.dest_qp_num = remote->qpn,
+		.rq_psn = config->receive_psn,
 		.max_dest_rd_atomic = config->reads ?: 16,
 		.min_rnr_timer = RNR_DELAY_640_US,
 	};
@@ -124,6 +125,7 @@ int qp_to_rts(struct ibv_qp *qp, const struct endpoint_config *config)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTS,
+		.sq_psn = config->send_psn,
 		.timeout = config->impatient ? TIMEOUT_4_MS :
 			   config->timeout   ?:
 					       TIMEOUT_4_S,

@@ -26,6 +26,8 @@ struct endpoint_config {
 	bool impatient;
 	/* The attribute of that name, if not 4 s. */
 	uint8_t timeout;
+	uint32_t send_psn;
+	uint32_t receive_psn;
 	bool signal_all;
 	/* The operations to be posted through ibv_wr_*(). */
 	uint64_t extended_ops;

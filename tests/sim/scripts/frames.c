@@ -1,91 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Cases that are set up by hand, so that they do not depend on a seed. */
+/* Scripted cases: single lost frames, and turns. */
 
-#include "traffic.h"
-#include "transfer.h"
+#include "script.h"
 
-#define RAILS 4U
-#define REGION_SIZE (1U << 20)
-#define PATIENCE_NS TBV_SEC
 #define STREAMED_MESSAGES 16U
 #define MOST_BYTES_AHEAD (512U << 10)
 
-struct end {
-	struct side side;
-	u32 sends_completed;
-};
-
-static struct end ends[4];
-static u32 end_count;
-
 static struct port *losing_port;
 static u32 frames_until_loss;
-
-static void completed(struct sim_qp *qp, const struct tbv_completion *done)
-{
-	struct end *end = qp->owner;
-
-	check(!done->result, "a request fails with status %u", done->result);
-	end->sends_completed += done->op != TBV_OP_RECEIVE;
-}
-
-/* Returns the first of two ends. */
-static struct end *open_connection(void)
-{
-	struct end *pair = &ends[end_count];
-
-	end_count += 2;
-	transfer_open(&pair[0].side, &pair[1].side, &net.ports[PORT_A],
-		      REGION_SIZE);
-	for (struct end *end = pair; end < pair + 2; end++) {
-		end->sends_completed = 0;
-		end->side.qp->owner = end;
-		end->side.qp->completed = completed;
-	}
-	return pair;
-}
-
-static void start(void)
-{
-	const struct network_shape shape = {
-		.rails = RAILS,
-		.capacity = RAIL_RX_BUFFERS,
-		.depth = TBV_DEFAULT_DEPTH,
-	};
-
-	clock_start(1, 0);
-	network_start(&shape);
-	network_connect();
-}
-
-static void stop(void)
-{
-	while (end_count)
-		transfer_close(&ends[--end_count].side);
-	network_stop();
-}
-
-static void post(struct end *pair, enum tbv_op op, u32 length)
-{
-	transfer_post(&pair->side, op, length);
-	sim_qp_kick(pair->side.qp);
-}
-
-static void await_sends(const struct end *end, u32 count)
-{
-	u64 since = now;
-
-	while (end->sends_completed < count)
-		check(clock_step() && now - since < PATIENCE_NS,
-		      "a request never completes");
-}
 
 static bool is_the_chosen_frame(struct wire *wire, const u8 *frame)
 {
 	const struct tbv_packet *packet = packet_in(frame);
 
 	if (wire->port != losing_port || !packet ||
-	    packet->op == TBV_PACKET_REPLIES || frames_until_loss--)
+	    packet->op > TBV_PACKET_RESPONSE || frames_until_loss--)
 		return false;
 	losing_port = NULL;
 	return true;
@@ -110,13 +39,13 @@ static void transfer_losing(struct end *pair, enum tbv_op op, u32 length,
 	      "losing frame %u spoils %u bytes", frame, length);
 }
 
-static void first_middle_or_last_frame_is_lost(void)
+SCRIPT(first_middle_or_last_frame_is_lost)
 {
 	static const enum tbv_op ops[] = { TBV_OP_SEND, TBV_OP_WRITE,
 					   TBV_OP_READ };
 	struct end *pair;
 
-	start();
+	script_start(4);
 	pair = open_connection();
 	net.loses = is_the_chosen_frame;
 	for (u32 full = 1; full <= 66; full++) {
@@ -129,15 +58,14 @@ static void first_middle_or_last_frame_is_lost(void)
 			transfer_losing(pair, ops[i / 3], length, last);
 		}
 	}
-	stop();
-	puts("PASS first_middle_or_last_frame_is_lost");
+	script_stop();
 }
 
-static void small_messages_pass_large_ones(void)
+SCRIPT(small_messages_pass_large_ones)
 {
 	struct end *large, *small;
 
-	start();
+	script_start(4);
 	large = open_connection();
 	small = open_connection();
 	watch_queue(&small->side);
@@ -155,12 +83,5 @@ static void small_messages_pass_large_ones(void)
 	      "%llu bytes are queued ahead of a small message",
 	      most_bytes_ahead());
 	await_sends(large, STREAMED_MESSAGES);
-	stop();
-	puts("PASS small_messages_pass_large_ones");
-}
-
-void scripted_cases(void)
-{
-	first_middle_or_last_frame_is_lost();
-	small_messages_pass_large_ones();
+	script_stop();
 }

@@ -3,6 +3,7 @@
 
 #include <linux/module.h>
 #include <linux/platform_device.h>
+#include <rdma/ib_marshall.h>
 
 #include "apple/service.h"
 #include "cable.h"
@@ -13,6 +14,13 @@
 #include "params.h"
 #include "report.h"
 #include "verbs.h"
+
+/*
+ * Naming a symbol of ib_uverbs has that module load before us and stay, which
+ * device.c relies on. With a soft dependency it could go, and "modprobe -r"
+ * would fail whenever another module uses it.
+ */
+static const void *const needs_uverbs __used = ib_copy_qp_attr_to_user;
 
 /* The parent of all our devices, which must not depend on any one controller. */
 static struct platform_device *platform;
@@ -58,18 +66,18 @@ static int __init tbv_init(void)
 	err = register_netdev(tbv_self.netdev);
 	if (err)
 		goto exit_peers;
-	err = tbv_cards_init(&platform->dev);
+	err = tbv_detours_init(&tbv_host);
 	if (err)
 		goto unregister_netdev;
+	err = tbv_cards_init(&platform->dev);
+	if (err)
+		goto exit_detours;
 	err = tbv_native_card_add();
 	if (err)
 		goto exit_cards;
-	err = tbv_detours_init(&tbv_host);
-	if (err)
-		goto remove_card;
 	err = tbv_report_init(&platform->dev);
 	if (err)
-		goto exit_detours;
+		goto remove_card;
 	err = tbv_apple_init();
 	if (err)
 		goto exit_report;
@@ -79,15 +87,18 @@ static int __init tbv_init(void)
 	return 0;
 
 exit_apple:
+	/* Cables may have been bound for a moment, and have left links behind. */
+	tbv_detours_stop();
 	tbv_apple_exit();
 exit_report:
 	tbv_report_exit();
-exit_detours:
-	tbv_detours_exit();
 remove_card:
 	tbv_native_card_remove();
+	tbv_peers_leave();
 exit_cards:
 	tbv_cards_exit();
+exit_detours:
+	tbv_detours_exit();
 unregister_netdev:
 	unregister_netdev(tbv_self.netdev);
 exit_peers:
@@ -127,4 +138,3 @@ module_exit(tbv_exit);
 MODULE_DESCRIPTION("RDMA over USB4 and Thunderbolt cables");
 MODULE_LICENSE("GPL");
 MODULE_VERSION(TBV_VERSION);
-MODULE_SOFTDEP("pre: ib_uverbs");

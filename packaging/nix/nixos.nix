@@ -30,9 +30,11 @@ in
       "thunderbolt_ibverbs"
       "rdma_ucm"
     ];
-    boot.extraModprobeConfig = lib.mkIf (words != [ ]) ''
-      options thunderbolt_ibverbs ${toString words}
-    '';
+    boot.extraModprobeConfig =
+      builtins.readFile ../modprobe.conf
+      + lib.optionalString (words != [ ]) ''
+        options thunderbolt_ibverbs ${toString words}
+      '';
     environment.systemPackages = [
       (pkgs.callPackage ./tbv.nix { })
       pkgs.rdma-core

@@ -126,8 +126,11 @@ static void stop(struct tbv_cable *cable, bool for_good)
 
 static int TBV_PROBE(probe, struct tb_service *service)
 {
+	int err = tbv_follow_controller(service);
 	struct tbv_cable *cable;
 
+	if (err)
+		return err;
 	cable = devm_kzalloc(&service->dev, sizeof(*cable), GFP_KERNEL);
 	if (!cable)
 		return -ENOMEM;
@@ -222,7 +225,7 @@ int tbv_cables_init(const struct attribute_group **groups)
 	if (err)
 		return err;
 	driver.driver.dev_groups = groups;
-	err = tb_register_service_driver(&driver);
+	err = tbv_register_service_driver(&driver);
 	if (err)
 		goto exit_control;
 	err = advertise();
@@ -232,7 +235,7 @@ int tbv_cables_init(const struct attribute_group **groups)
 
 unregister_driver:
 	WRITE_ONCE(unloading, true);
-	tb_unregister_service_driver(&driver);
+	tbv_unregister_service_driver(&driver);
 exit_control:
 	tbv_control_exit();
 	return err;
@@ -243,7 +246,7 @@ void tbv_cables_exit(void)
 	if (!tbv_params.serves_linux)
 		return;
 	WRITE_ONCE(unloading, true);
-	tb_unregister_service_driver(&driver);
+	tbv_unregister_service_driver(&driver);
 	tbv_withdraw(SERVICE_KEY, directory);
 	tbv_control_exit();
 }

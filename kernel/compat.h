@@ -30,6 +30,17 @@
 #define RING_FLAG_NO_INTERRUPT 0
 #endif
 
+/* Whether a controller's removal waits for the last reference to its domain. */
+#ifdef HAVE_DOMAIN_RELEASED
+#define TBV_CORE_AWAITS_DOMAIN true
+#else
+#define TBV_CORE_AWAITS_DOMAIN false
+#endif
+
+#ifndef HAVE_LINK_WAIT_REMOVAL
+#define device_link_wait_removal() ((void)0)
+#endif
+
 #ifndef HAVE_HRTIMER_SETUP
 static inline void
 hrtimer_setup(struct hrtimer *timer,

@@ -32,6 +32,12 @@ static void __maybe_unused try_feature(struct tb_service_driver *service,
 #ifdef TRY_RING_NO_INTERRUPT
 	(void)RING_FLAG_NO_INTERRUPT;
 #endif
+#ifdef TRY_DOMAIN_RELEASED
+	(void)offsetof(struct tb_nhi, domain_released);
+#endif
+#ifdef TRY_LINK_WAIT_REMOVAL
+	device_link_wait_removal();
+#endif
 #ifdef TRY_HRTIMER_SETUP
 	hrtimer_setup(NULL, NULL, 0, 0);
 #endif

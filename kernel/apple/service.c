@@ -5,6 +5,7 @@
 
 #include "card.h"
 #include "directory.h"
+#include "discovery.h"
 #include "params.h"
 #include "service.h"
 
@@ -142,9 +143,13 @@ static int TBV_PROBE(probe, struct tb_service *service)
 {
 	struct tb_xdomain *xd = tb_service_parent(service);
 	struct tbv_mac_cable *cable;
+	int err;
 
 	if (!is_mac(xd))
 		return -ENODEV;
+	err = tbv_follow_controller(service);
+	if (err)
+		return err;
 	cable = devm_kzalloc(&service->dev, sizeof(*cable), GFP_KERNEL);
 	if (!cable)
 		return -ENOMEM;
@@ -276,7 +281,7 @@ int tbv_apple_init(void)
 	err = advertise();
 	if (err)
 		return err;
-	err = tb_register_service_driver(&driver);
+	err = tbv_register_service_driver(&driver);
 	if (err)
 		tbv_withdraw(SERVICE_KEY, directory);
 	return err;
@@ -288,7 +293,7 @@ void tbv_apple_exit(void)
 		return;
 	/* First, so that the Macs close their ports while the wires linger. */
 	tbv_withdraw(SERVICE_KEY, directory);
-	tb_unregister_service_driver(&driver);
+	tbv_unregister_service_driver(&driver);
 	for (u32 i = 0; i < MAX_MACS && macs[i]; i++)
 		tbv_mac_destroy(macs[i]);
 }

@@ -16,6 +16,10 @@
 #define REG_THROTTLE 0x38c00
 #define THROTTLE_UNIT_NS 256
 
+/* Guards the list, its rings' old values, and the registers that they changed. */
+static DEFINE_MUTEX(throttles_lock);
+static LIST_HEAD(throttled_rings);
+
 /* The core holds the ring's lock, and has masked the interrupt. */
 static void start_poll(void *data)
 {
@@ -94,20 +98,56 @@ static void __iomem *own_throttle(struct tbv_ring *ring)
 	return hw->nhi->iobase + REG_THROTTLE + 4 * hw->vector;
 }
 
+/* With a single MSI, all rings of a controller have the same register. */
+static struct tbv_ring *ring_with(void __iomem *throttle)
+{
+	struct tbv_ring *ring;
+
+	lockdep_assert_held(&throttles_lock);
+	list_for_each_entry(ring, &throttled_rings, throttle_node)
+		if (own_throttle(ring) == throttle)
+			return ring;
+	return NULL;
+}
+
+static void set_throttle(struct tbv_ring *ring, u32 ns)
+{
+	void __iomem *throttle = own_throttle(ring);
+	struct tbv_ring *other;
+
+	if (!throttle)
+		return;
+	mutex_lock(&throttles_lock);
+	other = ring_with(throttle);
+	ring->old_throttle = other ? other->old_throttle : ioread32(throttle);
+	list_add(&ring->throttle_node, &throttled_rings);
+	iowrite32(DIV_ROUND_UP(ns, THROTTLE_UNIT_NS), throttle);
+	mutex_unlock(&throttles_lock);
+}
+
+static void restore_throttle(struct tbv_ring *ring)
+{
+	void __iomem *throttle = own_throttle(ring);
+
+	if (!throttle)
+		return;
+	mutex_lock(&throttles_lock);
+	list_del(&ring->throttle_node);
+	if (!ring_with(throttle))
+		iowrite32(ring->old_throttle, throttle);
+	mutex_unlock(&throttles_lock);
+}
+
 void tbv_ring_start(struct tbv_ring *ring)
 {
 	/* Some cores take 0 to mean that the old value should stay. */
 	u32 ns = max_t(u32, tbv_params.throttle_ns, THROTTLE_UNIT_NS);
-	void __iomem *throttle = own_throttle(ring);
 
 	if (ring->interrupt)
 		tb_ring_throttling(ring->ring, ns);
 	else
 		poll_only(ring);
-	if (throttle) {
-		ring->old_throttle = ioread32(throttle);
-		iowrite32(DIV_ROUND_UP(ns, THROTTLE_UNIT_NS), throttle);
-	}
+	set_throttle(ring, ns);
 	tb_ring_start(ring->ring);
 }
 
@@ -168,15 +208,12 @@ static void leave_polling(struct tbv_ring *ring)
 
 void tbv_ring_stop(struct tbv_ring *ring)
 {
-	void __iomem *throttle = own_throttle(ring);
-
 	leave_polling(ring);
 	tb_ring_stop(ring->ring);
 	/* An interrupt at its start races thunderbolt-net's filling of it. */
 	if (ring->interrupt)
 		clear_status(ring->ring);
-	if (throttle)
-		iowrite32(ring->old_throttle, throttle);
+	restore_throttle(ring);
 	/* The write that stops the DMA is posted; a read pushes it through. */
 	if (standard_controller(ring->ring))
 		ioread32(ring->ring->nhi->iobase + REG_THROTTLE);

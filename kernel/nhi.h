@@ -13,6 +13,8 @@ struct tbv_ring {
 	/* Runs in the interrupt, which stays off until it is rearmed. */
 	void (*interrupt)(struct tbv_ring *ring);
 	bool needs_rearm; /* it may be masked, or its status set */
+	/* While it has changed a throttle, under nhi.c's lock for those. */
+	struct list_head throttle_node;
 	u32 old_throttle;
 };
 

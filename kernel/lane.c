@@ -129,6 +129,7 @@ static struct tbv_lane_memory *alloc_memory(struct tbv_lane *lane,
 {
 	struct tbv_tunnel *tunnel = &lane->tunnel;
 	struct tbv_lane_memory *memory;
+	void *data = NULL;
 	bool ok;
 
 	memory = kvzalloc(sizeof(*memory), GFP_KERNEL);
@@ -136,16 +137,17 @@ static struct tbv_lane_memory *alloc_memory(struct tbv_lane *lane,
 		return NULL;
 	memory->dev = tb_ring_dma_device(tunnel->rx.ring);
 	memory->status_page =
-		tbv_buffer_alloc(&tunnel->tx, &memory->status_addr);
+		tbv_buffer_alloc(&tunnel->tx, NULL, &memory->status_addr);
 	memory->window = tbv_window_get(memory->dev, buffers);
 	ok = memory->window && memory->status_page;
 	for (u32 i = 0; ok && i < RX_BUFFERS; i++) {
 		struct tbv_rx_buffer *buffer = &memory->rx[i];
 
+		data = tbv_buffer_alloc(&tunnel->rx, data,
+					&buffer->hw.buffer_phy);
 		buffer->frame.rail = &lane->source.rail;
-		buffer->frame.data =
-			tbv_buffer_alloc(&tunnel->rx, &buffer->hw.buffer_phy);
-		ok = buffer->frame.data;
+		buffer->frame.data = data;
+		ok = data;
 	}
 	if (ok)
 		return memory;

@@ -5,8 +5,10 @@
  * no interrupt: the engine says when full rails are worth another look.
  */
 
+#include <linux/sched/isolation.h>
 #include <linux/sched/stat.h>
 
+#include "frames.h"
 #include "identity.h"
 #include "params.h"
 #include "progress.h"
@@ -23,17 +25,28 @@ static void schedule_sender(void *data)
 	napi_schedule(&progress->sender);
 }
 
+/* The next CPU that is not set aside for a program, or else @cpu itself. */
+static unsigned int neighbour_of(unsigned int cpu)
+{
+	for (unsigned int i = 1; i < nr_cpu_ids; i++) {
+		unsigned int other = (cpu + i) % nr_cpu_ids;
+
+		if (cpu_online(other) &&
+		    housekeeping_cpu(other, HK_TYPE_DOMAIN) &&
+		    housekeeping_cpu(other, HK_TYPE_TICK))
+			return other;
+	}
+	return cpu;
+}
+
 void tbv_progress_wake(struct tbv_channel *channel)
 {
 	struct tbv_progress *progress = to_progress(channel);
 	unsigned int cpu = smp_processor_id(), other = cpu;
 
 	/* Two directions of bulk get a CPU each. */
-	if (cpu == READ_ONCE(progress->busy_cpu)) {
-		other = cpumask_next(cpu, cpu_online_mask);
-		if (other >= nr_cpu_ids)
-			other = cpumask_first(cpu_online_mask);
-	}
+	if (cpu == READ_ONCE(progress->busy_cpu))
+		other = neighbour_of(cpu);
 	if (other == cpu ||
 	    smp_call_function_single_async(other, &progress->remote_wake))
 		schedule_sender(progress);
@@ -195,6 +208,11 @@ static int poll_receiver(struct napi_struct *napi, int budget)
 			 tbv_watch_end(&progress->watch);
 	if (frames || posted || !more || now >= READ_ONCE(progress->deadline))
 		send_inline(progress, more);
+	/*
+	 * To be polled again we must claim our whole weight, from a budget that
+	 * all of this CPU's devices share. So we weigh little while we only wait.
+	 */
+	WRITE_ONCE(napi->weight, more && !frames ? 1 : NAPI_POLL_WEIGHT);
 	if (more)
 		return budget;
 	WRITE_ONCE(progress->busy_cpu, -1);
@@ -231,19 +249,22 @@ void tbv_source_changed(struct tbv_rail *rail)
 static void free_buffers(struct tbv_progress *progress)
 {
 	for (u32 i = 0; i < TBV_WINDOW; i++)
-		free_page((unsigned long)progress->buffers[i]);
+		tbv_frame_free(progress->buffers[i]);
 }
 
 /* Starts from zeroed memory. */
 int tbv_progress_init(struct tbv_progress *progress, struct tbv_host *host,
 		      struct net_device *netdev)
 {
+	void *buffer = NULL;
+
 	for (u32 i = 0; i < TBV_WINDOW; i++) {
-		progress->buffers[i] = (void *)get_zeroed_page(GFP_KERNEL);
-		if (!progress->buffers[i]) {
+		buffer = tbv_frame_alloc(buffer);
+		if (!buffer) {
 			free_buffers(progress);
 			return -ENOMEM;
 		}
+		progress->buffers[i] = buffer;
 	}
 	tbv_channel_init(&progress->channel, host, progress->buffers,
 			 tbv_params.rail_depth);

@@ -3,6 +3,7 @@
 
 #include <linux/dma-mapping.h>
 
+#include "frames.h"
 #include "tunnel.h"
 
 /* The core grants the lowest free HopID at or above the one asked for. */
@@ -118,18 +119,18 @@ static enum dma_data_direction direction(const struct tbv_ring *ring)
 	return ring->ring->is_tx ? DMA_TO_DEVICE : DMA_FROM_DEVICE;
 }
 
-/* Room for one frame, mapped for @ring until it is freed. */
-void *tbv_buffer_alloc(struct tbv_ring *ring, dma_addr_t *addr)
+/* As tbv_frame_alloc(), and mapped for @ring until it is freed. */
+void *tbv_buffer_alloc(struct tbv_ring *ring, void *previous, dma_addr_t *addr)
 {
 	struct device *dev = tb_ring_dma_device(ring->ring);
-	void *buffer = (void *)get_zeroed_page(GFP_KERNEL);
+	void *buffer = tbv_frame_alloc(previous);
 
 	if (!buffer)
 		return NULL;
 	*addr = dma_map_single(dev, buffer, TBV_FRAME_SIZE, direction(ring));
 	if (!dma_mapping_error(dev, *addr))
 		return buffer;
-	free_page((unsigned long)buffer);
+	tbv_frame_free(buffer);
 	return NULL;
 }
 
@@ -139,5 +140,5 @@ void tbv_buffer_free(struct tbv_ring *ring, const void *buffer, dma_addr_t addr)
 		return;
 	dma_unmap_single(tb_ring_dma_device(ring->ring), addr, TBV_FRAME_SIZE,
 			 direction(ring));
-	free_page((unsigned long)buffer);
+	tbv_frame_free(buffer);
 }

@@ -28,7 +28,7 @@ int tbv_tunnel_connect(struct tbv_tunnel *tunnel, int in_hopid);
 void tbv_tunnel_stop(struct tbv_tunnel *tunnel);
 void tbv_tunnel_close(struct tbv_tunnel *tunnel);
 
-void *tbv_buffer_alloc(struct tbv_ring *ring, dma_addr_t *addr);
+void *tbv_buffer_alloc(struct tbv_ring *ring, void *previous, dma_addr_t *addr);
 void tbv_buffer_free(struct tbv_ring *ring, const void *buffer,
 		     dma_addr_t addr);
 

@@ -100,6 +100,8 @@ static void free_slots(struct tbv_apple_slots *ring, struct tbv_ring *hw)
 
 static int alloc_slots(struct tbv_apple_slots *ring, struct tbv_ring *hw)
 {
+	void *data = NULL;
+
 	ring->slots =
 		kvcalloc(TBV_APPLE_RING_SIZE, sizeof(*ring->slots), GFP_KERNEL);
 	if (!ring->slots)
@@ -107,9 +109,10 @@ static int alloc_slots(struct tbv_apple_slots *ring, struct tbv_ring *hw)
 	for (u32 i = 0; i < TBV_APPLE_RING_SIZE; i++) {
 		struct tbv_apple_slot *slot = &ring->slots[i];
 
-		slot->data = tbv_buffer_alloc(hw, &slot->hw.buffer_phy);
-		if (!slot->data)
+		data = tbv_buffer_alloc(hw, data, &slot->hw.buffer_phy);
+		if (!data)
 			return -ENOMEM;
+		slot->data = data;
 	}
 	return 0;
 }

@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <err.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -287,6 +288,19 @@ static bool do_rings(struct request *request)
 	return true;
 }
 
+static bool do_throttles(struct request *request)
+{
+	for (unsigned int c = 0; c < request->host->controller_count; c++) {
+		const struct controller *controller =
+			request->host->controllers[c];
+
+		for (unsigned int i = 1; i < controller->ring_count; i++)
+			fprintf(request->out, "%u rx%u %" PRIu64 "\n", c, i,
+				irq_throttle_ns(&controller->rx[i]));
+	}
+	return true;
+}
+
 static bool do_mac(struct request *request)
 {
 	const char *problem = "there is no Mac; use lab/run --mac";
@@ -316,6 +330,7 @@ static const struct command {
 	{ "captured", do_captured, 1, 1, "CHANNEL" },
 	{ "frames", do_frames, 1, 1, "CHANNEL" },
 	{ "rings", do_rings, 0, 0, "" },
+	{ "throttles", do_throttles, 0, 0, "" },
 	{ "mac", do_mac, 1, 3, "COMMAND [ARGUMENT]..." },
 	{ "booted", do_booted, 0, 0, "" },
 	{ "rebooting", do_rebooting, 0, 0, "" },

@@ -145,6 +145,34 @@ static bool arrive_without_path(struct end *end, struct rail *rail,
 	return true;
 }
 
+/*
+ * With rx_moment=unmask, a frame waits for the last moment at which it raises no
+ * interrupt. A needless interrupt makes the driver come to that moment.
+ */
+static bool awaits_unmask(const struct ring *rx)
+{
+	if (setting(&rx->controller->host->node, SET_RX_MOMENT) ==
+	    RX_MOMENT_ANY)
+		return false;
+	if (irq_is_masked(rx))
+		return !rx->controller->reading_masks;
+	if (!irq_has_status(rx))
+		irq_raise(rx);
+	return true;
+}
+
+static void count_delivery(struct end *end, struct rail *rail,
+			   const struct frame *frame)
+{
+	uint64_t *newest = &end->far->host->newest_from[end->host->number - 1];
+
+	rail->node.counter[COUNT_DELIVERED]++;
+	if (frame->serial > *newest)
+		*newest = frame->serial;
+	else if (frame->serial && frame->serial < *newest)
+		rail->node.counter[COUNT_OVERTAKEN]++;
+}
+
 static bool arrive(struct end *end, struct rail *rail, struct frame *frame)
 {
 	const struct node *receiver = &end->far->host->node;
@@ -157,14 +185,20 @@ static bool arrive(struct end *end, struct rail *rail, struct frame *frame)
 	rx = far_ring(end, rail);
 	if (!rx)
 		return arrive_without_path(end, rail, frame);
+	if (awaits_unmask(rx))
+		return false;
 
 	if (!passes_masks(rx, frame)) {
 		rail->node.counter[COUNT_MASKED]++;
 	} else if (ring_has_descriptor(rx)) {
 		fill_buffers(rx, frame);
-		rail->node.counter[COUNT_DELIVERED]++;
+		if (rx->controller->reading_masks)
+			irq_raise_at_once(rx);
+		count_delivery(end, rail, frame);
 	} else if ((frame->wants_credits && returns_credits(rx, end->far)) ||
 		   setting(receiver, SET_RX_EMPTY) == BLOCKED_STALL) {
+		rail->node.counter[COUNT_STALLS] += !frame->stalled;
+		frame->stalled = true;
 		return false;
 	} else {
 		irq_raise_overflow(rx);
@@ -186,6 +220,18 @@ static void cross_cable(struct end *end, struct rail *rail)
 	}
 }
 
+void data_masks_are_read(struct controller *controller)
+{
+	if (setting(&controller->host->node, SET_RX_MOMENT) == RX_MOMENT_ANY)
+		return;
+	controller->reading_masks = true;
+	for (unsigned int i = 0; i < controller->port_count; i++)
+		for (int r = 0; controller->ends[i] && r < MAX_RAILS; r++)
+			cross_cable(controller->ends[i]->far,
+				    &controller->ends[i]->far->rails[r]);
+	controller->reading_masks = false;
+}
+
 static void damage(struct node *node, struct frame *frame, unsigned int span)
 {
 	if (span > frame->size)
@@ -195,8 +241,12 @@ static void damage(struct node *node, struct frame *frame, unsigned int span)
 
 static void put_on_wire(struct end *end, struct rail *rail, struct frame *frame)
 {
+	static uint64_t serial;
 	struct node *node = &rail->node;
 
+	frame->serial = ++serial;
+	node->counter[COUNT_PACED] += rail->paced;
+	rail->paced = false;
 	node->counter[COUNT_FRAMES]++;
 	node->counter[COUNT_BYTES] += frame->size;
 	if (setting(&end->node, SET_CAPTURE))
@@ -218,8 +268,10 @@ static void put_on_wire(struct end *end, struct rail *rail, struct frame *frame)
 	}
 	frame->due = loop_now + 1000ULL * setting(node, SET_DELAY_US);
 	queue_push(&rail->wire, frame);
-	if (happens(node, SET_REPEAT))
+	if (happens(node, SET_REPEAT)) {
+		node->counter[COUNT_REPEATED]++;
 		queue_push(&rail->wire, frame_copy(frame));
+	}
 }
 
 /* Time that we overslept is made up for; time that the ring was idle is not. */
@@ -233,6 +285,7 @@ static bool rate_allows(struct rail *rail, uint64_t busy_since)
 		rail->free_at = busy_since;
 	if (rail->free_at <= loop_now)
 		return true;
+	rail->paced = true;
 	loop_wake_at(rail->free_at - rail->free_at % PACING_TICK_NS +
 		     PACING_TICK_NS);
 	return false;

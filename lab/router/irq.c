@@ -56,6 +56,11 @@ bool irq_has_status(const struct ring *ring)
 	return ring->controller->irq.status >> bit_of(ring) & 1;
 }
 
+bool irq_is_masked(const struct ring *ring)
+{
+	return !(ring->controller->irq.enabled >> bit_of(ring) & 1);
+}
+
 void irq_raise_overflow(const struct ring *ring)
 {
 	raise_bit(ring->controller,
@@ -67,6 +72,16 @@ static void request(struct interrupts *irq, uint64_t bits)
 	bits &= irq->enabled & ~irq->signalled;
 	irq->signalled |= bits;
 	irq->waiting |= bits;
+}
+
+void irq_raise_at_once(const struct ring *ring)
+{
+	struct interrupts *irq = &ring->controller->irq;
+	uint64_t bit = 1ULL << bit_of(ring);
+
+	irq->raised &= ~bit;
+	irq->status |= bit;
+	request(irq, bit);
 }
 
 static uint64_t control_bits(const struct controller *controller)
@@ -86,6 +101,8 @@ void irq_set_enabled(struct controller *controller, uint64_t enabled)
 	request(irq, mode == UNMASK_INTERRUPT ?
 			     unmasked :
 			     unmasked & control_bits(controller));
+	if (mode != UNMASK_INTERRUPT && (unmasked & ~control_bits(controller)))
+		controller->host->node.counter[COUNT_SILENT_UNMASKS]++;
 	if (mode == UNMASK_STUCK)
 		irq->signalled |= unmasked;
 }
@@ -117,6 +134,12 @@ static uint64_t throttle_ns(const struct controller *controller,
 	default:
 		return 0;
 	}
+}
+
+uint64_t irq_throttle_ns(const struct ring *ring)
+{
+	return throttle_ns(ring->controller,
+			   vector_of(ring->controller, bit_of(ring)));
 }
 
 static void send_interrupt(struct controller *controller, unsigned int vector,

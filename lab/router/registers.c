@@ -82,6 +82,7 @@ uint32_t register_read(struct controller *controller, uint32_t offset)
 	case REG_STATUS + 4:
 		return read_status(controller, 8 * (offset - REG_STATUS));
 	case REG_ENABLE:
+		data_masks_are_read(controller);
 		return controller->irq.enabled;
 	case REG_CAPABILITIES:
 		return controller->ring_count;

@@ -50,10 +50,14 @@
 struct frame {
 	struct frame *next;
 	uint64_t due;
+	/* Rises with each data frame that is sent; 0 if it was injected. */
+	uint64_t serial;
 	unsigned int size;
 	uint8_t sof, eof;
 	bool crc_error;
 	bool wants_credits;
+	/* It has waited at an empty RX ring. */
+	bool stalled;
 	/* Who sent it, unless it was injected. */
 	struct controller *sender;
 	uint8_t data[];
@@ -110,6 +114,8 @@ struct rail {
 	struct queue captured;
 	uint64_t free_at;
 	bool blocked;
+	/* The next frame has had to wait for the cap. */
+	bool paced;
 	/* What the far end's driver has done to the path since the plug. */
 	enum {
 		PATH_UNUSED,
@@ -160,6 +166,8 @@ struct controller {
 	/* Reset, but its neighbours' links have not noticed. */
 	bool silently_reset;
 	bool wedged;
+	/* Its driver is reading the interrupt masks, so as to change one. */
+	bool reading_masks;
 };
 
 struct host {
@@ -172,6 +180,9 @@ struct host {
 	uint8_t *memory;
 	size_t memory_size;
 	ino_t memory_inode;
+
+	/* The highest serial that has arrived from each host. */
+	uint64_t newest_from[MAX_HOSTS + 1];
 
 	struct conn *ethernet;
 	enum {
@@ -270,9 +281,13 @@ void irq_set_eventfd(struct controller *controller, unsigned int vector,
 		     int fd);
 void irq_raise(const struct ring *ring);
 bool irq_has_status(const struct ring *ring);
+bool irq_is_masked(const struct ring *ring);
+/* Only during a register read, when no earlier write can be on its way. */
+void irq_raise_at_once(const struct ring *ring);
 void irq_raise_overflow(const struct ring *ring);
 void irq_set_enabled(struct controller *controller, uint64_t enabled);
 void irq_clear_status(struct controller *controller, uint64_t bits);
+uint64_t irq_throttle_ns(const struct ring *ring);
 void irq_run(struct controller *controller);
 
 /* config.c */
@@ -324,6 +339,7 @@ bool data_may_send(struct end *end, unsigned int hop, bool wants_credits,
 		   uint64_t busy_since);
 /* Takes the frame over. */
 void data_send(struct end *end, unsigned int hop, struct frame *frame);
+void data_masks_are_read(struct controller *controller);
 void data_run(struct controller *controller);
 
 /* mac/mac.c */

@@ -70,16 +70,25 @@ load_and_log_in() {
 	fi
 }
 
+# A program must succeed, unless a failure struck while it ran and it was told so.
+works_or_lacks_memory() {
+	local armed=1 output
+
+	! has_struck "$kind" || armed=
+	output=$("$@" 2>&1) && return
+	[[ $armed && $output == *'Cannot allocate memory'* ]] && has_struck "$kind" && return
+	complain "'$*' failed: $output"
+}
+
 use_verbs() {
-	verbs-traffic --loopback --qps 1 --size 8192 --operations 5 --patience 20
-	(($? < 128)) || complain "a signal ended verbs-traffic"
+	works_or_lacks_memory verbs-traffic --loopback --qps 1 --size 8192 --operations 5 --patience 20
 }
 
 use_other_objects() {
 	local name
 
 	for name in "${OTHER_OBJECTS[@]}"; do
-		verbs-test --loopback --patience 20 "$name"
+		works_or_lacks_memory verbs-test --loopback --patience 20 "$name"
 	done
 }
 

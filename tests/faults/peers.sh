@@ -11,7 +11,9 @@ unload_round() {
 	start_traffic busy 2
 	advances busy
 	meet
-	[[ " $* " != *" $LAB_HOST "* ]] || expect rmmod "$MODULE"
+	[[ " $* " != *" $LAB_HOST "* ]] ||
+		silently modprobe -C packaging/modprobe.conf -r thunderbolt-ibverbs
+	expect test -d /sys/module/thunderbolt
 	for name in "${names[@]}"; do
 		if [[ -d /sys/module/$MODULE ]]; then
 			fails_with_events "$name"

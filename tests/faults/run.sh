@@ -8,6 +8,7 @@
 #   ROUNDS=N  this many rounds instead
 #   RAILS=N   the rails of a whole link, if not two a cable
 #   WAIT=N    seconds to wait for a condition
+#   SHARED_THROTTLE=1  host 2 has one controller, one MSI and Linux before 7.2
 #   SEED=N    of the random choices
 set -u
 # shellcheck source=tests/faults/traffic.sh

@@ -2,12 +2,12 @@
 # shellcheck shell=bash
 # The router misbehaves in each way that has been seen on hardware.
 
-# under COUNTER SETTING...: traffic goes on, and COUNTER rises. Where the router counts the fault, that is the one.
+# under COUNTER SETTING...: traffic goes on, while the router's count of that fault rises.
 under() {
 	local before
 
-	before=$(labctl stats "$1")
 	router set "${@:2}"
+	before=$(labctl stats "$1")
 	await counter_above "$1" $((before + 2))
 	advances busy
 }
@@ -22,21 +22,67 @@ interrupts_are_lost() {
 	await driver_count_above interrupt_rescues "$before"
 }
 
-# Each ping waits for the last one's answer, so only the backup timer would find a forgotten frame.
+# Each frame comes just before the interrupt is turned on, and each ping waits for
+# the last one's answer, so only the backup timer would find a forgotten frame.
+# No frame has an interrupt on its way for that timer to beat.
 no_wake_up_is_lost() {
-	local before
+	local before silent
 
-	router set "unmask=$1" rate=0
+	router set "unmask=$1" rx_moment=unmask rate=0
+	on 1 ping -q -c 1 192.0.2.2
 	before=$(driver_count interrupt_rescues)
+	silent=$(labctl stats "host$LAB_HOST.silent_unmasks")
+	meet
 	if is_server; then
-		for _ in $(rounds 3 30); do
-			expect ping -qA -c 50 -s $((RANDOM % 9000)) 192.0.2.2
+		for _ in $(rounds 2 30); do
+			expect ping -qA -c 50 -w "$PATIENCE" -s $((RANDOM % 9000)) 192.0.2.2
 		done
 	fi
 	meet
-	# The timer can also beat an interrupt that is merely on its way.
-	before=$(($(driver_count interrupt_rescues) - before))
-	((before <= $(rounds 3 30 | wc -l))) || complain "$before rescues"
+	expect counter_above "host$LAB_HOST.silent_unmasks" "$silent"
+	expect_equal "the count of rescues" "$(driver_count interrupt_rescues)" "$before"
+}
+
+# Credits keep a ring from running empty, so it takes a flood of frames that have none.
+empty_ring_stalls() {
+	local before
+
+	before=$(labctl stats stalls)
+	router set rx_empty=stall
+	router inject host1.cable0.rail0 00 2000
+	await counter_above stalls "$before"
+	# What follows the flood on its rail has waited behind it.
+	carry_data host1.cable0.rail0
+	advances busy
+}
+
+# A ring that used the hardware's flow control would stall for good.
+e2e_stays_off() {
+	router set e2e=broken
+	expect_equal "the rings without E2E" "$(labctl rings | grep -c e2e=0)" $((2 * RAILS))
+	advances busy
+}
+
+# throttles_are NS: on every RX data ring.
+throttles_are() {
+	expect_equal "the throttles" "$(labctl throttles | cut -d' ' -f3 | sort -u | xargs)" "$1"
+}
+
+# The rings share one throttle. The first to stop must leave it, and the last restore the core's.
+shared_throttle_is_restored() {
+	local ours
+
+	ours=$(labctl throttles | awk 'NR == 1 { print $3 }')
+	expect test "$ours" -lt 128000
+	router unplug 0
+	await summary_is rails_up $((RAILS / 2))
+	is_server || await rings_are "$RAILS"
+	is_server || throttles_are "$ours"
+	on 2 rmmod "$MODULE"
+	is_server || throttles_are 128000
+	on 2 modprobe "$MODULE"
+	router plug 0
+	link_is_whole
 }
 
 # logs_in_under SETTING...
@@ -139,16 +185,16 @@ if [[ ${TEST_ONLY:-settings} == settings* ]]; then
 	start_traffic busy 2
 	fault loss lost loss=0.05
 	fault crc crc_flagged crc=0.05
-	fault repeat frames repeat=0.2
-	fault skew frames cable0.rail0.delay_us=20000 cable1.rail1.delay_us=2000
-	fault uneven_rates frames rate=50M cable1.rail0.rate=1M
+	fault repeat repeated repeat=0.2
+	fault skew overtaken cable0.rail0.delay_us=20000 cable1.rail1.delay_us=2000
+	fault uneven_rates cable1.rail0.paced rate=50M cable1.rail0.rate=1M
 	fault fixed_throttle interrupts throttle=fixed
 	fault no_throttle interrupts throttle=ignore
 	fault some_interrupts_lost lost_interrupts irq_loss=0.1
-	fault unmasking_is_silent interrupts unmask=silent
-	fault unmasking_sticks frames unmask=stuck
-	fault empty_ring_stalls frames rx_empty=stall
-	fault broken_e2e frames e2e=broken
+	fault unmasking_is_silent silent_unmasks unmask=silent rx_moment=unmask
+	fault unmasking_sticks silent_unmasks unmask=stuck rx_moment=unmask
+	trial settings.empty_ring_stalls empty_ring_stalls
+	trial settings.e2e_stays_off e2e_stays_off
 	trial settings.all_interrupts_lost interrupts_are_lost
 	TEST_ONLY='' check settings.every_byte_was_right stop_traffic busy
 fi
@@ -157,6 +203,11 @@ trial settings.no_wake_up_is_lost no_wake_up_is_lost silent
 trial settings.no_wake_up_sticks no_wake_up_is_lost stuck
 trial settings.control_messages_suffer logs_in_under control_repeat=0.3 control_delay_us=20000 \
 	no_path=stall host1.control_loss=0.2
+if [[ ${SHARED_THROTTLE-} ]]; then
+	trial settings.shared_throttle_is_restored shared_throttle_is_restored
+else
+	skip settings.shared_throttle_is_restored "it needs host=intel, host2.interrupts=msi and Linux before 7.2"
+fi
 long_trial settings.only_one_tunnel_carries only_one_tunnel_carries
 long_trial settings.one_slow_lane one_slow_lane
 long_trial settings.a_completion_never_comes a_completion_never_comes

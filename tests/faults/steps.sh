@@ -12,6 +12,19 @@ not() {
 	! "$@"
 }
 
+# It must succeed and print nothing.
+silently() {
+	local output
+
+	output=$("$@" 2>&1) || complain "'$*' gave status $?: $output" || return
+	expect_equal "the output of '$*'" "$output" ''
+}
+
+# skip NAME REASON
+skip() {
+	! selected "$1" || echo "SKIP $1: $2"
+}
+
 # Like eventually, but a test that has failed already waits no more.
 await() {
 	[[ -z $problem ]] && eventually "$@"
@@ -23,6 +36,38 @@ counter_above() {
 
 file_above() {
 	[[ -s $1 ]] && (($(<"$1") > $2))
+}
+
+CONTROLLER_DRIVER=/sys/bus/pci/drivers/thunderbolt
+
+# Their PCI addresses, in the order of the cables.
+list_controllers() {
+	basename -a "$CONTROLLER_DRIVER"/*:*
+}
+
+# As at boot: the model has no signal to wake a router.
+keep_controllers_awake() {
+	tee "$CONTROLLER_DRIVER"/*:*/power/control <<<on >/dev/null
+}
+
+remove_controllers() {
+	local address
+
+	for address; do
+		echo 1 >"/sys/bus/pci/devices/$address/remove" || return
+	done
+}
+
+rescan_controllers() {
+	echo 1 >/sys/bus/pci/rescan && keep_controllers_awake
+}
+
+unbind_controller() {
+	echo "$1" >"$CONTROLLER_DRIVER/unbind"
+}
+
+bind_controller() {
+	echo "$1" >"$CONTROLLER_DRIVER/bind" && keep_controllers_awake
 }
 
 # Host 2 restarts by "crash" or "reboot", and so begins to count its barriers anew.

@@ -52,6 +52,11 @@ link_is_whole() {
 	meet
 }
 
+# Counts both directions.
+rings_are() {
+	(($(labctl rings | wc -l) == $1))
+}
+
 set_qp_timeout() {
 	echo "$1" >"/sys/module/$MODULE/parameters/qp_timeout_ms"
 }

@@ -178,6 +178,18 @@ unplug_under_traffic() {
 	run_case three_messages
 }
 
+# thunderbolt-net has rings on it too.
+controller_is_removed() {
+	in_mid_stream remove_controllers "$(list_controllers | tail -n 1)"
+	expect port_is DOWN
+	expect_equal "the rings that run on it" "$(labctl rings | grep -c '^1 ')" 0
+	# The stand-in logs in only after a plug.
+	labctl unplug "${CABLE#cable}"
+	expect rescan_controllers
+	replug
+	run_case three_messages
+}
+
 ip_goes_down() {
 	in_mid_stream ip link set "$NET" down
 	raise_interface
@@ -284,12 +296,13 @@ done
 with_mac tbv_knows_it tbv_knows_it
 if is_long; then
 	with_mac unplug_under_traffic leaks_nothing unplug_under_traffic
+	with_mac controller_is_removed leaks_nothing controller_is_removed
 	with_mac rdma_is_off_on_the_mac rdma_is_off_on_the_mac
 	# Lockdep stops at its first report, so the tests that follow would go unchecked.
 	if [[ ! -e /proc/lockdep ]]; then
 		with_mac sleeps sleeps
-	elif selected mac.sleeps; then
-		echo "SKIP mac.sleeps: lockdep finds a cycle between the stock thunderbolt and thunderbolt-net"
+	else
+		skip mac.sleeps "lockdep finds a cycle between the stock thunderbolt and thunderbolt-net"
 	fi
 	with_mac survives_rxe survives_rxe
 fi

@@ -7,24 +7,23 @@ readonly NQN=nqn.2026-01.org.example:lab
 readonly NVMET=/sys/kernel/config/nvmet
 readonly NVME_BYTES=$((8 << 20))
 
-start_target() (
-	set -e
-	[[ ! -d $NVMET/ports/1 ]] || exit 0
-	modprobe nvmet-rdma
-	modprobe brd rd_nr=1 rd_size=$((NVME_BYTES >> 10))
-	mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config
-	mkdir "$NVMET/subsystems/$NQN"{,/namespaces/1} "$NVMET/ports/1"
-	cd "$NVMET/subsystems/$NQN"
-	echo 1 >attr_allow_any_host
-	echo -n /dev/ram0 >namespaces/1/device_path
-	echo 1 >namespaces/1/enable
-	cd "$NVMET/ports/1"
-	echo rdma >addr_trtype
-	echo ipv4 >addr_adrfam
-	echo "$SERVER_ON_CABLE" >addr_traddr
-	echo 4420 >addr_trsvcid
-	ln -s "$NVMET/subsystems/$NQN" subsystems/
-)
+start_target() {
+	local subsystem=$NVMET/subsystems/$NQN port=$NVMET/ports/1
+
+	[[ ! -d $port ]] || return 0
+	modprobe nvmet-rdma &&
+		modprobe brd rd_nr=1 rd_size=$((NVME_BYTES >> 10)) &&
+		{ mountpoint -q /sys/kernel/config || mount -t configfs none /sys/kernel/config; } &&
+		mkdir "$subsystem"{,/namespaces/1} "$port" &&
+		echo 1 >"$subsystem/attr_allow_any_host" &&
+		echo -n /dev/ram0 >"$subsystem/namespaces/1/device_path" &&
+		echo 1 >"$subsystem/namespaces/1/enable" &&
+		echo rdma >"$port/addr_trtype" &&
+		echo ipv4 >"$port/addr_adrfam" &&
+		echo "$SERVER_ON_CABLE" >"$port/addr_traddr" &&
+		echo 4420 >"$port/addr_trsvcid" &&
+		ln -s "$subsystem" "$port/subsystems/"
+}
 
 # Lockdep finds a cycle in nvmet-rdma if a port is ever closed; see docs/lab.md.
 stop_target() {

@@ -16,6 +16,9 @@
 struct tbv_device {
 	struct ib_device ibdev;
 	struct tbv_card *card;
+	bool leaving;
+	/* The card's own, which flush_and_destroy_qp() stands in front of. */
+	int (*destroy_qp)(struct ib_qp *ibqp, struct ib_udata *udata);
 };
 
 struct tbv_context {
@@ -36,9 +39,14 @@ static DECLARE_WORK(review_work, review);
 static void restore(struct work_struct *work);
 static DECLARE_WORK(restore_work, restore);
 
+static struct tbv_device *to_device(struct ib_device *ibdev)
+{
+	return container_of(ibdev, struct tbv_device, ibdev);
+}
+
 struct tbv_card *tbv_card_of(struct ib_device *ibdev)
 {
-	return container_of(ibdev, struct tbv_device, ibdev)->card;
+	return to_device(ibdev)->card;
 }
 
 /* Call when a port may have changed its state. */
@@ -74,6 +82,19 @@ static void dealloc_driver(struct ib_device *ibdev)
 
 	if (ibdev == READ_ONCE(card->ibdev))
 		WRITE_ONCE(card->taken_away, true);
+}
+
+/*
+ * A program can post between client_remove() and the moment that uverbs stops
+ * answering it. uverbs then destroys its QPs, which is our last chance.
+ */
+static int flush_and_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct tbv_device *device = to_device(ibqp->device);
+
+	if (ibqp->uobject && READ_ONCE(device->leaving))
+		tbv_flush_posted(to_qp(ibqp));
+	return device->destroy_qp(ibqp, udata);
 }
 
 static const struct ib_device_ops device_ops = {
@@ -126,6 +147,8 @@ static int add_device(struct tbv_card *card)
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	set_ops(ibdev, card->ops);
 	set_ops(ibdev, shared_ops);
+	added->destroy_qp = ibdev->ops.destroy_qp;
+	ibdev->ops.destroy_qp = flush_and_destroy_qp;
 
 	/* These come first, since it can be removed before this returns. */
 	get_device(&ibdev->dev);
@@ -274,6 +297,7 @@ static int client_add(struct ib_device *ibdev)
  */
 static void client_remove(struct ib_device *ibdev, void *data)
 {
+	WRITE_ONCE(to_device(ibdev)->leaving, true);
 	tbv_qps_lose_device(ibdev);
 }
 

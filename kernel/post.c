@@ -209,6 +209,34 @@ void tbv_ring_doorbell(struct tbv_vqp *qp)
 	local_bh_enable();
 }
 
+static bool has_requests(struct tbv_vqp *qp)
+{
+	bool any;
+
+	local_bh_disable();
+	tbv_qp_lock(&qp->core);
+	any = tbv_queue_posted(&qp->sq) ||
+	      (qp->rq.queue.shared && tbv_queue_posted(&qp->rq.queue));
+	tbv_qp_unlock(&qp->core);
+	local_bh_enable();
+	return any;
+}
+
+/* Fails a QP that is in use, and flushes all that it has been given so far. */
+void tbv_flush_posted(struct tbv_vqp *qp)
+{
+	const struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	if (READ_ONCE(qp->core.state) == TBV_QP_RESET)
+		return;
+	tbv_qp_modify(qp, &attr, IB_QP_STATE);
+	/* Each turn flushes some, and a process could post for ever. */
+	for (u32 turn = 0; turn < 2 * TBV_MAX_WR && has_requests(qp); turn++) {
+		tbv_ring_doorbell(qp);
+		cond_resched();
+	}
+}
+
 static int write_target(struct rxe_send_wr *to, const struct ib_send_wr *wr,
 			bool datagram)
 {

@@ -188,6 +188,7 @@ extern const struct ib_device_ops tbv_post_ops;
 bool tbv_take_send(struct tbv_qp *core, struct tbv_send *send);
 void tbv_retire_send(struct tbv_qp *core);
 void tbv_ring_doorbell(struct tbv_vqp *qp);
+void tbv_flush_posted(struct tbv_vqp *qp);
 
 /* qp.c */
 extern const struct ib_device_ops tbv_qp_life_ops;

@@ -29,6 +29,12 @@ interface_changes() {
 	expect_traffic
 }
 
+device_is_back() {
+	eventually has_ipv4_gid
+	expect labctl up
+	eventually grep -q ACTIVE "$PORT_DIR/state"
+}
+
 # Its unload removes every device with that ID, and ours must come back.
 unload_under_traffic() {
 	local traffic
@@ -44,12 +50,18 @@ unload_under_traffic() {
 	expect rmmod rdma_rxe
 	wait "$traffic"
 	expect_equal "the status of the traffic that lost its device" $? 3
-	eventually has_ipv4_gid
-	expect labctl up
-	eventually grep -q ACTIVE "$PORT_DIR/state"
+	device_is_back
 	expect_traffic
+}
+
+unload_while_posting() {
+	expect modprobe rdma_rxe
+	meet
+	expect across verbs-test 'removal.*'
+	device_is_back
 }
 
 check rxe.both_work both_work
 check rxe.interface_changes interface_changes
 check rxe.unload_under_traffic unload_under_traffic
+check rxe.unload_while_posting unload_while_posting

@@ -58,6 +58,35 @@ bool tbv_address_of_handle(struct tbv_address *address, u32 number,
 	return found;
 }
 
+/*
+ * Before rdma-core 39, the stock provider knows no handle's number, and puts
+ * the whole address in each send. The source comes from our own table.
+ */
+bool tbv_address_of_vector(struct tbv_address *address,
+			   const struct rxe_av *shared, struct ib_device *ibdev)
+{
+	struct rdma_ah_attr attr = { .type = RDMA_AH_ATTR_TYPE_ROCE };
+	const struct ib_gid_attr *source;
+	struct rxe_av av = *shared;
+	int err;
+
+	/* From here on, only the copy is read. */
+	barrier();
+	if (av.port_num != TBV_PORT)
+		return false;
+	source = rdma_get_gid_attr(ibdev, TBV_PORT, av.grh.sgid_index);
+	if (IS_ERR(source))
+		return false;
+	rdma_ah_set_grh(&attr, NULL, av.grh.flow_label, av.grh.sgid_index,
+			av.grh.hop_limit, av.grh.traffic_class);
+	rdma_ah_set_dgid_raw(&attr, av.grh.dgid.raw);
+	attr.grh.sgid_attr = source;
+	memcpy(attr.roce.dmac, av.dmac, ETH_ALEN);
+	err = tbv_address_from_attr(address, &attr);
+	rdma_put_gid_attr(source);
+	return !err;
+}
+
 static int destroy_ah(struct ib_ah *ibah, u32 destroy_flags)
 {
 	unsigned long flags;
@@ -91,6 +120,9 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		tbv_object_put(TBV_OBJECT_AH);
 		return err;
 	}
+	/* A provider that asks for no number uses tbv_address_of_vector(). */
+	if (udata && !udata->outlen)
+		return 0;
 	response.ah_num = ah->number;
 	err = tbv_respond(udata, &response, sizeof(response));
 	if (err)

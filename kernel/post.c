@@ -137,12 +137,21 @@ static enum tbv_result read_data(const struct tbv_vqp *qp,
 	return TBV_SUCCESS;
 }
 
+static bool read_address(const struct tbv_vqp *qp, struct tbv_address *address,
+			 const struct rxe_send_wqe *wqe, u32 handle)
+{
+	if (handle)
+		return tbv_address_of_handle(address, handle, qp->ibqp->pd);
+	return tbv_address_of_vector(address, &wqe->wr.wr.ud.av,
+				     qp->ibqp->device);
+}
+
 static enum tbv_result read_slot(struct tbv_vqp *qp, struct tbv_send *send,
 				 const struct rxe_send_wqe *wqe)
 {
 	struct rxe_send_wr wr;
 
-	/* The rest of the union is an address vector that nothing uses. */
+	/* The rest of the union is an address vector, which few sends have. */
 	memcpy(&wr, &wqe->wr, offsetofend(struct rxe_send_wr, wr.atomic));
 	/* From here on, only the copy is read. */
 	barrier();
@@ -160,8 +169,8 @@ static enum tbv_result read_slot(struct tbv_vqp *qp, struct tbv_send *send,
 	if (qp->core.type == TBV_QP_UD) {
 		send->datagram.qpn = wr.wr.ud.remote_qpn & TBV_MULTICAST_QPN;
 		send->datagram.qkey = wr.wr.ud.remote_qkey;
-		if (!tbv_address_of_handle(&send->datagram.address,
-					   wr.wr.ud.ah_num, qp->ibqp->pd))
+		if (!read_address(qp, &send->datagram.address, wqe,
+				  wr.wr.ud.ah_num))
 			return TBV_LOCAL_OPERATION_ERROR;
 	} else if (send->op == TBV_OP_FLUSH) {
 		read_flush(send, &wr, READ_ONCE(wqe->dma.length));

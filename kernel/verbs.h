@@ -171,6 +171,9 @@ int tbv_address_from_attr(struct tbv_address *address,
 			  const struct rdma_ah_attr *attr);
 bool tbv_address_of_handle(struct tbv_address *address, u32 number,
 			   const struct ib_pd *pd);
+bool tbv_address_of_vector(struct tbv_address *address,
+			   const struct rxe_av *shared,
+			   struct ib_device *ibdev);
 u32 tbv_next_member(const u8 *gid, u32 *cursor);
 
 /* srq.c */

@@ -193,8 +193,10 @@ static struct tbv_mr *pin_pages(struct ib_device *device, u64 start, u64 length,
 		return ERR_PTR(-ENOMEM);
 	}
 	mr->umem = umem;
-	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0)
+	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0) {
 		add_page(mr, page_address(sg_page_iter_page(&iter)), PAGE_SIZE);
+		cond_resched();
+	}
 	return mr;
 }
 

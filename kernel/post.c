@@ -19,6 +19,12 @@ struct tbv_flush_fields {
 #define FLUSH_WHOLE_REGION 1
 #define FLUSH_TYPE_SHIFT 8
 
+/* The smallest slot, of 256 bytes, has room for these in its last cache line. */
+#define MARKED_SGES 3
+static_assert(sizeof(struct rxe_send_wqe) +
+		      MARKED_SGES * sizeof(struct rxe_sge) ==
+	      256);
+
 static bool read_opcode(struct tbv_send *send, const struct rxe_send_wr *wr)
 {
 	switch (wr->opcode) {
@@ -109,6 +115,50 @@ static void read_target(struct tbv_send *send, const struct rxe_send_wr *wr)
 	}
 }
 
+/*
+ * Before rdma-core 64, the stock provider's ibv_wr_set_inline_data_list()
+ * copies the bytes and leaves their number at zero. To tell that from an empty
+ * request, we mark the start of a slot's data each time we have read it.
+ */
+static void mark_slot(const struct tbv_vqp *qp, struct rxe_send_wqe *wqe)
+{
+	/* Only our own provider rings, and it is spared the shared write. */
+	if (!qp->sq.mapping || READ_ONCE(tbv_doorbell_of(qp)->rings))
+		return;
+	memset(&wqe->dma.reserved, TBV_UNWRITTEN, sizeof(wqe->dma.reserved));
+	memset(wqe + 1, TBV_UNWRITTEN, MARKED_SGES * sizeof(struct rxe_sge));
+}
+
+/* For a request that claims to be empty. */
+static bool has_uncounted_data(const struct tbv_vqp *qp,
+			       const struct rxe_send_wqe *wqe)
+{
+	struct tbv_sge data[MARKED_SGES];
+
+	/* Of a process's calls, only the stock ibv_wr_*() clear this word. */
+	if (!qp->sq.mapping || READ_ONCE(wqe->dma.reserved))
+		return false;
+	tbv_read_sges(data, wqe + 1, MARKED_SGES);
+	for (u32 i = 0; i < MARKED_SGES; i++) {
+		if (!memchr_inv(&data[i], TBV_UNWRITTEN, sizeof(data[i])))
+			continue;
+		/* A good SGE is what an aborted batch has left behind. */
+		if (!data[i].length ||
+		    !tbv_region_check(&qp->core.actor, &data[i],
+				      TBV_LOCAL_READ))
+			return true;
+	}
+	return false;
+}
+
+static enum tbv_result refuse_uncounted_data(const struct tbv_vqp *qp)
+{
+	pr_warn_ratelimited(
+		"%s: QP %u was given inline data of no length, as ibv_wr_set_inline_data_list() does in the rxe provider before rdma-core 64; upgrade that, or use ibv_wr_set_inline_data()\n",
+		dev_name(&qp->ibqp->device->dev), qp->ibqp->qp_num);
+	return TBV_LOCAL_OPERATION_ERROR;
+}
+
 static enum tbv_result read_data(const struct tbv_vqp *qp,
 				 struct tbv_send *send,
 				 const struct rxe_send_wqe *wqe, bool is_inline)
@@ -121,6 +171,8 @@ static enum tbv_result read_data(const struct tbv_vqp *qp,
 		length = READ_ONCE(wqe->dma.length);
 		if (length > qp->cap.max_inline_data)
 			return TBV_LOCAL_LENGTH_ERROR;
+		if (!length && !count && has_uncounted_data(qp, wqe))
+			return refuse_uncounted_data(qp);
 		memcpy(send->sge, wqe + 1, length);
 		send->flags |= length ? TBV_WORK_INLINE : 0;
 	} else {
@@ -185,12 +237,14 @@ static enum tbv_result read_slot(struct tbv_vqp *qp, struct tbv_send *send,
 bool tbv_take_send(struct tbv_qp *core, struct tbv_send *send)
 {
 	struct tbv_vqp *qp = to_vqp(core);
+	struct rxe_send_wqe *wqe;
 
 	lockdep_assert_held(&core->tx_lock);
 	if (qp->sq_taken == tbv_queue_producer(&qp->sq))
 		return false;
-	send->result =
-		read_slot(qp, send, tbv_queue_slot(&qp->sq, qp->sq_taken));
+	wqe = tbv_queue_slot(&qp->sq, qp->sq_taken);
+	send->result = read_slot(qp, send, wqe);
+	mark_slot(qp, wqe);
 	qp->sq_taken = (qp->sq_taken + 1) & qp->sq.mask;
 	return true;
 }

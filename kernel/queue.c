@@ -6,6 +6,8 @@
 
 #include "queue.h"
 
+#define COPY_BATCH 64
+
 static_assert(sizeof(struct rxe_queue_buf) == 384);
 static_assert(sizeof(struct rxe_send_wqe) == 208);
 static_assert(sizeof(struct rxe_recv_wqe) == 40);
@@ -45,6 +47,18 @@ static int publish(struct tbv_queue *queue, size_t size, struct ib_udata *udata,
 	return 0;
 }
 
+/* Writes every byte, since a process will see them all. */
+static void initialise(struct tbv_queue *queue, size_t size)
+{
+	for (size_t at = 0; at < size; at += PAGE_SIZE) {
+		memset((u8 *)queue->shared + at, TBV_UNWRITTEN, PAGE_SIZE);
+		cond_resched();
+	}
+	memset(queue->shared, 0, sizeof(*queue->shared));
+	queue->shared->log2_elem_size = queue->slot_shift;
+	queue->shared->index_mask = queue->mask;
+}
+
 /* With @udata, @info tells the process where to map it. */
 int tbv_queue_create(struct tbv_queue *queue, u32 entries, size_t slot_size,
 		     struct ib_udata *udata, struct mminfo *info)
@@ -59,12 +73,10 @@ int tbv_queue_create(struct tbv_queue *queue, u32 entries, size_t slot_size,
 	};
 	size = PAGE_ALIGN(sizeof(*queue->shared) +
 			  ((size_t)slots << queue->slot_shift));
-	queue->shared =
-		__vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+	queue->shared = __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!queue->shared)
 		return -ENOMEM;
-	queue->shared->log2_elem_size = queue->slot_shift;
-	queue->shared->index_mask = queue->mask;
+	initialise(queue, size);
 
 	err = udata ? publish(queue, size, udata, info) : 0;
 	if (err)
@@ -82,24 +94,16 @@ void tbv_queue_destroy(struct tbv_queue *queue)
 	*queue = (struct tbv_queue){};
 }
 
-/* Moves the entries to @other and swaps the two, if they fit. */
-bool tbv_queue_migrate(struct tbv_queue *queue, struct tbv_queue *other,
-		       bool we_produce)
+/* A resize can copy many megabytes, so this lets others run. */
+void tbv_queue_copy(struct tbv_queue *to, u32 at, const struct tbv_queue *from,
+		    u32 first, u32 count)
 {
-	u32 first = we_produce ? tbv_queue_consumer(queue) : queue->index;
-	u32 end = we_produce ? queue->index : tbv_queue_producer(queue);
-	u32 count = (end - first) & queue->mask;
-
-	if (count > other->mask)
-		return false;
-	for (u32 i = 0; i < count; i++)
-		memcpy(tbv_queue_slot(other, i),
-		       tbv_queue_slot(queue, first + i),
-		       BIT(queue->slot_shift));
-	other->shared->producer_index = count;
-	other->index = we_produce ? count : 0;
-	swap(*queue, *other);
-	return true;
+	might_sleep();
+	for (u32 i = 0; i < count; i++) {
+		tbv_queue_copy_slot(to, at + i, from, first + i);
+		if (i % COPY_BATCH == COPY_BATCH - 1)
+			cond_resched();
+	}
 }
 
 /* The mapping holds the pages and nothing of ours, so it outlives the module. */
@@ -112,10 +116,12 @@ int tbv_queue_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 	if (!entry)
 		return -EINVAL;
 	for (size_t at = 0; !err && at < entry->npages * PAGE_SIZE;
-	     at += PAGE_SIZE)
+	     at += PAGE_SIZE) {
 		err = vm_insert_page(
 			vma, vma->vm_start + at,
 			vmalloc_to_page(to_mapping(entry)->memory + at));
+		cond_resched();
+	}
 	rdma_user_mmap_entry_put(entry);
 	return err;
 }

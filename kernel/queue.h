@@ -12,19 +12,22 @@
 
 #include "compat.h"
 
+/* Each byte of a new queue's slots, so that a writer leaves a trace. */
+#define TBV_UNWRITTEN 0xd7
+
 struct tbv_queue {
 	struct rxe_queue_buf *shared;
 	struct rdma_user_mmap_entry *mapping; /* NULL for the kernel's */
 	u32 slot_shift;
-	u32 mask; /* also the capacity */
+	u32 mask; /* also the most that it can hold */
 	u32 index; /* the producer of a CQ, the consumer of a work queue */
 };
 
 int tbv_queue_create(struct tbv_queue *queue, u32 entries, size_t slot_size,
 		     struct ib_udata *udata, struct mminfo *info);
 void tbv_queue_destroy(struct tbv_queue *queue);
-bool tbv_queue_migrate(struct tbv_queue *queue, struct tbv_queue *other,
-		       bool we_produce);
+void tbv_queue_copy(struct tbv_queue *to, u32 at, const struct tbv_queue *from,
+		    u32 first, u32 count);
 int tbv_queue_mmap(struct ib_ucontext *context, struct vm_area_struct *vma);
 void tbv_queue_mmap_free(struct rdma_user_mmap_entry *entry);
 int tbv_respond(struct ib_udata *udata, const void *response, size_t size);
@@ -33,6 +36,13 @@ static inline void *tbv_queue_slot(const struct tbv_queue *queue, u32 index)
 {
 	return queue->shared->data +
 	       ((size_t)(index & queue->mask) << queue->slot_shift);
+}
+
+static inline void tbv_queue_copy_slot(struct tbv_queue *to, u32 at,
+				       const struct tbv_queue *from, u32 index)
+{
+	memcpy(tbv_queue_slot(to, at), tbv_queue_slot(from, index),
+	       BIT(from->slot_shift));
 }
 
 static inline u32 tbv_queue_producer(const struct tbv_queue *queue)

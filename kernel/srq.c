@@ -123,6 +123,7 @@ bool tbv_take_receive(struct tbv_qp *core, struct tbv_receive *receive,
 
 static int destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
+	mutex_destroy(&to_srq(ibsrq)->resize_lock);
 	tbv_queue_destroy(&to_srq(ibsrq)->rq.queue);
 	tbv_object_put(TBV_OBJECT_SRQ);
 	return 0;
@@ -144,6 +145,7 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	if (err)
 		return err;
 	spin_lock_init(&srq->lock);
+	mutex_init(&srq->resize_lock);
 	attr->max_sge = max(attr->max_sge, 1U);
 	err = tbv_rq_create(&srq->rq, attr->max_wr, attr->max_sge, udata, &response.mi) ?:
 		      tbv_respond(udata, &response, sizeof(response));
@@ -161,49 +163,80 @@ static int create_replacement(struct tbv_srq *srq, struct tbv_queue *queue,
 	struct mminfo info = {};
 	int err;
 
+	/* The kernel's consumers could post during the copy. */
+	if (!udata)
+		return -EOPNOTSUPP;
 	if (!entries || entries > TBV_MAX_WR)
 		return -EINVAL;
-	if (udata && (udata->inlen < sizeof(command) ||
-		      ib_copy_from_udata(&command, udata, sizeof(command))))
+	if (udata->inlen < sizeof(command) ||
+	    ib_copy_from_udata(&command, udata, sizeof(command)))
 		return -EINVAL;
 	err = tbv_queue_create(queue, entries, slot_size(srq->rq.max_sge),
 			       udata, &info);
-	if (!err && udata &&
-	    copy_to_user(u64_to_user_ptr(command.mmap_info_addr), &info,
-			 sizeof(info)))
+	if (!err && copy_to_user(u64_to_user_ptr(command.mmap_info_addr), &info,
+				 sizeof(info)))
 		err = -EFAULT;
 	return err;
 }
 
-static int apply(struct tbv_srq *srq, struct tbv_queue *other, u32 limit)
+/*
+ * Copies the receives to the start of @other, and swaps the two. The providers
+ * do not post meanwhile, but messages go on taking receives.
+ */
+static int replace_queue(struct tbv_srq *srq, struct tbv_queue *other,
+			 const u32 *new_limit)
 {
 	struct tbv_queue *queue = &srq->rq.queue;
+	u32 first, count, limit;
 
-	lockdep_assert_held(&srq->lock);
-	if (limit > (other->shared ? other : queue)->mask ||
-	    (other->shared && !tbv_queue_migrate(queue, other, false)))
+	lockdep_assert_held(&srq->resize_lock);
+	spin_lock_bh(&srq->lock);
+	first = queue->index;
+	count = tbv_queue_posted(queue);
+	limit = new_limit ? *new_limit : srq->limit;
+	spin_unlock_bh(&srq->lock);
+	if (max(count, limit) > other->mask)
 		return -EINVAL;
+
+	tbv_queue_copy(other, 0, queue, first, count);
+
+	spin_lock_bh(&srq->lock);
+	other->index = min((queue->index - first) & queue->mask, count);
+	other->shared->consumer_index = other->index;
+	other->shared->producer_index = count;
+	swap(*queue, *other);
+	spin_unlock_bh(&srq->lock);
+	return 0;
+}
+
+static int set_limit(struct tbv_srq *srq, u32 limit)
+{
+	lockdep_assert_held(&srq->resize_lock);
+	if (limit > srq->rq.queue.mask)
+		return -EINVAL;
+	spin_lock_bh(&srq->lock);
 	srq->limit = limit;
+	spin_unlock_bh(&srq->lock);
 	return 0;
 }
 
 static int modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr,
 		      enum ib_srq_attr_mask mask, struct ib_udata *udata)
 {
+	const u32 *limit = mask & IB_SRQ_LIMIT ? &attr->srq_limit : NULL;
 	struct tbv_srq *srq = to_srq(ibsrq);
 	struct tbv_queue other = {};
 	int err = 0;
 
-	if (mask & IB_SRQ_MAX_WR)
+	mutex_lock(&srq->resize_lock);
+	if (mask & IB_SRQ_MAX_WR) {
 		err = create_replacement(srq, &other, attr->max_wr, udata);
-	if (!err) {
-		spin_lock_bh(&srq->lock);
-		spin_lock_irq(&srq->rq.post_lock);
-		err = apply(srq, &other,
-			    mask & IB_SRQ_LIMIT ? attr->srq_limit : srq->limit);
-		spin_unlock_irq(&srq->rq.post_lock);
-		spin_unlock_bh(&srq->lock);
+		if (!err)
+			err = replace_queue(srq, &other, limit);
 	}
+	if (!err && limit)
+		err = set_limit(srq, *limit);
+	mutex_unlock(&srq->resize_lock);
 	tbv_queue_destroy(&other);
 	return err;
 }

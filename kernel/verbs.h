@@ -33,11 +33,15 @@ enum tbv_object {
 
 struct tbv_cq {
 	struct ib_cq ibcq;
-	/* Guards the rest. The kernel's consumers poll from any context. */
+	/* Guards the rest, and the size. The kernel polls from any context. */
 	spinlock_t lock;
 	struct tbv_queue queue;
+	u32 consumer; /* as we last saw it */
 	enum ib_cq_notify_flags armed;
 	bool overflowed;
+	bool overtaken; /* the consumer has passed the producer */
+	/* Taken first. Either lock keeps @queue from being replaced. */
+	struct mutex resize_lock;
 };
 
 /* A QP's own receives, or an SRQ's. */
@@ -54,6 +58,8 @@ struct tbv_srq {
 	spinlock_t lock;
 	struct tbv_rq rq;
 	u32 limit;
+	/* Taken first. Either lock keeps @rq from being replaced. */
+	struct mutex resize_lock;
 };
 
 /*

@@ -86,7 +86,7 @@ static void take(struct endpoint *ep, size_t first, size_t last)
 
 TEST(cq, resize_keeps_entries)
 {
-	struct ibv_cq *cq = cq_create(15);
+	struct ibv_cq *cq = cq_create(14);
 	struct endpoint *ep =
 		endpoint_connect(CONFIG(.recv_cq = cq, .depth = 100));
 

@@ -13,6 +13,9 @@
 #define PEER_WAIT_SECONDS 15
 #define GID_WAIT_SECONDS 15
 #define MAX_ATTEMPTS 32
+/* IPv6 needs the first, and the driver takes no more than the second. */
+#define LEAST_MTU 1280
+#define MOST_MTU 65520
 
 static void load_modules(void)
 {
@@ -287,7 +290,7 @@ static void read_wish(struct network_wish *wish, int argc, char **argv)
 	struct list given = parse_options(argc, argv, options).own;
 	struct address *address = &wish->address;
 
-	wish->mtu = option_whole("--mtu", mtu, 0, 1280, 65535);
+	wish->mtu = option_whole("--mtu", mtu, 0, LEAST_MTU, MOST_MTU);
 	if (given.count &&
 	    (!parse_address(given.item[0], address) || address->prefix < 0))
 		misuse("'%s' is not ADDRESS/PREFIX, such as 192.168.77.1/24",

@@ -58,6 +58,12 @@ static inline bool is_our_modules(const struct device *device)
 	return device->kind == KIND_USB4 || device->kind == KIND_APPLE;
 }
 
+/* Our frames have one size, whatever the interface's MTU. */
+static inline bool rdma_follows_mtu(const struct device *device)
+{
+	return !is_our_modules(device);
+}
+
 /* Of our module; NULL if it is not loaded. */
 const char *module_parameter(const char *name);
 bool module_serves_apple(void);

@@ -160,7 +160,8 @@ static void check_agreement(const struct device *device, json_object *theirs,
 	describe_node(ours, device);
 	if (!device->infiniband && mtu > 0 && device->mtu > 0 &&
 	    mtu != device->mtu) {
-		agree = !finding(FAIL, "agreement",
+		agree = !finding(rdma_follows_mtu(device) ? FAIL : WARN,
+				 "agreement",
 				 "the MTU is %d here and %lld on %s",
 				 device->mtu, mtu, host);
 		if (device->mtu < mtu)

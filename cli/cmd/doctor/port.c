@@ -211,10 +211,8 @@ static void check_mtu(const struct exam *exam)
 		fix("raise it in the subnet manager's partition settings",
 		    NULL);
 	else if (!device->infiniband && device->interface &&
-		 finding(healthy		    ? PASS :
-			 is_ours(device->interface) ? FAIL :
-						      WARN,
-			 "mtu", "%s has MTU %d, and the RDMA MTU is %d",
+		 finding(healthy ? PASS : WARN, "mtu",
+			 "%s has MTU %d, and the RDMA MTU is %d",
 			 device->interface, device->mtu, rdma))
 		fix("raise it on both ends and on any switch between",
 		    mtu_command(device, JUMBO_MTU));
@@ -291,7 +289,11 @@ void check_port(const struct exam *exam)
 		if (device->kind == KIND_CARD)
 			check_cm_mode(device);
 	}
-	check_mtu(exam);
+	if (rdma_follows_mtu(device))
+		check_mtu(exam);
+	else
+		finding(PASS, "mtu",
+			"RDMA over USB4 does not depend on the MTU, which sizes only IP packets");
 	check_errors(device);
 	if (device->interface)
 		check_firewall(device->interface);

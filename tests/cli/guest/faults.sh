@@ -50,9 +50,14 @@ address_taken() {
 	gives 0 tbv up
 }
 
+# It is no fault: with a low MTU on one host, RDMA and full IP packets still arrive.
 mtu_low() {
-	ip link set tbv0 mtu 1500
-	mended mtu "MTU 1500"
+	on 1 ip link set tbv0 mtu 1500
+	gives 0 tbv doctor --json
+	clears mtu
+	is_server || expect ping -c 1 -W 20 -M "do" -s 8972 "$(other_address)"
+	bench_pair tbv bench
+	on 1 ip link set tbv0 mtu 9000
 }
 
 replug() {

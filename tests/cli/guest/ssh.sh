@@ -39,9 +39,10 @@ login_refused() {
 
 mend_mtu() {
 	ip link set tbv0 mtu 4500
-	gives 1 tbv doctor --json --peer "$OTHER"
+	gives 0 tbv doctor --json --peer "$OTHER"
 	clears mtu
-	finds fail agreement "4500 here and 9000 on $OTHER"
+	clears path-mtu
+	finds warn agreement "4500 here and 9000 on $OTHER"
 	apply_fix agreement
 	gives 0 tbv doctor --json --peer "$OTHER"
 	clears agreement

@@ -68,6 +68,8 @@ up_refuses() {
 	usb4_machine
 	gives 2 tbv up --dry-run 192.168.7.1
 	says ADDRESS/PREFIX
+	gives 2 tbv up --dry-run --mtu 65535
+	says "from 1280 to 65520"
 	put /proc/net 'route=wlan0 0007A8C0 00000000 0001 0 0 0 00FFFFFF 0 0 0'
 	gives 1 tbv up --dry-run 192.168.7.1/24
 	says "overlaps a network on wlan0"

@@ -41,6 +41,26 @@ roce_port() {
 	finds fail address "ip address add"
 }
 
+usb4_at_any_mtu() {
+	usb4_machine
+	put /sys/class/net/tbv0 mtu=1500
+	gives 0 tbv doctor --json
+	clears mtu
+}
+
+# mtus_differ LEVEL MACHINE INTERFACE: the peer's MTU is 1500, and ours 9000.
+mtus_differ() {
+	local theirs
+
+	"$2"
+	put "/sys/class/net/$3" mtu=1500
+	theirs=$TBV_SYSROOT
+	"$2"
+	fake_ssh_to "$theirs"
+	examine --peer beta
+	finds "$1" agreement "the MTU is 9000 here and 1500 on beta"
+}
+
 mac() {
 	mac_machine
 	gives 0 tbv doctor --json
@@ -209,6 +229,9 @@ ignoring() {
 }
 
 check cli.doctor.roce_port roce_port
+check cli.doctor.usb4_at_any_mtu usb4_at_any_mtu
+check cli.doctor.mtus_differ_on_usb4 mtus_differ warn usb4_machine tbv0
+check cli.doctor.mtus_differ_on_cards mtus_differ fail roce_machine rdma0
 check cli.doctor.lossless lossless
 check cli.doctor.pcie_and_numa pcie_and_numa
 check cli.doctor.infiniband infiniband

@@ -143,6 +143,12 @@ fake() {
 	chmod +x "$TBV_SYSROOT/fakes/$1"
 }
 
+# fake_ssh_to TREE [LOGIN-SCRIPT]: every host is the machine in TREE.
+fake_ssh_to() {
+	fake ssh "${2-}
+		TBV_SYSROOT=$1 XDG_STATE_HOME=$1 exec sh -c \"\${*: -1}\""
+}
+
 with_fakes() {
 	PATH=$TBV_SYSROOT/fakes:$PATH "$@"
 }

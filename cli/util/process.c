@@ -96,8 +96,8 @@ const char *find_program(const char *name)
 	return NULL;
 }
 
-pid_t spawn(const char *const *argv, int input, int output, int errors,
-	    bool own_group)
+static pid_t spawn_in(const char *const *environment, const char *const *argv,
+		      int input, int output, int errors, bool own_group)
 {
 	const char *path = strchr(argv[0], '/') ? NULL : find_program(argv[0]);
 	const int sources[] = { input, output, errors };
@@ -125,11 +125,18 @@ pid_t spawn(const char *const *argv, int input, int output, int errors,
 				     (own_group ? POSIX_SPAWN_SETPGROUP : 0));
 	fflush(NULL);
 	error = posix_spawnp(&pid, path ?: argv[0], &actions, &attributes,
-			     (char *const *)argv, environ);
+			     (char *const *)argv, (char *const *)environment);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	errno = error;
 	return error ? -1 : pid;
+}
+
+pid_t spawn(const char *const *argv, int input, int output, int errors,
+	    bool own_group)
+{
+	return spawn_in((const char *const *)environ, argv, input, output,
+			errors, own_group);
 }
 
 int shell_status(int wait_status)
@@ -184,23 +191,29 @@ const char *close_spool(int fd)
 	return text;
 }
 
+/* A copy, as setenv() may free what a caller has from getenv(). */
+static struct list in_c_locale(void)
+{
+	struct list environment = {};
+
+	for (char **entry = environ; *entry; entry++)
+		if (!starts_with(*entry, "LC_ALL="))
+			list_add(&environment, *entry);
+	list_add(&environment, "LC_ALL=C");
+	return environment;
+}
+
 struct outcome capture(const char *const *argv, double seconds)
 {
 	int output = open_spool(), errors = open_spool();
 	struct outcome outcome = { .status = STATUS_NOT_FOUND };
-	const char *locale = getenv("LC_ALL");
-	pid_t pid;
+	pid_t pid =
+		spawn_in(in_c_locale().item, argv, -1, output, errors, false);
 
-	setenv("LC_ALL", "C", 1);
-	pid = spawn(argv, -1, output, errors, false);
 	if (pid < 0)
 		dprintf(errors, "cannot run %s: %s", argv[0], strerror(errno));
 	else
 		outcome.status = wait_for_child(pid, seconds);
-	if (locale)
-		setenv("LC_ALL", locale, 1);
-	else
-		unsetenv("LC_ALL");
 	outcome.output = close_spool(output);
 	outcome.errors = close_spool(errors);
 	return outcome;

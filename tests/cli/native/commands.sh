@@ -184,6 +184,24 @@ vllm_dry_run() {
 	gives 2 tbv vllm --dry-run --hosts 'a;b' m
 }
 
+# one_vllm_host [LOGIN-SCRIPT]: SSH, Ray and vLLM are fakes.
+one_vllm_host() {
+	usb4_machine
+	fake_ssh_to "$TBV_SYSROOT" "${1-}"
+	fake ray 'echo 0.0/1.0 GPU'
+	fake vllm true
+}
+
+# What tbv parses runs in the C locale, and the job after it in the user's.
+vllm_keeps_locale() {
+	local spoil=/tmp/spoil-env.so
+
+	one_vllm_host "unset LD_PRELOAD; echo \$LC_ALL >>/tmp/locales"
+	expect cc -D_GNU_SOURCE -shared -fPIC -o "$spoil" tests/cli/spoil_env.c
+	with_fakes gives 0 env LD_PRELOAD="$spoil" LC_ALL=C.UTF-8 tbv vllm --hosts a model
+	expect_equal "the locales of doctor and of the job" "$(xargs </tmp/locales)" "C C.UTF-8"
+}
+
 check cli.status.cards status_of_cards
 check cli.status.names_stay_text names_stay_text
 check cli.status.watch watching
@@ -196,3 +214,4 @@ check cli.env.containers env_of_containers
 check cli.prove.per_peer prove_per_peer
 check cli.prove.cards prove_on_cards
 check cli.vllm.dry_run vllm_dry_run
+check cli.vllm.keeps_locale vllm_keeps_locale

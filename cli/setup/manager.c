@@ -35,7 +35,7 @@ static void write_setting(bool persist, const char *path, const char *text,
 	bool replaces = persist && file_exists("%s", passing);
 
 	if (replaces)
-		change(WORDS("rm", system_path(passing)), NULL, NULL);
+		change(WORDS("rm", passing), NULL, NULL);
 	if (change_file(persist ? format("/etc/%s", path) : passing, text,
 			reload) ||
 	    replaces)

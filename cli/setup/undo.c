@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define LOCK_FILE "/run/tbv.lock"
 #define COMMAND_SECONDS 120
 #define FILE_MARK "# Written by tbv up; tbv down removes it.\n"
 
@@ -24,11 +25,10 @@ static const char *this_boot(void)
 
 static void take_lock(void)
 {
-	const char *path = system_path("/run/tbv.lock");
-	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	int fd = open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
 	if (fd < 0 || flock(fd, LOCK_EX))
-		die("cannot lock %s: %s", path, strerror(errno));
+		die("cannot lock " LOCK_FILE ": %s", strerror(errno));
 }
 
 static void forget_earlier_boots(void)
@@ -49,6 +49,9 @@ json_object *open_changes(bool dry_run)
 	const char *text;
 
 	pretending = dry_run;
+	/* Files under another root would choose the commands that root runs. */
+	if (!dry_run && !system_is_live())
+		die("TBV_SYSROOT is set, so tbv changes nothing; unset it, or use --dry-run");
 	if (!dry_run && geteuid())
 		die("this needs root; try sudo, or --dry-run to see the changes");
 	if (!dry_run)
@@ -68,8 +71,8 @@ void save_changes(void)
 {
 	if (pretending)
 		return;
-	make_folders(parent_folder(system_path(STATE_FILE)));
-	file_write(system_path(STATE_FILE), format("%s\n", json_text(state)));
+	make_folders(parent_folder(STATE_FILE));
+	file_write(STATE_FILE, format("%s\n", json_text(state)));
 }
 
 void make_changes_last(void)
@@ -143,18 +146,17 @@ bool change_file(const char *path, const char *text, const char *const *then)
 
 	if (old && !starts_with(old, FILE_MARK))
 		die("%s exists and is not tbv's; move it away first", path);
-	put_words(add_step(WORDS("rm", system_path(path)), path, false), "then",
-		  then);
+	put_words(add_step(WORDS("rm", path), path, false), "then", then);
 	save_changes();
 	if (old && same(format("%s\n", old), whole))
 		return false;
 	announce(format("write %s", path));
 	if (pretending)
 		return true;
-	make_folders(parent_folder(system_path(path)));
+	make_folders(parent_folder(path));
 	/* NetworkManager ignores a profile that others can read. */
 	mask = umask(contains(path, ".nmconnection") ? 077 : 022);
-	file_write(system_path(path), whole);
+	file_write(path, whole);
 	umask(mask);
 	return true;
 }
@@ -202,8 +204,8 @@ int undo_changes(void)
 	undo_steps(steps, true);
 	undo_steps(steps, false);
 	if (!array_length(steps) && !pretending) {
-		unlink(system_path(STATE_FILE));
-		rmdir(parent_folder(system_path(STATE_FILE)));
+		unlink(STATE_FILE);
+		rmdir(parent_folder(STATE_FILE));
 	}
 	return array_length(steps);
 }

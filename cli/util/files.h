@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The system's files. Reads are under $TBV_SYSROOT where that is set. */
+/* The system's files. Reads, and never writes, are under $TBV_SYSROOT if set. */
 #ifndef TBV_UTIL_FILES_H
 #define TBV_UTIL_FILES_H
 

@@ -80,6 +80,23 @@ up_refuses() {
 	expect test ! -e "$TBV_SYSROOT/var"
 }
 
+made_up_files_change_nothing() {
+	local root=(unshare --map-root-user) command
+
+	usb4_machine
+	mkdir "$TBV_SYSROOT/run"
+	put /var/lib/tbv "state.json=$(jq -n '{undo: [{run: ["ip", "link"], lasts: true}]}')"
+	fake ip "touch $TBV_SYSROOT/called"
+	fake modprobe "touch $TBV_SYSROOT/called"
+	for command in up down; do
+		with_fakes gives 1 "${root[@]}" tbv "$command"
+		says "TBV_SYSROOT is set"
+		with_fakes gives 0 "${root[@]}" tbv "$command" --dry-run
+		says "[#] ip "
+	done
+	expect test ! -e "$TBV_SYSROOT/called"
+}
+
 up_spares_rails_in_use() {
 	local name
 
@@ -208,6 +225,7 @@ check cli.status.watch watching
 check cli.status.colours colours
 check cli.up.clashing_guids clashing_guids
 check cli.up.refuses up_refuses
+check cli.up.made_up_files made_up_files_change_nothing
 check cli.up.spares_rails_in_use up_spares_rails_in_use
 check cli.env.cards env_of_cards
 check cli.env.containers env_of_containers

@@ -10,28 +10,27 @@
 #define QUERY_SECONDS 60
 #define FIREWALLD_NOT_AUTHORIZED 253
 
-static bool zone_is_open(const char *zone)
+static enum admission zone_admits(const char *zone)
 {
 	struct list query = {};
-	const char *rules;
+	struct outcome rules;
 
+	/* firewalld's own zone for this, and where tbv up --trust puts tbv0. */
 	if (same(zone, "trusted"))
-		return true;
-	/* Others may be asked for a password, so they go by the zone's name. */
-	if (geteuid()) {
-		if (!zone)
-			zone = capture(WORDS("firewall-cmd",
-					     "--get-default-zone"),
-				       QUERY_SECONDS)
-				       .output;
-		return same(zone, "trusted") || same(zone, "FedoraWorkstation");
-	}
+		return ADMITS_ALL;
+	/* Others than root may be asked for a password. */
+	if (geteuid())
+		return ADMITS_UNKNOWN;
 	list_extend(&query, WORDS("firewall-cmd", "--list-all"));
 	if (zone)
 		list_add(&query, format("--zone=%s", zone));
-	rules = capture(query.item, QUERY_SECONDS).output;
-	return contains(rules, "target: ACCEPT") ||
-	       contains(rules, "1025-65535/tcp");
+	rules = capture(query.item, QUERY_SECONDS);
+	if (rules.status)
+		return ADMITS_UNKNOWN;
+	if (contains(rules.output, "target: ACCEPT") ||
+	    contains(rules.output, "1025-65535/tcp"))
+		return ADMITS_ALL;
+	return ADMITS_NOT;
 }
 
 static bool read_firewalld(struct firewall *firewall, const char *interface)
@@ -52,10 +51,13 @@ static bool read_firewalld(struct firewall *firewall, const char *interface)
 	if (silent)
 		return true;
 	firewall->zone = zone.status ? NULL : zone.output;
-	firewall->admits = zone_is_open(firewall->zone) ? ADMITS_ALL :
-							  ADMITS_NOT;
-	firewall->description = format("firewalld has %s in the %s zone",
-				       interface, firewall->zone ?: "default");
+	firewall->admits = zone_admits(firewall->zone);
+	firewall->description =
+		format("firewalld has %s in the %s zone%s", interface,
+		       firewall->zone ?: "default",
+		       firewall->admits == ADMITS_UNKNOWN && geteuid() ?
+			       ", whose rules only root can read" :
+			       "");
 	return true;
 }
 

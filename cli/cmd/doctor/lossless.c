@@ -110,7 +110,4 @@ void check_lossless(const struct exam *exam)
 	check_dcb(exam->device->interface);
 	check_traffic_class(exam->device);
 	check_ecn(exam->device);
-	finding(UNKNOWN, "switch-buffers",
-		"a host cannot see a switch's headroom");
-	fix(WITH_A_SWITCH "use its vendor's RoCE template", NULL);
 }

@@ -149,10 +149,6 @@ static void check_strix_halo(const char *gpu)
 		fix("raise it to all but 4 GiB, and reboot",
 		    boot_option_command(format("ttm.pages_limit=%lld",
 					       wanted / (4 * KIB))));
-	finding(UNKNOWN, "rccl",
-		"only a collective shows whether this RCCL knows gfx1151");
-	fix("run tbv vllm --smoke; if it fails in RCCL, use a build with gfx1151 support",
-	    NULL);
 }
 
 static void check_gpudirect(const struct exam *exam, const struct list *gpus)
@@ -166,9 +162,6 @@ static void check_gpudirect(const struct exam *exam, const struct list *gpus)
 		finding(PASS, "gpudirect",
 			"the card can reach GPU memory by %s",
 			peermem ? "nvidia_peermem" : "dma-buf");
-		finding(UNKNOWN, "gpu-bandwidth", "it needs a run on the GPU");
-		fix("compare ib_write_bw with and without --use_cuda=0 or --use_rocm=0; they should agree within a few percent",
-		    NULL);
 		return;
 	}
 	finding(exam->dmabuf < 0 ? UNKNOWN : WARN, "gpudirect",

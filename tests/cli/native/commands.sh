@@ -97,6 +97,29 @@ made_up_files_change_nothing() {
 	expect test ! -e "$TBV_SYSROOT/called"
 }
 
+# firewalld_with RULES
+firewalld_with() {
+	fake firewall-cmd "if [[ \$1 == --list-all ]]; then $1; else echo lab; fi"
+}
+
+# A zone is judged by its rules, and not at all where they cannot be read.
+up_reads_firewalld() {
+	local up=(tbv up --dry-run) blocked="in the lab zone, which blocks the peers"
+
+	usb4_machine
+	firewalld_with 'echo target: default'
+	with_fakes gives 0 unshare --map-root-user "${up[@]}"
+	says "$blocked"
+	firewalld_with 'exit 1'
+	with_fakes gives 0 unshare --map-root-user "${up[@]}"
+	never_says "$blocked"
+	firewalld_with 'echo target: ACCEPT'
+	with_fakes gives 0 unshare --map-root-user "${up[@]}"
+	never_says "$blocked"
+	with_fakes gives 0 unshare --map-user 1000 "${up[@]}"
+	never_says "$blocked"
+}
+
 up_spares_rails_in_use() {
 	local name
 
@@ -226,6 +249,7 @@ check cli.status.colours colours
 check cli.up.clashing_guids clashing_guids
 check cli.up.refuses up_refuses
 check cli.up.made_up_files made_up_files_change_nothing
+check cli.up.reads_firewalld up_reads_firewalld
 check cli.up.spares_rails_in_use up_spares_rails_in_use
 check cli.env.cards env_of_cards
 check cli.env.containers env_of_containers

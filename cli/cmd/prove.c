@@ -9,12 +9,10 @@
 #include "util/process.h"
 
 #include <errno.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define DEFAULT_MINIMUM MIB
-#define TICK_SECONDS 0.02
-#define TICKS_PER_LOOK 25
+#define LOOK_SECONDS 0.5
 #define MAX_OWNERS 8
 
 struct proof {
@@ -73,24 +71,27 @@ static void look_for_foreign_qps(struct proof *proof)
 	scratch_release(mark);
 }
 
+static void pass_signal_on(pid_t command)
+{
+	int number = __atomic_exchange_n(&stop_signal, 0, __ATOMIC_RELAXED);
+
+	/* The terminal sends its own Ctrl-C to the command. */
+	if (number &&
+	    (number != SIGINT || tcgetpgrp(STDIN_FILENO) != getpgrp()))
+		kill(command, number);
+}
+
 static int follow_command(struct proof *proof, pid_t command)
 {
-	for (unsigned int tick = 1;; tick++) {
-		int status;
-		pid_t ended;
+	int child = open_child(command), status;
 
-		while ((ended = waitpid(-1, &status, WNOHANG)) > 0)
-			if (ended == command)
-				return shell_status(status);
-		/* The terminal sends its own Ctrl-C to the command. */
-		if (stop_signal && (stop_signal != SIGINT ||
-				    tcgetpgrp(STDIN_FILENO) != getpgrp()))
-			kill(command, stop_signal);
-		stop_signal = 0;
-		if (tick % TICKS_PER_LOOK == 0)
+	while (!reap_children(command, &status)) {
+		pass_signal_on(command);
+		if (!wait_readable(child, LOOK_SECONDS) && !stop_signal)
 			look_for_foreign_qps(proof);
-		pause_for(TICK_SECONDS);
 	}
+	close(child);
+	return status;
 }
 
 static void run_command(struct proof *proof, const char *const *argv,

@@ -11,6 +11,7 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -139,34 +140,54 @@ pid_t spawn(const char *const *argv, int input, int output, int errors,
 			errors, own_group);
 }
 
-int shell_status(int wait_status)
+static int shell_status(int wait_status)
 {
 	return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) :
 					128 + WTERMSIG(wait_status);
 }
 
-bool child_is_running(pid_t pid)
+int open_child(pid_t pid)
 {
-	siginfo_t ended = {};
+	/* glibc has a wrapper only from 2.36. */
+	int fd = (int)syscall(SYS_pidfd_open, pid, 0), error = errno;
 
-	return !waitid(P_PID, pid, &ended, WEXITED | WNOHANG | WNOWAIT) &&
-	       !ended.si_pid;
+	if (fd < 0) {
+		kill(pid, SIGKILL);
+		die("cannot wait for a process: pidfd_open: %s",
+		    strerror(error));
+	}
+	return fd;
 }
 
 int wait_for_child(pid_t pid, double seconds)
 {
 	double deadline = now() + seconds;
-	int status = 0;
+	int child = open_child(pid), status = 0;
+	bool ended;
 
-	while (waitpid(pid, &status, WNOHANG) == 0) {
-		if (now() > deadline) {
-			kill(pid, SIGKILL);
-			waitpid(pid, NULL, 0);
-			return STATUS_TIMED_OUT;
-		}
-		pause_for(0.005);
+	do
+		ended = wait_readable(child, deadline - now());
+	while (!ended && errno == EINTR);
+	close(child);
+	if (!ended)
+		kill(pid, SIGKILL);
+	waitpid(pid, &status, 0);
+	return ended ? shell_status(status) : STATUS_TIMED_OUT;
+}
+
+bool reap_children(pid_t wanted, int *status)
+{
+	bool found = false;
+	int wait_status;
+	pid_t ended;
+
+	while ((ended = waitpid(-1, &wait_status, WNOHANG)) > 0) {
+		if (ended != wanted)
+			continue;
+		*status = shell_status(wait_status);
+		found = true;
 	}
-	return shell_status(status);
+	return found;
 }
 
 int open_spool(void)

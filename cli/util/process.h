@@ -27,11 +27,15 @@ const char *find_program(const char *name);
 /* Each descriptor becomes the child's; -1 is /dev/null. Gives -1 and errno. */
 pid_t spawn(const char *const *argv, int input, int output, int errors,
 	    bool own_group);
-/* As a shell reports it: the exit code, or 128 plus the signal. */
-int shell_status(int wait_status);
-bool child_is_running(pid_t pid);
-/* Kills the child if it has not ended in time. */
+/* A descriptor that becomes readable when the child ends. */
+int open_child(pid_t pid);
+/*
+ * Kills the child if it has not ended in time. A status is as a shell reports
+ * it: the exit code, or 128 plus the signal.
+ */
 int wait_for_child(pid_t pid, double seconds);
+/* Collects all that have ended, orphans too. Gives whether @wanted was one. */
+bool reap_children(pid_t wanted, int *status);
 
 struct outcome {
 	int status;

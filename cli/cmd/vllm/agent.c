@@ -23,7 +23,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define TICK_SECONDS 0.1
@@ -39,6 +38,7 @@ struct agent {
 	int session;
 	/* The last child that was ordered, while it runs. */
 	pid_t child;
+	int child_end;
 	int status;
 	struct settings settings;
 };
@@ -110,18 +110,16 @@ static void relay_output(struct agent *agent)
 static bool tick(struct agent *agent, int input)
 {
 	struct pollfd fds[] = { { agent->output[0], POLLIN, 0 },
-				{ input, POLLIN, 0 } };
-	pid_t ended;
-	int status;
+				{ input, POLLIN, 0 },
+				{ agent->child ? agent->child_end : -1, POLLIN,
+				  0 } };
 
 	poll(fds, ARRAY_SIZE(fds), (int)(TICK_SECONDS * 1000));
 	if (fds[0].revents)
 		relay_output(agent);
-	while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
-		if (ended != agent->child)
-			continue;
+	if (reap_children(agent->child, &agent->status)) {
+		close(agent->child_end);
 		agent->child = 0;
-		agent->status = shell_status(status);
 	}
 	return fds[1].revents;
 }
@@ -208,6 +206,7 @@ static json_object *run(struct agent *agent, json_object *order)
 	struct list words = get_words(order, "run");
 	int port = get_whole(order, "until_port");
 	json_object *reply;
+	pid_t child;
 
 	/*
 	 * vLLM copies its own NCCL_* and UCX_* to every worker, over the right
@@ -227,11 +226,12 @@ static json_object *run(struct agent *agent, json_object *order)
 	}
 	if (same(words.item[0], "tbv"))
 		words.item[0] = format("/proc/%d/exe", getpid());
-	agent->child =
-		spawn(words.item, -1, agent->output[1], agent->output[1], true);
-	if (agent->child < 0)
+	child = spawn(words.item, -1, agent->output[1], agent->output[1], true);
+	if (child < 0)
 		return refusal(format("cannot run %s: %s", words.item[0],
 				      strerror(errno)));
+	agent->child = child;
+	agent->child_end = open_child(child);
 	for (bool serving = false; agent->child && !serving;) {
 		void *mark = scratch_mark();
 

@@ -75,11 +75,14 @@ static void relay(struct member *member)
 	fflush(stdout);
 }
 
-/* Relays for a moment. Gives a member whose answer or end is waiting, or NULL. */
-static struct member *listen_to(struct crew *crew, bool for_answers)
+/*
+ * Relays for a moment, which ends early if @wake is readable. Gives a member
+ * whose answer or end is waiting, or NULL.
+ */
+static struct member *listen_to(struct crew *crew, bool for_answers, int wake)
 {
 	void *mark = scratch_mark();
-	struct pollfd *fds = scratch(2 * crew->count * sizeof(*fds));
+	struct pollfd *fds = scratch((2 * crew->count + 1) * sizeof(*fds));
 	struct member *speaker = NULL;
 
 	for (size_t i = 0; i < crew->count; i++) {
@@ -94,7 +97,8 @@ static struct member *listen_to(struct crew *crew, bool for_answers)
 						 -1,
 					 POLLIN, 0 };
 	}
-	poll(fds, 2 * crew->count, TICK_MS);
+	fds[2 * crew->count] = (struct pollfd){ wake, POLLIN, 0 };
+	poll(fds, 2 * crew->count + 1, TICK_MS);
 	for (size_t i = 0; i < crew->count; i++) {
 		if (fds[2 * i].revents)
 			relay(&crew->member[i]);
@@ -110,7 +114,7 @@ json_object *crew_order(struct crew *crew, struct member *member,
 {
 	send_message(member->session.input, order);
 	while (!stop_signal) {
-		struct member *speaker = listen_to(crew, true);
+		struct member *speaker = listen_to(crew, true, -1);
 		json_object *reply;
 
 		if (!speaker)
@@ -140,14 +144,17 @@ void crew_stop(struct crew *crew)
 			close(crew->member[i].session.input);
 	for (size_t i = 0; i < crew->count; i++) {
 		struct member *member = &crew->member[i];
+		int ended;
 
 		if (!member->session.pid)
 			continue;
+		ended = open_child(member->session.pid);
 		/* A shared connection's master may hold the pipe open for longer. */
 		while (member->errors >= 0 && now() < deadline &&
-		       (child_is_running(member->session.pid) ||
+		       (!wait_readable(ended, 0) ||
 			wait_readable(member->errors, 0)))
-			listen_to(crew, false);
+			listen_to(crew, false, ended);
+		close(ended);
 		if (wait_for_child(member->session.pid, deadline - now()) ==
 		    STATUS_TIMED_OUT)
 			notice("%s does not answer; run tbv vllm --stop once it does",

@@ -188,6 +188,13 @@ prove_per_peer() {
 	says "cannot run"
 }
 
+prove_passes_signals_on() {
+	usb4_machine
+	# shellcheck disable=SC2016 # for the inner shell
+	gives 1 tbv prove --json -- sh -c 'kill -TERM $PPID; exec sleep 60'
+	holds '.exit_status == 143'
+}
+
 prove_on_cards() {
 	roce_machine
 	put /sys/class/net/wlan0 device= statistics/{t,r}x_bytes=0
@@ -254,6 +261,7 @@ check cli.up.spares_rails_in_use up_spares_rails_in_use
 check cli.env.cards env_of_cards
 check cli.env.containers env_of_containers
 check cli.prove.per_peer prove_per_peer
+check cli.prove.signals prove_passes_signals_on
 check cli.prove.cards prove_on_cards
 check cli.vllm.dry_run vllm_dry_run
 check cli.vllm.keeps_locale vllm_keeps_locale

@@ -2,10 +2,11 @@
 /* Cuts a log into lines of plain ASCII. */
 #include "cmd/log/lines.h"
 
-#define ESC 0x1b
 /* No message of interest is longer. */
 #define MESSAGE_BYTES 1024
 #define PREFIX_BYTES 200
+/* In compressed or random data, one byte in 11 is a control character. */
+#define TEXT_BYTES_PER_CONTROL 32
 
 static void end_line(struct line_reader *reader)
 {
@@ -46,79 +47,51 @@ static void append(struct line_reader *reader, char character)
 	reader->line[reader->length++] = character;
 }
 
-static void skip_escape(struct line_reader *reader, unsigned int code)
-{
-	if (reader->escape == ESCAPE_BEGUN && code == '[')
-		reader->escape = ESCAPE_CSI;
-	else if (reader->escape == ESCAPE_BEGUN && code == ']')
-		reader->escape = ESCAPE_STRING;
-	else if (reader->escape == ESCAPE_BEGUN ? code >= '0' :
-		 reader->escape == ESCAPE_CSI	? code >= '@' :
-						  code == '\a')
-		reader->escape = ESCAPE_NONE;
-}
-
 /*
- * A run of other characters than ASCII's becomes one space, whatever its
- * encoding; that covers a byte-order mark and a no-break space. Dropping NULs
- * reads UTF-16 that has no mark, or that was appended to another file.
+ * All that matters in a log is ASCII. So NULs are dropped, which leaves the
+ * ASCII of UTF-16, and a run of bytes above ASCII becomes one space.
  */
-static void take_code(struct line_reader *reader, unsigned int code)
+static void take_byte(struct line_reader *reader, unsigned char byte)
 {
 	bool repeated = reader->after_non_ascii;
 
-	if (!code)
+	if (!byte)
 		return;
-	reader->after_non_ascii = code >= 0x80;
-	if (code == '\n' || code == '\r')
+	reader->after_non_ascii = byte >= 0x80;
+	if (byte == '\n' || byte == '\r')
 		end_line(reader);
-	else if (code == ESC)
-		reader->escape = ESCAPE_BEGUN;
-	else if (reader->escape)
-		skip_escape(reader, code);
-	else if (code >= ' ' && code < 0x7f)
-		append(reader, (char)code);
-	else if (code < 0x80 || !repeated)
+	else if (in_escape(&reader->escape, byte))
+		return;
+	else if (byte >= ' ' && byte < 0x7f)
+		append(reader, (char)byte);
+	else if (byte < 0x80 || !repeated)
 		append(reader, ' ');
 }
 
-static void take_pair(struct line_reader *reader, unsigned int first,
-		      unsigned int second)
+/* Logs do hold bells, backspaces, white space and escapes. */
+static bool is_odd_control(unsigned char byte)
 {
-	if (reader->encoding == ENCODING_UTF16LE) {
-		take_code(reader, second << 8 | first);
-	} else if (reader->encoding == ENCODING_UTF16BE) {
-		take_code(reader, first << 8 | second);
-	} else if (first == 0xff && second == 0xfe) {
-		reader->encoding = ENCODING_UTF16LE;
-	} else if (first == 0xfe && second == 0xff) {
-		reader->encoding = ENCODING_UTF16BE;
-	} else {
-		reader->encoding = ENCODING_BYTES;
-		take_code(reader, first);
-		take_code(reader, second);
-	}
+	return byte && byte < ' ' && (byte < '\a' || byte > '\r') &&
+	       byte != '\033';
 }
 
 void lines_feed(struct line_reader *reader, const unsigned char *bytes,
 		size_t size)
 {
+	reader->bytes += size;
 	for (size_t i = 0; i < size; i++) {
-		if (reader->encoding == ENCODING_BYTES) {
-			take_code(reader, bytes[i]);
-			continue;
-		}
-		if (reader->holds_byte)
-			take_pair(reader, reader->held_byte, bytes[i]);
-		reader->held_byte = bytes[i];
-		reader->holds_byte = !reader->holds_byte;
+		reader->controls += is_odd_control(bytes[i]);
+		take_byte(reader, bytes[i]);
 	}
 }
 
-void lines_finish(struct line_reader *reader)
+bool lines_finish(struct line_reader *reader)
 {
+	bool text = reader->controls <= reader->bytes / TEXT_BYTES_PER_CONTROL;
+
 	end_line(reader);
-	reader->encoding = ENCODING_UNSEEN;
-	reader->holds_byte = false;
+	reader->bytes = 0;
+	reader->controls = 0;
 	reader->after_non_ascii = false;
+	return text;
 }

@@ -10,53 +10,44 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#define UNPACK "if it is compressed, unpack it, as in zcat FILE | tbv log"
+
 static void NO_RETURN refuse(const char *name, const char *reason)
 {
 	notice("cannot read %s: %s", name, reason);
 	exit(EXIT_MISUSE);
 }
 
-static void refuse_compressed(const char *name, const unsigned char *start,
-			      size_t size)
+static long long lines_understood(const struct nccl_log *log)
 {
-	static const char *const formats[][2] = {
-		{ "\x1f\x8b", "zcat" },
-		{ "\x28\xb5\x2f\xfd", "zstdcat" },
-		{ "\xfd"
-		  "7zXZ",
-		  "xzcat" },
-		{ "BZh9", "bzcat" },
-		{ "PK\3\4", "unzip -p" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
-		if (size >= strlen(formats[i][0]) &&
-		    memcmp(start, formats[i][0], strlen(formats[i][0])) == 0)
-			refuse(name,
-			       format("it is compressed; try %s FILE | tbv log",
-				      formats[i][1]));
+	return log->messages + log->table.rows;
 }
 
-static void read_log(struct line_reader *reader, const char *path)
+static void read_log(struct nccl_log *log, const char *path)
 {
 	static unsigned char block[64 * KIB];
-	bool piped = same(path, "-"), first = true;
+	struct line_reader reader = { .take_line = nccl_take_line,
+				      .context = log };
+	long long before = lines_understood(log);
+	bool piped = same(path, "-");
 	const char *name = piped ? "standard input" : path;
 	int fd = piped ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t size;
 
 	if (fd < 0)
 		refuse(name, strerror(errno));
-	for (; (size = read(fd, block, sizeof(block))) > 0; first = false) {
-		if (first)
-			refuse_compressed(name, block, size);
-		lines_feed(reader, block, size);
-	}
+	while ((size = read(fd, block, sizeof(block))) > 0)
+		lines_feed(&reader, block, size);
 	if (size < 0)
 		refuse(name, strerror(errno));
-	lines_finish(reader);
 	if (!piped)
 		close(fd);
+	if (lines_finish(&reader))
+		return;
+	if (lines_understood(log) == before)
+		refuse(name, "it is not text; " UNPACK);
+	notice("much of %s is not text, so messages may be missed; " UNPACK,
+	       name);
 }
 
 static const char *paint_verdict(json_object *object)
@@ -120,8 +111,6 @@ static void print_report(json_object *report)
 int log_main(int argc, char **argv)
 {
 	static struct nccl_log log;
-	static struct line_reader reader = { .take_line = nccl_take_line,
-					     .context = &log };
 	const char *rate = NULL;
 	bool json = false;
 	const struct option_spec options[] = {
@@ -139,7 +128,7 @@ int log_main(int argc, char **argv)
 	if (!paths.count)
 		list_add(&paths, "-");
 	for (size_t i = 0; i < paths.count; i++)
-		read_log(&reader, paths.item[i]);
+		read_log(&log, paths.item[i]);
 	describe_log(report, &log, gbps);
 	if (json)
 		puts(json_text(report));

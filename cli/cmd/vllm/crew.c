@@ -30,24 +30,10 @@ void crew_start(struct crew *crew)
 	}
 }
 
-/* Ray colours its lines even in a pipe. */
-static void drop_colours(char *line)
-{
-	char *start;
-
-	while ((start = strstr(line, "\033["))) {
-		const char *end = start + 2 + strspn(start + 2, "0123456789;");
-
-		end += *end != '\0';
-		memmove(start, end, strlen(end) + 1);
-	}
-}
-
 static void end_line(struct member *member)
 {
 	member->line[member->length] = '\0';
 	member->length = 0;
-	drop_colours(member->line);
 	if (*member->line)
 		printf("%s %s\n",
 		       paint(CYAN, format("[%s]", member->remote.host)),
@@ -64,7 +50,10 @@ static void relay(struct member *member)
 
 		if (ends || member->length + 1 == sizeof(member->line))
 			end_line(member);
-		if (!ends && text[i])
+		/* Ray colours its lines even in a pipe. */
+		if (ends)
+			member->escape = ESCAPE_NONE;
+		else if (text[i] && !in_escape(&member->escape, text[i]))
 			member->line[member->length++] = text[i];
 	}
 	if (size <= 0) {

@@ -3,6 +3,7 @@
 #ifndef TBV_CMD_VLLM_CREW_H
 #define TBV_CMD_VLLM_CREW_H
 
+#include "util/escape.h"
 #include "util/remote.h"
 
 struct member {
@@ -12,6 +13,7 @@ struct member {
 	int errors;
 	char line[4096];
 	size_t length;
+	enum escape escape;
 	bool detached;
 	/* As its doctor reported it, or NULL. */
 	json_object *topology;

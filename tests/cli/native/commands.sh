@@ -239,6 +239,14 @@ one_vllm_host() {
 	fake vllm true
 }
 
+vllm_drops_escapes() {
+	one_vllm_host
+	fake vllm "printf '\e[36m(pid=8)\e[0m \e]0;title\aready\e[\nnext\n'"
+	with_fakes gives 0 tbv vllm --hosts a model
+	says "[a] (pid=8) ready"
+	says "[a] next"
+}
+
 # What tbv parses runs in the C locale, and the job after it in the user's.
 vllm_keeps_locale() {
 	local spoil=/tmp/spoil-env.so
@@ -265,3 +273,4 @@ check cli.prove.signals prove_passes_signals_on
 check cli.prove.cards prove_on_cards
 check cli.vllm.dry_run vllm_dry_run
 check cli.vllm.keeps_locale vllm_keeps_locale
+check cli.vllm.drops_escapes vllm_drops_escapes

@@ -133,8 +133,21 @@ unreadable() {
 	says "No such file"
 	gives 2 tbv log /tmp
 	says "Is a directory"
-	gives 2 tbv log < <(gzip <"$LOGS/rdma.log")
-	says zcat
+}
+
+not_text() {
+	local log
+
+	for log in "$LOGS"/*.log; do
+		gzip --no-name <"$log" >/tmp/packed
+		gives 2 tbv log "$LOGS/rdma.log" /tmp/packed
+		says "cannot read /tmp/packed: it is not text"
+		says zcat
+	done
+	judged tcp < <(cat "$LOGS/tcp.log" && seq 9999 | gzip)
+	says "much of standard input is not text"
+	judged unknown < <(printf '\e[1m50%%\b\b\b\a\t\xe2\x96\x88\r\n' | iconv -f utf-8 -t utf-16)
+	never_says "not text"
 }
 
 check cli.log.verdicts verdicts
@@ -144,3 +157,4 @@ check cli.log.as_people_save_them as_people_save_them
 check cli.log.cut_anywhere cut_anywhere
 check cli.log.text_stays_text text_stays_text
 check cli.log.unreadable unreadable
+check cli.log.not_text not_text

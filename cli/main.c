@@ -4,6 +4,7 @@
 #include "util/options.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <signal.h>
 
 static const struct command commands[] = {
@@ -82,6 +83,8 @@ int main(int argc, char **argv)
 
 	/* Inherited as ignored, it would discard the children's statuses. */
 	signal(SIGCHLD, SIG_DFL);
+	/* Reports and JSON are UTF-8, whatever the user's locale. */
+	setlocale(LC_CTYPE, "C.UTF-8");
 	status = dispatch(argc, argv);
 	if (fflush(stdout) || ferror(stdout))
 		die("cannot write the output: %s", strerror(errno));

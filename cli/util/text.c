@@ -2,7 +2,10 @@
 /* Scratch memory, strings, lists, and messages to the user. */
 #include "util/text.h"
 
+#include <limits.h>
 #include <unistd.h>
+#include <wchar.h>
+#include <wctype.h>
 
 struct block {
 	struct block *previous;
@@ -128,30 +131,18 @@ bool contains(const char *text, const char *part)
 }
 
 /* The length of the printable character at @text, or 0 if there is none. */
-static size_t printable_length(const unsigned char *text)
+static size_t printable_length(const char *text)
 {
-	static const uint32_t least[] = { 0, 0, 0xa0, 0x800, 0x10000 };
-	size_t length;
-	uint32_t code;
+	mbstate_t state = {};
+	wchar_t code;
+	size_t length = mbrtowc(&code, text, strnlen(text, MB_LEN_MAX), &state);
 
-	if (*text < 0x80)
-		return *text >= ' ' && *text != 0x7f;
-	if (*text < 0xc0 || *text > 0xf4)
+	if (length > MB_LEN_MAX || !iswprint(code))
 		return 0;
-	length = 2 + (*text >= 0xe0) + (*text >= 0xf0);
-	code = *text & (0x7f >> length);
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (text[i] & 0x3f);
-	}
-	if (code < least[length] || code > 0x10ffff || code >> 11 == 0x1b)
-		return 0;
-	/* These reorder or break the line around them, or are not XML. */
-	if ((code >= 0x2028 && code <= 0x202e) ||
-	    (code >= 0x2066 && code <= 0x2069) || (code | 1) == 0xffff)
-		return 0;
-	return length;
+	/* Others without width, accents apart, can reorder the line around them. */
+	return wcwidth(code) > 0 || iswctype(code, wctype("combining")) ?
+		       length :
+		       0;
 }
 
 const char *plain(const char *text)
@@ -159,7 +150,7 @@ const char *plain(const char *text)
 	char *copy = format("%s", text);
 
 	for (char *at = copy; *at;) {
-		size_t length = printable_length((unsigned char *)at);
+		size_t length = printable_length(at);
 
 		if (!length)
 			*at = *at == '\t' || *at == '\n' ? ' ' : '?';

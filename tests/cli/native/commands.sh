@@ -22,6 +22,10 @@ names_stay_text() {
 	says "to a?]0;title????b"
 	gives 0 tbv doctor
 	never_says $'\e'
+	# Letters and accents stay. An override of direction and a cut character do not.
+	put "$BUS/0-2" $'device_name=\xe6\x97\xa5e\xcc\x81\xe2\x80\xaeb\xe6\x97'
+	LC_ALL=C gives 0 tbv status --interval 0.01
+	says $'to \xe6\x97\xa5e\xcc\x81???b??'
 }
 
 watching() {

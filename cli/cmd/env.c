@@ -4,7 +4,7 @@
 
 #include "cmd/commands.h"
 #include "model/host.h"
-#include "model/network.h"
+#include "model/routes.h"
 #include "model/topology.h"
 #include "util/files.h"
 #include "util/options.h"

@@ -2,6 +2,7 @@
 /* tbv up and tbv down: the steps that set a USB4 host up. */
 #include "cmd/commands.h"
 #include "model/fabric.h"
+#include "model/routes.h"
 #include "setup/firewall.h"
 #include "setup/manager.h"
 #include "setup/undo.h"

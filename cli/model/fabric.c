@@ -2,8 +2,11 @@
 /* Reads the peers, cables and rails from sysfs, and finds thunderbolt-net's. */
 #include "model/fabric.h"
 
+#include "model/routes.h"
+#include "model/sockets.h"
 #include "util/files.h"
 
+#include <errno.h>
 #include <net/if.h>
 
 #define BUS_FOLDER "/sys/bus/thunderbolt/devices"
@@ -228,7 +231,7 @@ const char *interface_use(const char *interface)
 	if (uppers.count)
 		return format("%s is built on it",
 			      uppers.item[0] + strlen("upper_"));
-	if (same(default_interface(), interface))
+	if (has_default_route(interface))
 		return "it has the default route";
 	for (size_t i = 0; i < devices.count; i++)
 		if (same(devices.item[i].interface, interface))
@@ -236,12 +239,18 @@ const char *interface_use(const char *interface)
 				      devices.item[i].name);
 	for (size_t i = 0; i < addresses.count; i++) {
 		const struct address *address = &addresses.item[i];
+		int connected;
 
 		if (!same(address->interface, interface))
 			continue;
 		if (!address->link_local)
 			return format("it has the address %s", address->text);
-		if (address_has_connection(address))
+		connected = address_has_connection(address);
+		if (connected < 0)
+			return format(
+				"the kernel does not list the connections of %s (sock_diag: %s)",
+				address->text, strerror(errno));
+		if (connected)
 			return format("a connection uses its address %s",
 				      address->text);
 	}

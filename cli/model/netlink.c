@@ -1,165 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Asks the kernel over netlink. */
+/* Asks the kernel for a port's PFC, its link modes and the owners of its QPs. */
 #include "model/netlink.h"
 
-#include "model/network.h"
 #include "util/files.h"
+#include "util/mnl.h"
 #include "util/process.h"
 
 #include <infiniband/verbs.h>
-#include <libmnl/libmnl.h>
 #include <linux/dcbnl.h>
 #include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <rdma/rdma_netlink.h>
-
-#define REQUEST_BYTES 256
-#define REPLY_BYTES (32 * KIB)
-
-struct request {
-	struct nlmsghdr *header;
-	/* The fixed part before the attributes, which replies have too. */
-	void *fixed;
-	size_t fixed_size;
-};
-
-/* Replies are kept as nests, so that one pair of helpers walks every level. */
-struct reply {
-	struct reply *next;
-	struct nlattr attributes;
-};
-
-struct exchange {
-	const struct request *request;
-	struct reply *replies;
-};
-
-#define for_each_nested(item, nest) \
-	if (nest)                   \
-		mnl_attr_for_each_nested(item, nest)
-
-static struct request new_request(int type, int flags, size_t fixed_size)
-{
-	struct request request = { mnl_nlmsg_put_header(scratch(REQUEST_BYTES)),
-				   .fixed_size = fixed_size };
-
-	request.header->nlmsg_type = type;
-	request.header->nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags;
-	request.fixed = mnl_nlmsg_put_extra_header(request.header, fixed_size);
-	return request;
-}
-
-static int keep_reply(const struct nlmsghdr *header, void *data)
-{
-	struct exchange *exchange = data;
-	size_t skipped = MNL_ALIGN(exchange->request->fixed_size);
-	size_t size = mnl_nlmsg_get_payload_len(header) - skipped;
-	struct reply *reply;
-
-	if (size > REPLY_BYTES)
-		return MNL_CB_ERROR;
-	reply = scratch(sizeof(*reply) + size);
-	reply->attributes.nla_len = MNL_ATTR_HDRLEN + size;
-	memcpy(mnl_attr_get_payload(&reply->attributes),
-	       mnl_nlmsg_get_payload_offset(header, skipped), size);
-	reply->next = exchange->replies;
-	exchange->replies = reply;
-	return MNL_CB_OK;
-}
-
-/* NULL if the kernel refused or had nothing to say. */
-static const struct reply *ask(int bus, const struct request *request)
-{
-	struct mnl_socket *socket = mnl_socket_open2(bus, SOCK_CLOEXEC);
-	struct exchange exchange = { .request = request };
-	char *buffer = scratch(REPLY_BYTES);
-	int result = MNL_CB_OK;
-
-	if (!socket)
-		return NULL;
-	if (mnl_socket_sendto(socket, request->header,
-			      request->header->nlmsg_len) < 0)
-		result = MNL_CB_ERROR;
-	while (result == MNL_CB_OK) {
-		ssize_t size = mnl_socket_recvfrom(socket, buffer, REPLY_BYTES);
-
-		result = size <= 0 ? MNL_CB_ERROR :
-				     mnl_cb_run(buffer, size, 0, 0, keep_reply,
-						&exchange);
-	}
-	mnl_socket_close(socket);
-	return result == MNL_CB_STOP ? exchange.replies : NULL;
-}
-
-static const struct nlattr *ask_once(int bus, const struct request *request)
-{
-	const struct reply *reply = ask(bus, request);
-
-	return reply ? &reply->attributes : NULL;
-}
-
-static const struct nlattr *attribute_in(const struct nlattr *nest, int type)
-{
-	const struct nlattr *item;
-
-	for_each_nested(item, nest)
-		if (mnl_attr_get_type(item) == type)
-			return item;
-	return NULL;
-}
-
-static bool copy_payload(void *to, size_t size, const struct nlattr *attribute)
-{
-	if (!attribute || mnl_attr_get_payload_len(attribute) < size)
-		return false;
-	memcpy(to, mnl_attr_get_payload(attribute), size);
-	return true;
-}
-
-static long long number_in(const struct nlattr *nest, int type)
-{
-	const struct nlattr *attribute = attribute_in(nest, type);
-
-	switch (attribute ? mnl_attr_get_payload_len(attribute) : 0) {
-	case 1:
-		return mnl_attr_get_u8(attribute);
-	case 2:
-		return mnl_attr_get_u16(attribute);
-	case 4:
-		return mnl_attr_get_u32(attribute);
-	}
-	return -1;
-}
-
-static const char *text_in(const struct nlattr *nest, int type)
-{
-	const struct nlattr *attribute = attribute_in(nest, type);
-
-	if (!attribute)
-		return NULL;
-	return format("%.*s", mnl_attr_get_payload_len(attribute),
-		      mnl_attr_get_str(attribute));
-}
-
-const char *route_interface(const char *text)
-{
-	struct request request =
-		new_request(RTM_GETROUTE, 0, sizeof(struct rtmsg));
-	struct rtmsg *route = request.fixed;
-	struct address address;
-	long long index;
-
-	if (!parse_address(text, &address))
-		return NULL;
-	route->rtm_family = address.family;
-	route->rtm_dst_len = address.family == AF_INET ? 32 : 128;
-	mnl_attr_put(request.header, RTA_DST, route->rtm_dst_len / 8,
-		     address.bytes);
-	index = number_in(ask_once(NETLINK_ROUTE, &request), RTA_OIF);
-	return index < 0 ? NULL : if_indextoname(index, scratch(IF_NAMESIZE));
-}
 
 bool read_lossless(const char *interface, struct lossless *lossless)
 {
@@ -257,9 +110,9 @@ static long long rdma_device_index(const char *name)
 
 	for (const struct reply *at = ask(NETLINK_RDMA, &request); at;
 	     at = at->next)
-		if (same(text_in(&at->attributes, RDMA_NLDEV_ATTR_DEV_NAME),
+		if (same(text_in(at->attributes, RDMA_NLDEV_ATTR_DEV_NAME),
 			 name))
-			return number_in(&at->attributes,
+			return number_in(at->attributes,
 					 RDMA_NLDEV_ATTR_DEV_INDEX);
 	return -1;
 }
@@ -294,7 +147,7 @@ bool add_foreign_qp_owners(const char *device, struct list *owners)
 	mnl_attr_put_u32(request.header, RDMA_NLDEV_ATTR_DEV_INDEX, index);
 	for (const struct reply *at = ask(NETLINK_RDMA, &request); at;
 	     at = at->next) {
-		const struct nlattr *qps = attribute_in(&at->attributes,
+		const struct nlattr *qps = attribute_in(at->attributes,
 							RDMA_NLDEV_ATTR_RES_QP),
 				    *qp;
 

@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What the kernel tells only over netlink. */
+/* What the kernel tells only over netlink: DCB, link modes and QPs. */
 #ifndef TBV_MODEL_NETLINK_H
 #define TBV_MODEL_NETLINK_H
 
 #include "util/text.h"
 
 #define PRIORITIES 8
-
-/* The interface by which a packet to the address @text would leave, or NULL. */
-const char *route_interface(const char *text);
 
 struct lossless {
 	bool has_pfc;

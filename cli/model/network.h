@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* The live IP network: addresses, routes, ARP and TCP. */
+/* IP addresses and subnets. */
 #ifndef TBV_MODEL_NETWORK_H
 #define TBV_MODEL_NETWORK_H
 
@@ -22,6 +22,10 @@ struct addresses {
 	size_t count;
 };
 
+size_t address_size(int family);
+/* Leaves the prefix -1 and the interface NULL. */
+void address_from_bytes(struct address *address, int family, const void *bytes);
+
 struct addresses list_addresses(void);
 /* Its first IPv4 address, or NULL. */
 const char *interface_address(const char *interface);
@@ -30,25 +34,8 @@ const struct address *own_address(const char *text);
 /* Reads ADDRESS or ADDRESS/PREFIX; the prefix is -1 where it is left out. */
 bool parse_address(const char *text, struct address *address);
 bool subnets_overlap(const struct address *a, const struct address *b);
-/* An interface other than @except with a route that overlaps @subnet. */
-const char *interface_routing(const struct address *subnet, const char *except);
-/* The interface of the default route, or NULL. */
-const char *default_interface(void);
 
-/* From the neighbour table, or NULL. */
-const char *neighbour_address(const char *interface, const char *mac);
 /* Asks by ARP: 1 if another host has @address, 0 if none, -1 if it cannot ask. */
 int address_is_taken(const char *interface, const struct address *address);
-
-bool host_resolves(const char *host);
-/* Each gives a socket, or -1 and errno. NULL listens on every address. */
-int tcp_listen(const char *address, int port);
-int tcp_connect(const char *host, int port, double seconds);
-int tcp_accept(int listener, double seconds);
-int socket_port(int fd);
-
-/* Whether a connection has @address as its local end. */
-bool address_has_connection(const struct address *address);
-bool port_is_listening(int port);
 
 #endif

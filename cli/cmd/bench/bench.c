@@ -8,6 +8,7 @@
 #include "util/files.h"
 #include "util/options.h"
 #include "util/process.h"
+#include "util/tcp.h"
 
 #include <errno.h>
 #include <math.h>

@@ -7,11 +7,12 @@
 #include "cmd/doctor/doctor.h"
 #include "model/fabric.h"
 #include "model/host.h"
-#include "model/netlink.h"
+#include "model/routes.h"
 #include "util/files.h"
 #include "util/message.h"
 #include "util/options.h"
 #include "util/process.h"
+#include "util/tcp.h"
 
 #include <errno.h>
 #include <time.h>

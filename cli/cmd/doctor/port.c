@@ -5,6 +5,7 @@
 #include "model/firewall.h"
 #include "model/host.h"
 #include "model/netlink.h"
+#include "model/routes.h"
 #include "model/traffic.h"
 #include "util/files.h"
 #include "util/process.h"

@@ -12,11 +12,12 @@
  */
 #include "cmd/commands.h"
 #include "cmd/env.h"
-#include "model/network.h"
+#include "model/sockets.h"
 #include "util/files.h"
 #include "util/message.h"
 #include "util/options.h"
 #include "util/process.h"
+#include "util/tcp.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -170,11 +171,18 @@ static json_object *prepare(struct agent *agent, json_object *order)
 		return refusal(format("%s has no IPv4 address",
 				      setup_interface(device, interface) ?:
 					      "this host"));
-	for (size_t i = 0; i < ports.count; i++)
-		if (port_is_listening(atoi(ports.item[i])))
+	for (size_t i = 0; i < ports.count; i++) {
+		int taken = port_is_listening(atoi(ports.item[i]));
+
+		if (taken < 0)
+			return refusal(format(
+				"the kernel does not list the ports in use (sock_diag: %s)",
+				strerror(errno)));
+		if (taken)
 			return refusal(format(
 				"port %s is in use; stop what has it, or choose another with --ray-port or vLLM's --port",
 				ports.item[i]));
+	}
 	agent->settings = node_settings(device, interface);
 	export_settings(&agent->settings.common);
 	export_settings(&agent->settings.names);
@@ -237,7 +245,7 @@ static json_object *run(struct agent *agent, json_object *order)
 
 		if (tick(agent, STDIN_FILENO) || stop_signal)
 			return NULL;
-		serving = port > 0 && port_is_listening(port);
+		serving = port > 0 && port_is_listening(port) == 1;
 		scratch_release(mark);
 	}
 	for (int i = 0; i < 16 && wait_readable(agent->output[0], 0); i++)

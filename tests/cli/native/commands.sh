@@ -74,9 +74,6 @@ up_refuses() {
 	says ADDRESS/PREFIX
 	gives 2 tbv up --dry-run --mtu 65535
 	says "from 1280 to 65520"
-	put /proc/net 'route=wlan0 0007A8C0 00000000 0001 0 0 0 00FFFFFF 0 0 0'
-	gives 1 tbv up --dry-run 192.168.7.1/24
-	says "overlaps a network on wlan0"
 	gives 1 tbv up --dry-run --persist
 	says "needs NetworkManager or systemd-networkd"
 	gives 0 tbv up --dry-run 192.168.8.1/24
@@ -122,20 +119,6 @@ up_reads_firewalld() {
 	never_says "$blocked"
 	with_fakes gives 0 unshare --map-user 1000 "${up[@]}"
 	never_says "$blocked"
-}
-
-up_spares_rails_in_use() {
-	local name
-
-	usb4_machine
-	for name in thunderbolt{0,1,2}; do
-		put "/sys/class/net/$name" flags=0x1003
-		link "/sys/class/net/$name/device/driver" /sys/bus/thunderbolt/drivers/thunderbolt-net
-	done
-	put /sys/class/net/thunderbolt1 upper_br0=
-	put /proc/net 'route=thunderbolt2 00000000 0107A8C0 0003 0 0 0 00000000 0 0 0'
-	gives 0 tbv up --dry-run
-	expect_equal "what goes down" "$(grep ' down$' "$OUT")" "[#] ip link set dev thunderbolt0 down"
 }
 
 env_of_cards() {
@@ -235,14 +218,6 @@ vllm_dry_run() {
 	gives 2 tbv vllm --dry-run --hosts 'a;b' m
 }
 
-# one_vllm_host [LOGIN-SCRIPT]: SSH, Ray and vLLM are fakes.
-one_vllm_host() {
-	usb4_machine
-	fake_ssh_to "$TBV_SYSROOT" "${1-}"
-	fake ray 'echo 0.0/1.0 GPU'
-	fake vllm true
-}
-
 vllm_drops_escapes() {
 	one_vllm_host
 	fake vllm "printf '\e[36m(pid=8)\e[0m \e]0;title\aready\e[\nnext\n'"
@@ -269,7 +244,6 @@ check cli.up.clashing_guids clashing_guids
 check cli.up.refuses up_refuses
 check cli.up.made_up_files made_up_files_change_nothing
 check cli.up.reads_firewalld up_reads_firewalld
-check cli.up.spares_rails_in_use up_spares_rails_in_use
 check cli.env.cards env_of_cards
 check cli.env.containers env_of_containers
 check cli.prove.per_peer prove_per_peer

@@ -70,7 +70,6 @@ set_up_users() {
 add_card() {
 	roce_machine "${@:2}"
 	add_pci "$GPU" nvidia
-	ln -s /proc/net "$TBV_SYSROOT/proc/net"
 	tree[$1]=$TBV_SYSROOT
 	unset TBV_SYSROOT
 }

@@ -152,3 +152,11 @@ fake_ssh_to() {
 with_fakes() {
 	PATH=$TBV_SYSROOT/fakes:$PATH "$@"
 }
+
+# one_vllm_host [LOGIN-SCRIPT]: SSH, Ray and vLLM are fakes.
+one_vllm_host() {
+	usb4_machine
+	fake_ssh_to "$TBV_SYSROOT" "${1-}"
+	fake ray 'echo 0.0/1.0 GPU'
+	fake vllm true
+}

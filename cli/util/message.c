@@ -21,20 +21,25 @@ bool send_message(int fd, json_object *message)
 	return sent;
 }
 
-/* Byte by byte, so that what follows the line stays for the next reader. */
-static bool read_line(int fd, char *line, double deadline)
+/* Unbuffered, so that poll() still tells the caller of what follows. */
+static bool read_byte(int fd, char *byte, double deadline)
 {
-	for (size_t length = 0; length + 1 < MAX_MESSAGE_BYTES; length++) {
-		if (!wait_readable(fd, deadline - now()))
-			return false;
-		if (read(fd, &line[length], 1) != 1)
-			break;
-		if (line[length] == '\n') {
-			line[length] = '\0';
-			return true;
-		}
-	}
+	if (!wait_readable(fd, deadline - now()))
+		return false;
+	if (read(fd, byte, 1) == 1)
+		return true;
 	errno = EPIPE;
+	return false;
+}
+
+bool skip_past(int fd, char mark, double seconds)
+{
+	double deadline = now() + seconds;
+	char byte;
+
+	while (read_byte(fd, &byte, deadline))
+		if (byte == mark)
+			return true;
 	return false;
 }
 
@@ -42,12 +47,20 @@ json_object *receive_message(int fd, double seconds)
 {
 	static char line[MAX_MESSAGE_BYTES];
 	double deadline = now() + seconds;
+	json_object *message = NULL;
 
-	while (read_line(fd, line, deadline)) {
-		json_object *message = json_tokener_parse(strchrnul(line, '{'));
-
-		if (message)
-			return message;
+	for (size_t length = 0; length < sizeof(line); length++) {
+		if (!read_byte(fd, &line[length], deadline))
+			return NULL;
+		if (line[length] == '\n') {
+			line[length] = '\0';
+			message = json_tokener_parse(line);
+			break;
+		}
 	}
+	if (json_object_is_type(message, json_type_object))
+		return message;
+	json_object_put(message);
+	errno = EBADMSG;
 	return NULL;
 }

@@ -8,9 +8,11 @@
 /* A message is an object on one line. Sending releases it. */
 bool send_message(int fd, json_object *message);
 /*
- * Skips other lines, such as a login script's. Gives NULL at the end of the
- * input (errno is EPIPE) or of @seconds (ETIMEDOUT). The caller releases it.
+ * Gives NULL at the end of the input (errno is EPIPE), after @seconds
+ * (ETIMEDOUT), or for a line that is no message (EBADMSG). The caller releases it.
  */
 json_object *receive_message(int fd, double seconds);
+/* Drops the input up to and with @mark. It fails as receive_message() does. */
+bool skip_past(int fd, char mark, double seconds);
 
 #endif

@@ -2,16 +2,20 @@
 /* Builds the ssh commands that run tbv on another host. */
 #include "util/remote.h"
 
+#include "util/message.h"
 #include "util/options.h"
-#include "util/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 #include <wordexp.h>
 
+/* Parts what a login script prints from what tbv does. */
+#define START_MARK '\036'
+#define PRINT_START_MARK "printf \"\\036\"; "
+
 /* A toolbox sees the host's files, tbv among them, under /run/host. */
-static const char find_tbv[] =
+static const char find_tbv[] = PRINT_START_MARK
 	"PATH=$PATH:/usr/local/bin:/run/host/usr/local/bin:/run/host/usr/bin; exec tbv \"$@\"";
 
 /* $0 is the container's name. */
@@ -63,6 +67,18 @@ struct list remote_tbv(const struct remote *remote,
 	return words;
 }
 
+struct outcome capture_remote(const struct remote *remote,
+			      const char *const *arguments, double seconds)
+{
+	struct outcome outcome =
+		capture(remote_tbv(remote, arguments).item, seconds);
+	const char *mark = strchr(outcome.output, START_MARK);
+
+	if (mark)
+		outcome.output = mark + 1;
+	return outcome;
+}
+
 struct session open_session(const char *const *argv, int errors)
 {
 	int input[2], output[2];
@@ -75,5 +91,16 @@ struct session open_session(const char *const *argv, int errors)
 		die("cannot run %s: %s", argv[0], strerror(errno));
 	close(input[0]);
 	close(output[1]);
-	return (struct session){ pid, input[1], output[0] };
+	return (struct session){ pid, input[1], .output = output[0] };
+}
+
+json_object *session_receive(struct session *session, double seconds)
+{
+	double deadline = now() + seconds;
+
+	if (!session->started &&
+	    !skip_past(session->output, START_MARK, seconds))
+		return NULL;
+	session->started = true;
+	return receive_message(session->output, deadline - now());
 }

@@ -4,6 +4,7 @@
 #define TBV_UTIL_REMOTE_H
 
 #include "util/json.h"
+#include "util/process.h"
 
 #include <sys/types.h>
 
@@ -24,6 +25,8 @@ struct session {
 	pid_t pid;
 	int input;
 	int output;
+	/* Whether the output has got past the login script's. */
+	bool started;
 };
 
 /* Ends the program for a name that ssh would take for something else. */
@@ -32,7 +35,12 @@ void check_host_name(const char *host);
 struct list ssh_command(const struct remote *remote);
 struct list remote_tbv(const struct remote *remote,
 		       const char *const *arguments);
+/* Runs tbv there. The output lacks what the login script printed. */
+struct outcome capture_remote(const struct remote *remote,
+			      const char *const *arguments, double seconds);
 /* The session is out of the terminal's reach, so Ctrl-C does not cut it. */
 struct session open_session(const char *const *argv, int errors);
+/* As receive_message(), for a session of remote_tbv(). */
+json_object *session_receive(struct session *session, double seconds);
 
 #endif

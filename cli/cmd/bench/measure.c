@@ -76,6 +76,7 @@ json_object *hear(const struct bench_end *end)
 	if (!message)
 		die("the other side %s",
 		    errno == ETIMEDOUT ? "does not answer" :
+		    errno == EBADMSG   ? "is not tbv bench" :
 					 "has left; see what it printed");
 	return message;
 }

@@ -284,7 +284,7 @@ static void check_management(json_object *theirs, json_object *way_back,
 }
 
 static void check_answers(const struct device *device, json_object *theirs,
-			  const struct session *session, const char *host)
+			  struct session *session, const char *host)
 {
 	long long skew = llabs(get_whole(theirs, "time") - time(NULL));
 	const char *address = get_text(theirs, "address");
@@ -308,8 +308,7 @@ static void check_answers(const struct device *device, json_object *theirs,
 		check_connection(try_connection(theirs), host_name(), host,
 				 get_text(theirs, "interface"));
 	}
-	way_back = receive_message(session->output,
-				   SSH_SECONDS + 2 * CONNECT_SECONDS);
+	way_back = session_receive(session, SSH_SECONDS + 2 * CONNECT_SECONDS);
 	if (routed)
 		check_connection(get_whole(way_back, "connect_error"), host,
 				 host_name(), device->interface);
@@ -323,6 +322,7 @@ void check_peer(const struct exam *exam, const struct remote *peer)
 	struct outcome outcome = { .output = "" };
 	struct session session;
 	json_object *theirs;
+	bool garbled;
 	int errors;
 
 	if (!strchr(command.item[0], '/') && !find_program(command.item[0])) {
@@ -334,14 +334,21 @@ void check_peer(const struct exam *exam, const struct remote *peer)
 	errors = open_spool();
 	session = open_session(command.item, errors);
 	send_message(session.input, greeting(exam->device));
-	theirs = receive_message(session.output, SSH_SECONDS);
+	theirs = session_receive(&session, SSH_SECONDS);
+	garbled = !theirs && errno == EBADMSG;
 	if (theirs)
 		check_answers(exam->device, theirs, &session, peer->host);
 	close(session.input);
 	outcome.status = wait_for_child(session.pid, CONNECT_SECONDS);
 	outcome.errors = close_spool(errors);
 	close(session.output);
-	if (!theirs)
+	if (garbled) {
+		finding(FAIL, "ssh",
+			"something other than tbv writes to the session on %s",
+			peer->host);
+		fix("keep what its login scripts start from printing", NULL);
+	} else if (!theirs) {
 		explain_silence(peer, &outcome);
+	}
 	json_object_put(theirs);
 }

@@ -109,10 +109,13 @@ json_object *crew_order(struct crew *crew, struct member *member,
 		if (!speaker)
 			continue;
 		/* What a login script prints is no answer, and its wait must not block. */
-		reply = receive_message(speaker->session.output,
+		reply = session_receive(&speaker->session,
 					speaker == member ? REPLY_SECONDS : 0);
 		if (!reply && errno == EPIPE)
 			die("the session on %s has ended",
+			    speaker->remote.host);
+		if (!reply && errno == EBADMSG)
+			die("something other than tbv writes to the session on %s; see its login scripts",
 			    speaker->remote.host);
 		if (get_text(reply, "error"))
 			die("%s: %s", speaker->remote.host,

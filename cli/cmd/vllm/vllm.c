@@ -51,9 +51,8 @@ static json_object *run_doctor(const struct member *member)
 	announce(member, format("tbv %s", shell_line(words.item)));
 	if (launch.dry_run)
 		return NULL;
-	outcome = capture(remote_tbv(&member->remote, words.item).item,
-			  DOCTOR_SECONDS);
-	report = parse_json(strchr(outcome.output, '{'));
+	outcome = capture_remote(&member->remote, words.item, DOCTOR_SECONDS);
+	report = parse_json(outcome.output);
 	if (!get_value(report, "checks"))
 		die("cannot run tbv on %s%s: %s", host,
 		    member->remote.container ? " in the container" : "",
@@ -352,10 +351,9 @@ static int stop(void)
 		announce(member, "stop vLLM and Ray");
 		if (launch.dry_run)
 			continue;
-		outcome = capture(remote_tbv(&member->remote,
-					     WORDS("agent", "--stop"))
-					  .item,
-				  DOCTOR_SECONDS);
+		outcome = capture_remote(&member->remote,
+					 WORDS("agent", "--stop"),
+					 DOCTOR_SECONDS);
 		if (outcome.status)
 			status = EXIT_FINDING;
 		else

@@ -218,6 +218,27 @@ vllm_dry_run() {
 	gives 2 tbv vllm --dry-run --hosts 'a;b' m
 }
 
+login_scripts_may_print() {
+	one_vllm_host "printf '%s\n' '{\"error\": \"no mail\"}'; printf 'Welcome {'"
+	with_fakes gives 0 tbv vllm --hosts a model
+	with_fakes gives 0 tbv vllm --hosts a --stop
+	says "[a] nothing is running"
+	with_fakes gives 1 tbv doctor --json --peer a
+	clears agreement
+}
+
+stray_output_is_named() {
+	local real
+
+	one_vllm_host
+	real=$(command -v tbv)
+	fake tbv "[[ \$1 == doctor ]] || echo hello; exec $real \"\$@\""
+	with_fakes gives 1 "$real" vllm --hosts a model
+	says "something other than tbv writes to the session on a"
+	with_fakes gives 1 "$real" doctor --json --peer a
+	finds fail ssh "something other than tbv"
+}
+
 vllm_drops_escapes() {
 	one_vllm_host
 	fake vllm "printf '\e[36m(pid=8)\e[0m \e]0;title\aready\e[\nnext\n'"
@@ -252,3 +273,5 @@ check cli.prove.cards prove_on_cards
 check cli.vllm.dry_run vllm_dry_run
 check cli.vllm.keeps_locale vllm_keeps_locale
 check cli.vllm.drops_escapes vllm_drops_escapes
+check cli.ssh.login_scripts login_scripts_may_print
+check cli.ssh.stray_output stray_output_is_named

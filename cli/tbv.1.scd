@@ -60,20 +60,23 @@ answers for. Each change is printed and recorded. Options hold until *down*.
 	Have firewalld or ufw admit all that comes in on *tbv0*.
 
 *--mtu* _BYTES_
-	The default is 9000.
+	From 1280 to 65520. The default is 9000. It sizes IP packets only, and has
+	no effect on RDMA.
 
 *--dry-run*
 	Print the changes and make none.
 
 ## down
 
-Undo what *up* changed. Takes *--dry-run*.
+Undo what *up* changed. If *up* loaded the module, this unloads it, which ends
+running jobs. Takes *--dry-run*.
 
 ## doctor
 
 Check the software, the port, the cables and the machine. Each finding is *pass*,
 *unknown*, *warn* or *fail*, with what was seen and the fix. Only *fail* fails the
-run. It changes nothing. Takes *--device*, *--json* and *--ssh*.
+run. It changes nothing. Only root can read a firewall's rules; other users can
+test them with *--peer*. Takes *--device*, *--json* and *--ssh*.
 
 *--peer* _HOST_
 	Also check SSH, the route, the path's MTU, both firewalls, and that the
@@ -92,7 +95,9 @@ vLLM, or run _COMMAND_ with them. Takes *--device* and *--json*.
 
 *--format* sh|docker|podman|toolbox|mpirun
 	Lines for *eval*, or arguments for that program. Those for docker and
-	podman also give the container the RDMA and GPU devices, and *tbv*.
+	podman also give the container the RDMA and GPU devices, and *tbv*. They
+	turn its SELinux label off where SELinux is enforcing, and its seccomp
+	filter where /dev/kfd exists.
 
 *--interface* _NAME_
 	For set-up traffic. The default is the device's own.
@@ -132,9 +137,9 @@ byte. Without _HOST_, wait for one peer. Takes *--device* and *--json*.
 
 Run _COMMAND_, and report the RDMA bytes, IP bytes and errors of each peer. Fail
 if it failed, or if RDMA to and from other hosts stayed under the minimum or
-under the IP bytes. The counters are the host's, so it warns of other processes'
-QPs. Takes *--device* and *--json*, which sends the command's output to standard
-error.
+under the IP bytes. The counters are the whole host's, so another process's
+traffic counts too; that gives only a warning. Takes *--device* and *--json*,
+which sends the command's output to standard error.
 
 *--min* _BYTES_
 	The default is 1M.
@@ -147,7 +152,8 @@ error.
 Tell which transport a log of NCCL or RCCL (*NCCL_DEBUG=INFO*) shows for each
 host, and what its errors mean. Reads standard input by default. The verdict is
 *rdma*, *tcp*, *mixed*, *failed*, *unproven* or *unknown*; only *rdma* exits 0.
-Takes *--json*.
+Bytes other than ASCII are skipped. A file that is not text, such as a compressed
+one, is refused. Takes *--json*.
 
 *--rate* _GBPS_
 	A node's link rate, to judge a table of nccl-tests by.
@@ -173,7 +179,8 @@ and *--dry-run*. It has been run with Ray, but never with vLLM itself.
 	RDMA. The default is 16K. *tbv_vllm_smoke.sh* does the same.
 
 *--detach*, *--stop*
-	Return once vLLM listens, and leave it running; end it.
+	The first returns once vLLM listens, and leaves it running. The second
+	ends it.
 
 *--env* _NAME_,...
 	Pass these variables on, as *HF_TOKEN* is: never in a command line.
@@ -222,7 +229,8 @@ the uplink given is too slow. Takes *--json*.
 	The default of *--ssh*.
 
 *TBV_SYSROOT*
-	Read /sys, /proc and the like under this folder. For tests.
+	Read /sys, /proc and the like under this folder, for tests. While it is set,
+	*up* and *down* run only with *--dry-run*.
 
 # FILES
 

@@ -40,6 +40,7 @@ void fix(const char *advice, const char *command);
 enum level level_of(double value, bool healthy, enum level otherwise);
 
 void check_software(struct exam *exam);
+void check_provider_faults(const struct device *device);
 /* Also adds "topology" to @report. */
 void check_cables(const struct exam *exam, json_object *report);
 void check_apple(const struct cable *cable);

@@ -452,6 +452,7 @@ void check_software(struct exam *exam)
 	else
 		finding(UNKNOWN, "provider",
 			"not tried, as the device cannot be opened");
+	check_provider_faults(device);
 	check_memlock("self", "this session");
 	check_ray_memlock();
 	check_packages();

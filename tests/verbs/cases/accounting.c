@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Pinned pages count against memlock, and queues against the memory cgroup. */
+/* Pinned pages count against memlock, and queues and objects against cgroups. */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "../test.h"
@@ -58,6 +59,69 @@ static void write_file(const char *path, const char *text)
 	MUST(fclose(file));
 }
 
+static long long bytes_pinned_by_all(void)
+{
+	write_file("/proc/sys/vm/stat_refresh", "1");
+	return (read_number("/proc/vmstat", "nr_foll_pin_acquired ") -
+		read_number("/proc/vmstat", "nr_foll_pin_released ")) *
+	       getpagesize();
+}
+
+TEST(accounting, exit_unpins)
+{
+	const long long size = 4 * MIB;
+	long long before;
+	pid_t child;
+	int status;
+
+	if (!is_client)
+		return;
+	before = bytes_pinned_by_all();
+	child = fork();
+	CHECK(child >= 0);
+	if (!child) {
+		/* A context of its own, which nothing keeps open after it. */
+		device_open();
+		memory_register(memory_alloc(size), size, FULL_ACCESS);
+		CHECK_EQ(bytes_pinned_by_all() - before, size);
+		_exit(0);
+	}
+	CHECK_EQ(waitpid(child, &status, 0), child);
+	CHECK_EQ(status, 0);
+	CHECK_EQ(bytes_pinned_by_all(), before);
+}
+
+static void enter_cgroup(const char *controller)
+{
+	write_file(CGROUPS "/cgroup.subtree_control", controller);
+	if (mkdir(CGROUPS "/verbs-test", 0755))
+		CHECK_EQ(errno, EEXIST);
+	write_file(CGROUPS "/verbs-test/cgroup.procs", "0");
+}
+
+static void leave_cgroup(void)
+{
+	write_file(CGROUPS "/cgroup.procs", "0");
+	MUST(rmdir(CGROUPS "/verbs-test"));
+}
+
+TEST(accounting, rdma_cgroup)
+{
+	const int most = 3;
+	char limit[128];
+
+	if (!is_client)
+		return;
+	enter_cgroup("+rdma");
+	snprintf(limit, sizeof(limit), "%s hca_object=%d", options.device,
+		 most);
+	write_file(CGROUPS "/verbs-test/rdma.max", limit);
+	for (int n = 0; n < most; n++)
+		MADE(ibv_alloc_pd(device.context));
+	REFUSED(ibv_alloc_pd(device.context), EAGAIN);
+	leave_cgroup();
+}
+
 static long long kernel_memory(void)
 {
 	return read_number(CGROUPS "/verbs-test/memory.stat", "kernel ");
@@ -83,10 +147,7 @@ TEST(accounting, memory_cgroup)
 
 	if (!is_client)
 		return;
-	write_file(CGROUPS "/cgroup.subtree_control", "+memory");
-	if (mkdir(CGROUPS "/verbs-test", 0755))
-		CHECK_EQ(errno, EEXIST);
-	write_file(CGROUPS "/verbs-test/cgroup.procs", "0");
+	enter_cgroup("+memory");
 	charged = kernel_memory();
 
 	qp.send_cq = qp.recv_cq = cq_create(depth);
@@ -99,7 +160,5 @@ TEST(accounting, memory_cgroup)
 	qp.cap = (struct ibv_qp_cap){ .max_recv_wr = depth, .max_recv_sge = 1 };
 	MADE(ibv_create_qp(device.pd, &qp));
 	expect_charge("a receive queue", &charged, depth * 56);
-
-	write_file(CGROUPS "/cgroup.procs", "0");
-	MUST(rmdir(CGROUPS "/verbs-test"));
+	leave_cgroup();
 }

@@ -2,7 +2,7 @@
 /*
  * A process that scribbles on its own mapped queues while they run. It may ruin
  * its own QPs. It must not upset the kernel or reach memory that it has no key
- * for, and the device must work afterwards.
+ * for, and a QP beside its own must go on working.
  */
 #include <pthread.h>
 #include <rdma/ib_user_verbs.h>
@@ -13,6 +13,8 @@
 #include "../test.h"
 
 #define MAX_QUEUES 8
+/* The bystander's two work queues and two CQs. */
+#define SPARED 4
 #define BURSTS 8
 #define GUARD (8 * KIB)
 #define OPEN (24 * KIB)
@@ -28,11 +30,21 @@ struct vandal {
 	struct endpoint *ep;
 	struct queue queues[MAX_QUEUES];
 	size_t count;
+	struct queue spared[SPARED];
 	uint64_t random;
 	/* The provider trusts the headers, so it is not called once set. */
 	bool wild;
 	bool stop;
 };
+
+static bool is_spared(const struct vandal *vandal,
+		      const struct rxe_queue_buf *shared)
+{
+	for (size_t i = 0; i < SPARED; i++)
+		if (vandal->spared[i].shared == shared)
+			return true;
+	return false;
+}
 
 static void find_queues(struct vandal *vandal)
 {
@@ -45,6 +57,8 @@ static void find_queues(struct vandal *vandal)
 		if (!strstr(line, "uverbs"))
 			continue;
 		CHECK(sscanf(line, "%p", (void **)&shared) == 1);
+		if (is_spared(vandal, shared))
+			continue;
 		CHECK(vandal->count < MAX_QUEUES);
 		vandal->queues[vandal->count++] = (struct queue){
 			.shared = shared,
@@ -250,7 +264,11 @@ static struct endpoint *connect_guarded(size_t round)
 TEST(scribble, mapped_queues)
 {
 	struct vandal vandal = { .random = options.seed };
+	struct endpoint *bystander = endpoint_connect(CONFIG());
 
+	find_queues(&vandal);
+	CHECK_EQ(vandal.count, SPARED);
+	memcpy(vandal.spared, vandal.queues, sizeof(vandal.spared));
 	for (size_t round = 0; round < test_rounds; round++) {
 		struct endpoint *ep;
 		struct ibv_srq *srq;
@@ -264,7 +282,7 @@ TEST(scribble, mapped_queues)
 			make_traffic(ep, &vandal.random);
 			peer_sync();
 		}
-		peer_sync();
+		expect_delivery(bystander, round, 100);
 		expect_blank(ep, 0, GUARD);
 		expect_blank(ep, GUARD + OPEN, GUARD);
 		srq = ep->config.srq;

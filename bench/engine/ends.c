@@ -142,10 +142,27 @@ static void event(struct tbv_qp *qp, enum tbv_event kind)
 	check(false, "QP %u has event %u", qp->actor.qpn, kind);
 }
 
+/* Nothing is lost or refused here, so no tick would find anything to do. */
+static void start_timer(struct tbv_qp *qp, u64 delay_ns)
+{
+	check(qp->type == TBV_QP_RC && delay_ns == TBV_TICK_NS,
+	      "a request has to wait");
+}
+
+/* An end pumps all the time. */
+static void wake(struct tbv_channel *channel)
+{
+	(void)channel;
+}
+
 static void init_end(struct end *end, struct end *far)
 {
-	const struct tbv_host_ops ops = { .complete = complete,
-					  .event = event };
+	const struct tbv_host_ops ops = {
+		.complete = complete,
+		.event = event,
+		.start_timer = start_timer,
+		.wake = wake,
+	};
 
 	host_init(&end->host, &ops);
 	end->frame_memory = map_memory(TBV_WINDOW * TBV_FRAME_SIZE);

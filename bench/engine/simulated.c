@@ -27,6 +27,7 @@ struct setup {
 	bool both_ways;
 	u64 skew_ns;
 	u32 loss_ppm;
+	u32 lossy_rails; /* that @loss_ppm applies to, or 0 for all */
 	bool slow_cable;
 };
 
@@ -110,18 +111,19 @@ static void start(const struct setup *setup)
 
 	clock_start(1, 0);
 	network_start(&shape);
+	network_connect();
 	for (struct port *port = net.ports; port < net.ports + 2; port++) {
 		port->latency_ns = HOST_LATENCY_NS;
 		for (u32 i = 0; i < setup->rails; i++) {
 			struct wire *wire = &port->wires[i];
 
 			wire->delay_ns += setup->skew_ns * i / (RAILS - 1);
-			wire->loss_ppm = setup->loss_ppm;
+			if (!setup->lossy_rails || i < setup->lossy_rails)
+				wire->loss_ppm = setup->loss_ppm;
 			if (setup->slow_cable && i >= RAILS / 2)
 				wire->bits_per_second /= 2;
 		}
 	}
-	network_connect();
 	open_connection(&net.ports[PORT_A], setup);
 }
 
@@ -208,6 +210,23 @@ static void measure_streaming(void)
 	setup.both_ways = true;
 	report("1 MiB WRITE, each way, 1 frame in 1,000 lost",
 	       100 * payload_rate(&setup) / 48, "%", NO_GOAL, 0);
+}
+
+/* The worst over all losses, in steps of 5 %. */
+static void measure_lossy_rails(const char *measure, u32 lossy)
+{
+	struct setup setup = streaming;
+	double alone, worst = 1e9;
+
+	setup.skew_ns = 0;
+	setup.rails = RAILS - lossy;
+	alone = payload_rate(&setup);
+	setup.rails = RAILS;
+	setup.lossy_rails = lossy;
+	for (setup.loss_ppm = PPM / 20; setup.loss_ppm <= PPM;
+	     setup.loss_ppm += PPM / 20)
+		worst = min(worst, payload_rate(&setup));
+	report(measure, 100 * worst / alone, "%", AT_LEAST, 95);
 }
 
 static void measure_lone_send(void)
@@ -338,6 +357,9 @@ int main(int argc, char **argv)
 		argc, argv,
 		"Simulated: one QP on four rails of 12 Gb/s, in virtual time");
 	measure_streaming();
+	measure_lossy_rails("Any loss on one rail, against the others alone",
+			    1);
+	measure_lossy_rails("Any loss on two rails, likewise", 2);
 	measure_lone_send();
 	measure_ping_pong();
 	measure_queue("Most queued ahead of a small message",

@@ -24,6 +24,7 @@ static const char *const error_names[] = {
 	"drop_access_denied",
 	"drop_invalid_request",
 	"drop_wrong_peer",
+	"drop_wrong_psn",
 	"drop_relay_full",
 	"drop_no_route",
 	/* InfiniBand's, then mlx5's, irdma's and soft-RoCE's. */

@@ -5,7 +5,7 @@
 
 #include "model/device.h"
 
-#define ERROR_KINDS 24
+#define ERROR_KINDS 25
 
 /* To and from one peer; or, for other devices than ours, all of them. */
 struct flow {

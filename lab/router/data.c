@@ -253,6 +253,7 @@ static void put_on_wire(struct end *end, struct rail *rail, struct frame *frame)
 		queue_capture(&rail->captured, frame);
 
 	if (rail - end->rails >= setting(&end->node, SET_TUNNELS) ||
+	    frame->size > setting(node, SET_LONGEST) ||
 	    happens(node, SET_LOSS)) {
 		node->counter[COUNT_LOST]++;
 		free(frame);

@@ -59,6 +59,8 @@ static const struct setting_info settings[SETTING_COUNT] = {
 	[SET_RATE] = { "rate", .most = 1e12 },
 	[SET_DELAY_US] = { "delay_us", .most = 1e7 },
 	[SET_LOSS] = { "loss", .most = 1 },
+	[SET_LONGEST] = { "longest", .most = FRAME_SIZE,
+			  .initial = FRAME_SIZE },
 	[SET_CRC] = { "crc", .most = 1 },
 	[SET_CORRUPT] = { "corrupt", .most = 1 },
 	[SET_REPEAT] = { "repeat", .most = 1 },

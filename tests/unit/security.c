@@ -26,7 +26,7 @@ TEST(dma_key_is_for_the_kernel_alone)
 
 	assert_false(tbv_region_check(&actor, &range, TBV_LOCAL_READ));
 	write_ones(QP_RC, range.key, range.addr);
-	assert_int_equal(counter(TBV_DROP_ACCESS), 1);
+	assert_int_equal(counter(TBV_DROP_DENIED), 1);
 	assert_int_equal(word, 0);
 	actor.privileged = true;
 	assert_true(tbv_region_check(&actor, &range, TBV_LOCAL_READ));

@@ -68,11 +68,14 @@ SCRIPT(small_messages_pass_large_ones)
 	script_start(4);
 	large = open_connection();
 	small = open_connection();
+	/* A connection's first request also waits for its probe. */
+	post(small, TBV_OP_WRITE, 64);
+	await_sends(small, 1);
 	watch_queue(&small->side);
 	for (u32 i = 0; i < STREAMED_MESSAGES; i++)
 		post(large, TBV_OP_WRITE, REGION_SIZE);
 	await_sends(large, 1);
-	for (u32 i = 1; i <= 4; i++) {
+	for (u32 i = 2; i <= 5; i++) {
 		post(small, TBV_OP_WRITE, 64);
 		await_sends(small, i);
 	}

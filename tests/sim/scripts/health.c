@@ -28,7 +28,7 @@ static u32 rate_with(u32 rails, u32 bad, u32 percent, u32 longest)
 	return messages;
 }
 
-/* Virtual time makes this exact. bench/run has longer runs, and every loss. */
+/* Virtual time makes this exact. "make bench" goes through all losses. */
 SCRIPT(lossy_rails_cost_little)
 {
 	static const struct {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Scripted cases: PSNs, resets, and a peer that does not reply. */
 
-#include "script.h"
+#include "../script.h"
 
 /* For the usual attributes, and the ticks that it takes to notice. */
 #define FAILS_WITHIN_NS (4 * TBV_SEC)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Scripted cases: single lost frames, and turns. */
 
-#include "script.h"
+#include "../script.h"
 
 #define STREAMED_MESSAGES 16U
 #define MOST_BYTES_AHEAD (512U << 10)

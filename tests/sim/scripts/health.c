@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Scripted cases: rails that half work, and links that make no progress. */
 
-#include "script.h"
+#include "../script.h"
 
 #define RUN_NS (400 * TBV_MSEC)
 #define TIMEOUT_NS (3 * TBV_SEC)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Scripted cases: what one QP may cost the others on its link. */
 
-#include "script.h"
+#include "../script.h"
 
 #define RUN_NS (30 * TBV_MSEC)
 #define BUSY_QPS 32U

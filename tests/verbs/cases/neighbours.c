@@ -92,6 +92,7 @@ TEST(neighbours, failed_qps_cost_a_fixed_amount)
 	attr.recv_cq = attr.send_cq;
 	for (int i = 0; i < FAILED_QPS; i++) {
 		qp = MADE(ibv_create_qp(device.pd, &attr));
+		qp_init(qp, &CONFIG());
 		MUST(qp_move(qp, IBV_QPS_ERR));
 		watchdog_feed();
 	}

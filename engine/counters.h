@@ -5,10 +5,10 @@
  * the receiving context last, which keeps the busy ones in separate cache
  * lines.
  */
-#ifndef TBV_COUNTERS_H
-#define TBV_COUNTERS_H
+#ifndef TBV_ENGINE_COUNTERS_H
+#define TBV_ENGINE_COUNTERS_H
 
-#include "env.h"
+#include "engine/env.h"
 
 #define TBV_COUNTERS(X)                       \
 	X(DATA_TX_POSTED, data_tx_posted)     \

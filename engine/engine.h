@@ -10,10 +10,10 @@
  * Every %TBV_CHECK_INTERVAL_NS it asks tbv_channel_is_stuck(), and gives up a
  * link that is.
  */
-#ifndef TBV_ENGINE_H
-#define TBV_ENGINE_H
+#ifndef TBV_ENGINE_ENGINE_H
+#define TBV_ENGINE_ENGINE_H
 
-#include "qp.h"
+#include "engine/transport/qp.h"
 
 /* Both start from zeroed memory. */
 void tbv_channel_init(struct tbv_channel *channel, struct tbv_host *host,

@@ -21,8 +21,8 @@
  * Locks nest in this order: link receive, link send, QP receive, QP send,
  * datagram queue, relay, window, region, channel.
  */
-#ifndef TBV_ENV_H
-#define TBV_ENV_H
+#ifndef TBV_ENGINE_ENV_H
+#define TBV_ENGINE_ENV_H
 
 #include <tbv_platform.h>
 

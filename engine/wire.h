@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* What travels on a rail. docs/wire-format.md explains each field. */
-#ifndef TBV_WIRE_H
-#define TBV_WIRE_H
+#ifndef TBV_ENGINE_WIRE_H
+#define TBV_ENGINE_WIRE_H
 
-#include "env.h"
+#include "engine/env.h"
 
 #define TBV_FRAME_SIZE 4096U
 /* Data frames that a link may have unacknowledged. */

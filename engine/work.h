@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
 /* Work requests and completions, as the transport sees them. */
-#ifndef TBV_WORK_H
-#define TBV_WORK_H
+#ifndef TBV_ENGINE_WORK_H
+#define TBV_ENGINE_WORK_H
 
-#include "wire.h"
+#include "engine/wire.h"
 
 #define TBV_MAX_SGE 32U
 #define TBV_MAX_INLINE 512U

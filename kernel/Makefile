@@ -32,12 +32,12 @@ links:
 	@test -f '$(KDIR)/Makefile' || { \
 		echo "No kernel headers in $(KDIR)." \
 		     "Install those of Linux $(KVER), or set KDIR." >&2; exit 1; }
-	@mkdir -p '$(OUT)/kernel/apple' '$(OUT)/engine'
+	@mkdir -p '$(OUT)'
 	@find '$(OUT)' -xtype l -delete
 	@ln -sfr Kbuild '$(OUT)'
-	@ln -sfr *.[ch] '$(OUT)/kernel'
-	@ln -sfr apple/*.[ch] '$(OUT)/kernel/apple'
-	@ln -sfr ../engine/*.[ch] '$(OUT)/engine'
+	@cd .. && for folder in include/ engine/ engine/*/ kernel/ kernel/*/; do \
+		mkdir -p '$(OUT)'/$$folder && ln -sfr $$folder*.[ch] '$(OUT)'/$$folder || exit; \
+	done
 
 # sparse cannot follow a function that returns with a lock held or else NULL;
 # lockdep checks those. A list macro hands each of its users all columns.
@@ -45,7 +45,7 @@ lint: OUT := $(TOP)/build/module/lint-$(KVER)
 lint: links
 	+$(KBUILD) W=1 C=1 KCFLAGS='-Werror $(KCFLAGS)' CF='-Wsparse-error -Wno-context' modules
 	checkpatch.pl --no-tree --quiet --terse --no-summary --show-types \
-		--ignore MACRO_ARG_UNUSED --file *.[ch] apple/*.[ch]
+		--ignore MACRO_ARG_UNUSED --file *.[ch] */*.[ch]
 
 clean:
 	rm -rf '$(TOP)/build/module'

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The table through which the engine calls back. */
 
-#include "device.h"
-#include "netdev.h"
-#include "verbs.h"
+#include "kernel/verbs/device.h"
+#include "kernel/link/netdev.h"
+#include "kernel/verbs/verbs.h"
 
 static struct tbv_qp *next_member(struct tbv_host *host, const u8 *gid,
 				  u32 *cursor)

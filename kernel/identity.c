@@ -5,9 +5,9 @@
 #include <linux/etherdevice.h>
 #include <linux/siphash.h>
 
-#include "compat.h"
-#include "identity.h"
-#include "params.h"
+#include "kernel/compat/compat.h"
+#include "kernel/identity.h"
+#include "kernel/params.h"
 
 /* What many small boards report in place of a UUID of their own. */
 #define PLACEHOLDER_UUID "03000200-0400-0500-0006-000700080009"

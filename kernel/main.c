@@ -5,15 +5,15 @@
 #include <linux/platform_device.h>
 #include <rdma/ib_marshall.h>
 
-#include "apple/service.h"
-#include "cable.h"
-#include "detours.h"
-#include "device.h"
-#include "identity.h"
-#include "netdev.h"
-#include "params.h"
-#include "report.h"
-#include "verbs.h"
+#include "kernel/apple/service.h"
+#include "kernel/tb/service.h"
+#include "kernel/link/relay.h"
+#include "kernel/verbs/device.h"
+#include "kernel/identity.h"
+#include "kernel/link/netdev.h"
+#include "kernel/params.h"
+#include "kernel/sysfs.h"
+#include "kernel/verbs/verbs.h"
 
 /*
  * Naming a symbol of ib_uverbs has that module load before us and stay, which

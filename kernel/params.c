@@ -4,9 +4,9 @@
 #include <linux/module.h>
 #include <linux/netdevice.h>
 
-#include "engine/hello.h"
-#include "engine/link.h"
-#include "params.h"
+#include "engine/login/hello.h"
+#include "engine/link/link.h"
+#include "kernel/params.h"
 
 #define MAX_POLL_US 1000000
 /* The register has 16 bits, in units of 256 ns. */

@@ -13,6 +13,8 @@ OPTIONS_FILE = $(DESTDIR)/etc/modprobe.d/$(NAME).conf
 LOAD_FILE = $(DESTDIR)$(MODULES_LOAD_DIR)/$(NAME).conf
 DKMS_SOURCE = $(DESTDIR)/usr/src/$(NAME)-$(VERSION)
 DKMS_TREE = $(DESTDIR)/var/lib/dkms
+MODULE_SOURCES = kernel/Kbuild kernel/Makefile kernel/target.mk \
+	$(shell find include engine kernel -name '*.[ch]')
 
 # Apart from the lab's build, whose libraries are not this host's. A newer
 # compiler's warning must not stop an installation.
@@ -65,11 +67,9 @@ uninstall: ## undo the install goals; an edited options file stays
 
 install-dkms-source:
 	rm -rf '$(DKMS_SOURCE)'
-	install -Dm644 -t '$(DKMS_SOURCE)' VERSION
-	install -Dm644 -t '$(DKMS_SOURCE)/engine' engine/*.[ch]
-	install -Dm644 -t '$(DKMS_SOURCE)/kernel' kernel/*.[ch] kernel/*.mk \
-		kernel/Kbuild kernel/Makefile
-	install -Dm644 -t '$(DKMS_SOURCE)/kernel/apple' kernel/apple/*.[ch]
+	for file in VERSION $(MODULE_SOURCES); do \
+		install -Dm644 $$file '$(DKMS_SOURCE)'/$$file || exit; \
+	done
 	sed 's/@NAME@/$(NAME)/; s/@VERSION@/$(VERSION)/' packaging/dkms.conf.in \
 		>'$(DKMS_SOURCE)/dkms.conf'
 	chmod 644 '$(DKMS_SOURCE)/dkms.conf'
@@ -78,7 +78,7 @@ install-dkms-source:
 dkms-add: ## give the module's source to DKMS
 	@command -v dkms >/dev/null || { echo 'Install dkms first.' >&2; exit 1; }
 	@if test -d '$(DKMS_TREE)/$(NAME)/$(VERSION)'; then \
-		for file in engine/*.[ch] $$(find kernel -type f); do \
+		for file in $(MODULE_SOURCES); do \
 			cmp -s $$file '$(DKMS_SOURCE)'/$$file && continue; \
 			echo "DKMS has $(NAME) $(VERSION) with another $$file;" \
 			     "run make dkms-remove first." >&2; \

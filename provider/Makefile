@@ -37,7 +37,7 @@ $(BUILD)/provider.so: $(OBJECTS)
 		-o $@ $^ $(shell $(PKG_CONFIG) --libs libibverbs)
 	ln -sf $(@F) $(@D)/$(LIBRARY)
 
-$(BUILD)/%.o: %.c $(wildcard *.h) ../engine/doorbell.h $(INCLUDE)/tbv_features.h
+$(BUILD)/%.o: %.c $(wildcard *.h) ../include/tbv-abi.h $(INCLUDE)/tbv_features.h
 	$(COMPILE) -c -o $@ $<
 
 $(INCLUDE)/tbv_features.h: features.c $(STAMP)

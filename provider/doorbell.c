@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Tells the module of new requests. engine/doorbell.h has the protocol. */
+/* Tells the module of new requests. include/tbv-abi.h has the protocol. */
 
 #include <unistd.h>
 
-#include "engine/doorbell.h"
+#include "include/tbv-abi.h"
 #include "provider.h"
 
 static struct tbv_doorbell *doorbell_of(const struct tbv_qp *qp)

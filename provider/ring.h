@@ -45,7 +45,7 @@ static inline uint32_t tbv_ring_next(const struct tbv_ring *ring,
 	return (index + 1) & ring->mask;
 }
 
-/* The acquires here pair with the releases in kernel/queue.h, and the reverse. */
+/* The acquires here pair with the releases in kernel/verbs/queue.h, and the reverse. */
 static inline uint32_t tbv_ring_producer(const struct tbv_ring *ring)
 {
 	return __atomic_load_n(&ring->shared->producer_index,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Fills the slots of work queues, with just what kernel/post.c reads. */
+/* Fills the slots of work queues, with just what kernel/verbs/sq.c reads. */
 #ifndef TBV_PROVIDER_SLOT_H
 #define TBV_PROVIDER_SLOT_H
 

@@ -10,12 +10,12 @@ all: $(PROGRAMS)
 run: $(PROGRAMS)
 	@set -e; for program in $^; do $$program $$program.json; done
 
-include $(TOP)/tests/sim/engine.mk
+include $(TOP)/tests/engine/engine.mk
 
 # As in the kernel, the engine has no vector registers.
 $(ENGINE_OBJECTS): VARIANT += -mgeneral-regs-only
 
-$(OBJ)/simulated: $(OBJ)/clock.o $(OBJ)/network.o $(OBJ)/mesh.o $(OBJ)/transfer.o
+$(OBJ)/simulated: $(NETWORK_OBJECTS)
 $(OBJ)/native: $(OBJ)/ends.o
 
 $(PROGRAMS): %: %.o $(OBJ)/report.o $(ENGINE_OBJECTS)

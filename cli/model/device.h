@@ -8,7 +8,7 @@
 #define USB4_MODULE "thunderbolt_ibverbs"
 #define USB4_FOLDER "/sys/devices/platform/" USB4_MODULE
 #define USB4_INTERFACE "tbv0"
-/* As kernel/apple/card.c gives it. */
+/* As kernel/apple/device.c gives it. */
 #define APPLE_DESCRIPTION "RDMA over USB4 to a Mac"
 #define JUMBO_MTU 9000
 

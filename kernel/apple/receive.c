@@ -3,7 +3,7 @@
 
 #include <linux/dma-mapping.h>
 
-#include "wire.h"
+#include "kernel/apple/wire.h"
 
 #define MAX_OFFERED (TBV_APPLE_RING_SIZE - 1)
 

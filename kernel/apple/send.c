@@ -3,7 +3,7 @@
 
 #include <linux/dma-mapping.h>
 
-#include "wire.h"
+#include "kernel/apple/wire.h"
 
 int tbv_apple_reap(struct tbv_apple_wire *wire)
 {

@@ -3,11 +3,11 @@
 
 #include <linux/module.h>
 
-#include "card.h"
-#include "directory.h"
-#include "discovery.h"
-#include "params.h"
-#include "service.h"
+#include "kernel/apple/device.h"
+#include "kernel/tb/directory.h"
+#include "kernel/tb/quirks.h"
+#include "kernel/params.h"
+#include "kernel/apple/service.h"
 
 /* macOS shows this key as "rdma", but does not know a peer by that text. */
 #define SERVICE_KEY                \

@@ -3,13 +3,13 @@
  * Apple's wire. A QP is one tunnel, a message is a run of frames with nothing
  * but its bytes, and the hardware's credits stand for posted receives.
  */
-#ifndef TBV_APPLE_WIRE_H
-#define TBV_APPLE_WIRE_H
+#ifndef TBV_KERNEL_APPLE_WIRE_H
+#define TBV_KERNEL_APPLE_WIRE_H
 
 #include <linux/netdevice.h>
 
-#include "tunnel.h"
-#include "verbs.h"
+#include "kernel/tb/tunnel.h"
+#include "kernel/verbs/verbs.h"
 
 #define TBV_APPLE_HOPID 9
 #define TBV_APPLE_QPN (TBV_APPLE_HOPID << 8)

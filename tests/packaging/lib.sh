@@ -28,8 +28,8 @@ expect_files() {
 }
 
 dkms_source_files() {
-	(cd "$TOP" && printf "usr/src/$NAME-$VERSION/%s\n" VERSION dkms.conf engine/*.[ch] &&
-		find kernel -type f -printf "usr/src/$NAME-$VERSION/%p\n")
+	(cd "$TOP" && printf "usr/src/$NAME-$VERSION/%s\n" VERSION dkms.conf &&
+		find include engine kernel -type f ! -name compile_flags.txt -printf "usr/src/$NAME-$VERSION/%p\n")
 }
 
 # expect_refusal TEXT COMMAND...

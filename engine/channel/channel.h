@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/* A channel shares one link among the QPs, datagrams and IP of a peer. */
+#ifndef TBV_ENGINE_CHANNEL_CHANNEL_H
+#define TBV_ENGINE_CHANNEL_CHANNEL_H
+
+#include "engine/ops.h"
+#include "engine/link/link.h"
+#include "engine/relay/map.h"
+
+#define TBV_DATAGRAM_QUEUE 128U
+#define TBV_ROUTE_SIZE ((u32)sizeof(struct tbv_route))
+#define TBV_DATAGRAM_SIZE (TBV_ROUTE_SIZE + TBV_MAX_DATAGRAM)
+
+/*
+ * Something that has packets to send. @fill builds one and returns the size of
+ * its payload, or takes the flow off the channel and returns %TBV_NOTHING.
+ */
+struct tbv_flow {
+	struct list_head turn;
+	int (*fill)(struct tbv_flow *flow, struct tbv_channel *channel,
+		    struct tbv_packet *packet);
+};
+
+#define TBV_NOTHING (-1)
+
+/* A packet that has arrived: a private copy of its header, and the rest. */
+struct tbv_arrival {
+	struct tbv_channel *channel;
+	u8 op;
+	u8 flags;
+	bool withdrawn;
+	u16 run;
+	u32 dst_qpn;
+	u32 src_qpn;
+	u32 msn;
+	u32 ack;
+	u32 length;
+	u64 addr;
+	u32 key;
+	u32 immediate;
+	const u8 *payload;
+	u32 size;
+};
+
+/*
+ * The newest reply for each QP of the peer. With a place for each, a reply
+ * always fits, needs no QP of ours and outlives the one that gave it.
+ */
+struct tbv_replies {
+	u64 due;
+	u32 unsent;
+	u32 head;
+	u32 tail;
+	u16 order[TBV_MAX_QPS];
+	struct tbv_reply_slot {
+		struct tbv_reply reply;
+		bool unsent;
+		bool listed;
+	} slots[TBV_MAX_QPS];
+};
+
+struct tbv_datagram {
+	u32 dst_qpn;
+	u32 src_qpn;
+	u32 qkey;
+	u32 immediate;
+	u32 length; /* of the route and the data */
+	u8 flags;
+	u8 bytes[TBV_DATAGRAM_SIZE];
+};
+
+struct tbv_datagrams {
+	struct tbv_flow flow;
+	/* Guards all down to @tail, and the entry there. */
+	tbv_lock_t lock;
+	struct list_head waiting; /* QPs, for room, in the order that they came */
+	bool stuck; /* while the link's next frame is @stuck_at */
+	u32 stuck_at;
+	u32 tail;
+	/* Under the link's send lock. */
+	u32 head;
+	u32 sent;
+	struct tbv_datagram queue[TBV_DATAGRAM_QUEUE];
+	/* Under the link's receive lock. */
+	u32 received;
+	u8 arriving[TBV_DATAGRAM_SIZE];
+};
+
+struct tbv_ether {
+	struct tbv_flow flow;
+	u32 sent; /* under the link's send lock */
+	u32 received; /* this and @total under its receive lock */
+	u32 total;
+};
+
+enum tbv_hop_queue {
+	TBV_HOP_OWN,
+	TBV_HOP_OTHERS,
+	TBV_HOP_QUEUES,
+};
+
+/* A channel's part in relaying; see relay.h. */
+struct tbv_hop {
+	struct tbv_flow flow;
+	/* Under the relay's lock. The GUID is 0 unless this is a neighbour. */
+	struct tbv_neighbour neighbour;
+	struct tbv_parcels {
+		struct list_head list;
+		u32 count;
+	} queues[TBV_HOP_QUEUES];
+	u32 turn;
+	bool is_new;
+	bool map_due;
+	bool started; /* the flow */
+	/* Under the link's send lock. */
+	struct tbv_parcel *leaving;
+	u32 sent;
+	/* Under its receive lock. */
+	struct tbv_parcel *arriving ____cacheline_aligned;
+	u32 received;
+	u32 expected;
+};
+
+struct tbv_channel {
+	struct tbv_host *host;
+	struct tbv_link link;
+	struct tbv_ether ether;
+	struct tbv_datagrams datagrams;
+	struct tbv_hop hop;
+	/* Guards @flows, each flow's place in it, and @replies. */
+	tbv_lock_t lock ____cacheline_aligned;
+	struct list_head flows;
+	struct tbv_replies replies;
+};
+
+static inline void tbv_drop(const struct tbv_arrival *in,
+			    enum tbv_counter cause)
+{
+	tbv_count(&in->channel->link, cause, 1);
+}
+
+/* channel.c */
+void tbv_flow_start(struct tbv_channel *channel, struct tbv_flow *flow);
+void tbv_flow_stop(struct tbv_channel *channel, struct tbv_flow *flow);
+void tbv_flow_favour(struct tbv_channel *channel, struct tbv_flow *flow);
+struct tbv_flow *tbv_flow_next(struct tbv_channel *channel);
+
+void tbv_reply(struct tbv_channel *channel, const struct tbv_reply *reply,
+	       u64 due);
+void tbv_reply_last(struct tbv_channel *channel, const struct tbv_reply *reply);
+void tbv_reply_not_ready(const struct tbv_arrival *in);
+void tbv_replies_attach(struct tbv_channel *channel, struct tbv_packet *packet);
+int tbv_replies_fill(struct tbv_channel *channel, struct tbv_packet *packet);
+void tbv_replies_reset(struct tbv_channel *channel);
+
+/* ether.c */
+int tbv_ether_fill(struct tbv_flow *flow, struct tbv_channel *channel,
+		   struct tbv_packet *packet);
+void tbv_ether_receive(const struct tbv_arrival *in);
+
+#endif

@@ -1,0 +1,378 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Hands arriving packets to their transport, and the link to those who send. */
+
+#include "engine/engine.h"
+#include "engine/relay/relay.h"
+
+#define REPLY_BATCH 8U
+
+void tbv_channel_init(struct tbv_channel *channel, struct tbv_host *host,
+		      void *const *buffers, u32 depth)
+{
+	channel->host = host;
+	tbv_link_init(&channel->link, buffers, depth);
+	tbv_lock_init(&channel->lock);
+	tbv_lock_init(&channel->datagrams.lock);
+	INIT_LIST_HEAD(&channel->flows);
+	INIT_LIST_HEAD(&channel->ether.flow.turn);
+	INIT_LIST_HEAD(&channel->datagrams.flow.turn);
+	INIT_LIST_HEAD(&channel->datagrams.waiting);
+	channel->ether.flow.fill = tbv_ether_fill;
+	channel->datagrams.flow.fill = tbv_datagram_fill;
+	channel->replies.due = TBV_NEVER;
+	tbv_hop_init(&channel->hop);
+}
+
+/*
+ * The caller has set the actor, the type, the send slots and, for RC, the
+ * response queue. One slot will do if sends finish as they leave. A random
+ * @seed keeps replies to an earlier QP of this number from matching.
+ */
+void tbv_qp_init(struct tbv_qp *qp, u32 seed)
+{
+	struct tbv_requester *req = &qp->requester;
+
+	tbv_lock_init(&qp->tx_lock);
+	tbv_lock_init(&qp->rx_lock);
+	INIT_LIST_HEAD(&req->flow.turn);
+	INIT_LIST_HEAD(&qp->responses.flow.turn);
+	req->flow.fill = tbv_requester_fill;
+	qp->responses.flow.fill = tbv_response_fill;
+	req->head = seed;
+	req->acked = seed;
+	req->next = seed;
+	req->begun = seed;
+	req->tail = seed;
+	req->run = seed >> 16;
+	req->allowance = TBV_FULL_ALLOWANCE;
+}
+
+/* Starts afresh, once the rails are removed and the QPs have lost the peer. */
+void tbv_channel_reset(struct tbv_channel *channel)
+{
+	struct tbv_datagrams *datagrams = &channel->datagrams;
+	struct tbv_link *link = &channel->link;
+
+	tbv_link_reset(link);
+	tbv_replies_reset(channel);
+	tbv_lock(&link->rx.lock);
+	tbv_lock(&link->tx.lock);
+	tbv_lock(&datagrams->lock);
+	datagrams->head = datagrams->tail;
+	datagrams->stuck = false;
+	datagrams->sent = 0;
+	datagrams->received = 0;
+	channel->ether.sent = 0;
+	channel->ether.received = channel->ether.total;
+	tbv_unlock(&datagrams->lock);
+	tbv_hop_reset(channel);
+	tbv_unlock(&link->tx.lock);
+	tbv_unlock(&link->rx.lock);
+}
+
+/* With many QPs each is cold, and its lines are best fetched together. */
+static struct tbv_qp *find_qp(struct tbv_channel *channel, u32 qpn)
+{
+	struct tbv_qp *qp = channel->host->ops->find_qp(channel->host, qpn);
+
+	if (qp) {
+		prefetchw(&qp->rx_lock);
+		prefetchw(&qp->request_seen_at);
+	}
+	return qp;
+}
+
+/* Takes @qp's receive lock if @in may reach it. */
+static bool lock_connected(struct tbv_qp *qp, const struct tbv_arrival *in)
+{
+	bool unreliable = in->flags & TBV_PACKET_UNRELIABLE;
+
+	if (unlikely(!qp || qp->type != (unreliable ? TBV_QP_UC : TBV_QP_RC))) {
+		tbv_drop(in, TBV_DROP_NO_QP);
+		return false;
+	}
+	tbv_lock(&qp->rx_lock);
+	if (unlikely(!tbv_qp_can_receive(qp)))
+		tbv_drop(in, TBV_DROP_NOT_READY);
+	else if (qp->channel != in->channel || qp->attr.dest_qpn != in->src_qpn)
+		tbv_drop(in, TBV_DROP_WRONG_PEER);
+	else
+		return true;
+	tbv_unlock(&qp->rx_lock);
+	tbv_qp_settle(qp);
+	return false;
+}
+
+static void unlock_connected(struct tbv_qp *qp)
+{
+	tbv_unlock(&qp->rx_lock);
+	tbv_qp_settle(qp);
+}
+
+static void receive_connected(const struct tbv_arrival *in)
+{
+	bool is_request = tbv_packet_is_request(in->op);
+	struct tbv_qp *qp = find_qp(in->channel, in->dst_qpn);
+
+	if (qp)
+		prefetchw(&qp->responder.offset);
+	if (!lock_connected(qp, in)) {
+		if (is_request)
+			tbv_reply_not_ready(in);
+		return;
+	}
+	if (in->flags & TBV_PACKET_HAS_ACK && qp->type == TBV_QP_RC)
+		tbv_take_ack(qp, in->ack);
+	if (is_request)
+		tbv_take_request(qp, in);
+	else
+		tbv_take_response(qp, in);
+	unlock_connected(qp);
+}
+
+static void receive_reply(struct tbv_arrival *in, struct tbv_qp *qp,
+			  const struct tbv_reply *reply)
+{
+	in->src_qpn = le32_to_cpu(reply->src_qpn);
+	if (unlikely(reply->verdict >= TBV_VERDICT_COUNT)) {
+		tbv_drop(in, TBV_DROP_MALFORMED);
+	} else if (lock_connected(qp, in)) {
+		tbv_take_reply(qp, reply);
+		unlock_connected(qp);
+	}
+}
+
+/* In batches, so that the cache misses of several QPs overlap. */
+static void receive_replies(struct tbv_arrival *in)
+{
+	struct tbv_reply replies[REPLY_BATCH];
+	struct tbv_qp *qps[REPLY_BATCH];
+
+	in->flags = 0;
+	if (in->size % sizeof(*replies)) {
+		tbv_drop(in, TBV_DROP_MALFORMED);
+		return;
+	}
+	for (u32 at = 0; at < in->size; at += sizeof(replies)) {
+		u32 count = min((u32)((in->size - at) / sizeof(*replies)),
+				REPLY_BATCH);
+
+		for (u32 i = 0; i < count; i++) {
+			memcpy(&replies[i],
+			       in->payload + at + i * sizeof(*replies),
+			       sizeof(*replies));
+			qps[i] = find_qp(in->channel,
+					 le32_to_cpu(replies[i].dst_qpn));
+		}
+		for (u32 i = 0; i < count; i++) {
+			if (!qps[i])
+				continue;
+			prefetchw(&qps[i]->tx_lock);
+			prefetchw(&qps[i]->requester.waited_ns);
+		}
+		for (u32 i = 0; i < count; i++)
+			receive_reply(in, qps[i], &replies[i]);
+	}
+}
+
+static bool parse(const struct tbv_frame *frame, struct tbv_arrival *in)
+{
+	const struct tbv_link_header *header = frame->data;
+	const struct tbv_packet *packet = (const void *)(header + 1);
+	const u32 headers = sizeof(*header) + sizeof(*packet);
+
+	if (frame->length < headers)
+		return false;
+	in->op = READ_ONCE(packet->op);
+	in->flags = READ_ONCE(packet->flags);
+	in->withdrawn = le16_to_cpu(READ_ONCE(header->seal.flags)) &
+			TBV_FRAME_WITHDRAWN;
+	in->run = le16_to_cpu(READ_ONCE(packet->run));
+	in->dst_qpn = le32_to_cpu(READ_ONCE(packet->dst_qpn));
+	in->src_qpn = le32_to_cpu(READ_ONCE(packet->src_qpn));
+	in->msn = le32_to_cpu(READ_ONCE(packet->msn));
+	in->ack = le32_to_cpu(READ_ONCE(packet->ack));
+	in->length = le32_to_cpu(READ_ONCE(packet->length));
+	in->addr = le64_to_cpu(READ_ONCE(packet->addr));
+	in->key = le32_to_cpu(READ_ONCE(packet->key));
+	in->immediate = le32_to_cpu(READ_ONCE(packet->immediate));
+	in->payload = packet->payload;
+	in->size = frame->length - headers;
+	return in->op >= TBV_PACKET_SEND && in->op <= TBV_PACKET_PROBE;
+}
+
+static void receive_packet(struct tbv_channel *channel,
+			   const struct tbv_frame *frame)
+{
+	struct tbv_arrival in;
+
+	in.channel = channel;
+	if (unlikely(!parse(frame, &in)))
+		tbv_drop(&in, TBV_DROP_MALFORMED);
+	else if (in.op == TBV_PACKET_RESPONSE || tbv_packet_is_request(in.op))
+		receive_connected(&in);
+	else if (in.op == TBV_PACKET_REPLIES)
+		receive_replies(&in);
+	else if (in.op == TBV_PACKET_DATAGRAM)
+		tbv_datagram_receive(&in);
+	else if (in.op == TBV_PACKET_ETHERNET)
+		tbv_ether_receive(&in);
+	else
+		tbv_hop_receive(&in);
+}
+
+void tbv_channel_receive(struct tbv_channel *channel, struct tbv_frame *frame,
+			 u64 now)
+{
+	struct tbv_link *link = &channel->link;
+
+	link->rx.now = now;
+	tbv_link_accept(link, frame);
+	while ((frame = tbv_link_peek(link))) {
+		receive_packet(channel, frame);
+		tbv_link_consume(link);
+	}
+}
+
+static bool replies_are_due(struct tbv_channel *channel)
+{
+	return READ_ONCE(channel->replies.due) <= channel->link.tx.now;
+}
+
+/* Takes up to @budget turns, and returns whether more could be taken now. */
+bool tbv_channel_pump(struct tbv_channel *channel, u64 now, u32 budget)
+{
+	struct tbv_link *link = &channel->link;
+
+	tbv_link_begin(link, now);
+	tbv_link_send_status(link);
+	tbv_link_resend(link);
+	for (;; budget--) {
+		bool replying = replies_are_due(channel);
+		struct tbv_packet *packet;
+		struct tbv_flow *flow;
+		int size = TBV_NOTHING;
+
+		/* Whoever starts a flow pumps afterwards, so no lock is needed. */
+		if (!replying && list_empty(&channel->flows))
+			return false;
+		packet = tbv_link_claim(link);
+		if (!packet || !budget)
+			return packet;
+
+		flow = replying ? NULL : tbv_flow_next(channel);
+		if (replying)
+			size = tbv_replies_fill(channel, packet);
+		else if (flow)
+			size = flow->fill(flow, channel, packet);
+		if (size != TBV_NOTHING)
+			tbv_link_commit(link, sizeof(*packet) + size);
+	}
+}
+
+/* When to pump next. Ask after a pump, with the send lock still held. */
+u64 tbv_channel_deadline(struct tbv_channel *channel)
+{
+	u64 deadline = tbv_link_deadline(&channel->link);
+	u64 due = READ_ONCE(channel->replies.due);
+
+	/* Replies that are overdue wait for the link, or for their own pump. */
+	return due > channel->link.tx.now ? min(deadline, due) : deadline;
+}
+
+/* Whether its rails answer and yet nothing has moved for @timeout_ns. */
+bool tbv_channel_is_stuck(struct tbv_channel *channel, u64 now, u64 timeout_ns)
+{
+	bool stuck;
+
+	tbv_lock(&channel->link.tx.lock);
+	stuck = tbv_link_is_stuck(&channel->link,
+				  replies_are_due(channel) ||
+					  !list_empty(&channel->flows),
+				  now, timeout_ns);
+	tbv_unlock(&channel->link.tx.lock);
+	return stuck;
+}
+
+static struct tbv_channel *kick(struct tbv_qp *qp)
+{
+	if (!tbv_qp_accepts_sends(qp))
+		return NULL;
+	if (qp->type == TBV_QP_UD) {
+		tbv_datagram_send(qp);
+		return NULL;
+	}
+	prefetchw(tbv_send_at(qp, qp->requester.tail));
+	tbv_flow_start(qp->channel, &qp->requester.flow);
+	return qp->channel;
+}
+
+/* The doorbell. Returns a channel for the caller to pump, or NULL. */
+struct tbv_channel *tbv_qp_kick(struct tbv_qp *qp)
+{
+	struct tbv_channel *channel;
+
+	tbv_lock(&qp->tx_lock);
+	channel = kick(qp);
+	tbv_unlock(&qp->tx_lock);
+	tbv_qp_settle(qp);
+	return channel;
+}
+
+/* Returns whether the QP may have something to send now. */
+static bool run_timer(struct tbv_qp *qp, u64 now)
+{
+	struct tbv_requester *req = &qp->requester;
+
+	req->timer_runs = false;
+	if (!tbv_qp_can_send(qp))
+		return false;
+	if (qp->type == TBV_QP_UD)
+		return tbv_datagram_tick(qp);
+	if (!req->paused)
+		return tbv_probe_tick(qp);
+	/* A tick can have been under way when the pause began. */
+	if (now < req->resume_at)
+		tbv_qp_set_timer(qp, req->resume_at - now);
+	else
+		req->paused = false;
+	return !req->paused;
+}
+
+void tbv_qp_timer(struct tbv_qp *qp, u64 now)
+{
+	struct tbv_channel *channel = NULL;
+
+	tbv_qp_lock(qp);
+	if (run_timer(qp, now))
+		channel = kick(qp);
+	tbv_qp_unlock(qp);
+	tbv_qp_settle(qp);
+	if (channel)
+		tbv_qp_ops(qp)->wake(channel);
+}
+
+/*
+ * Does one batch of what was too much, or too deep in locks, to do at once.
+ * Returns whether a flush has more to do; it has then been deferred again.
+ * A change of state is complete once this has returned false.
+ */
+bool tbv_qp_catch_up(struct tbv_qp *qp)
+{
+	struct tbv_channel *channel = NULL;
+	bool more = false;
+
+	tbv_qp_settle(qp);
+	tbv_qp_withdraw(qp);
+	tbv_qp_lock(qp);
+	tbv_qp_retire(qp);
+	if (!tbv_qp_can_send(qp))
+		more = !READ_ONCE(qp->failing) && tbv_qp_flush_batch(qp);
+	if (tbv_qp_can_send(qp) && (qp->channel || qp->type == TBV_QP_UD))
+		channel = kick(qp);
+	tbv_qp_unlock(qp);
+	tbv_qp_settle(qp);
+	if (channel)
+		tbv_qp_ops(qp)->wake(channel);
+	return more;
+}

@@ -1,0 +1,328 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * A link makes one reliable, ordered channel of the rails to a peer. Its
+ * sending and receiving halves have a lock each and can run on two CPUs: they
+ * tell each other the news through words that only one of them writes.
+ */
+#ifndef TBV_ENGINE_LINK_LINK_H
+#define TBV_ENGINE_LINK_LINK_H
+
+#include "engine/counters.h"
+#include "engine/wire.h"
+
+#define TBV_STATUS_BUFFERS 8U
+#define TBV_STATUS_SIZE (TBV_FRAME_SIZE / TBV_STATUS_BUFFERS)
+/* Data frames queued on a rail. Fewer than 96 cost bandwidth on AMD. */
+#define TBV_DEFAULT_DEPTH 96U
+#define TBV_MIN_CAPACITY 128U
+/* How often a host asks whether a link is stuck. */
+#define TBV_CHECK_INTERVAL_NS (250 * TBV_MSEC)
+/* The unit of a rail's loss. */
+#define TBV_ALL_LOST 65536U
+
+struct tbv_detour;
+struct tbv_link;
+struct tbv_rail;
+
+/* A receive buffer. It is the link's from acceptance until it is recycled. */
+struct tbv_frame {
+	struct tbv_rail *rail;
+	const void *data;
+	u32 length;
+	bool damaged;
+};
+
+/**
+ * struct tbv_rail_ops - how the link drives a rail
+ * @transmit: Queue a buffer: one of the link's below %TBV_WINDOW, one of the
+ *	rail's status buffers from there on. No more than the link's depth plus
+ *	%TBV_STATUS_BUFFERS are queued at once.
+ * @reap: Return how many queued frames have left since the last call.
+ * @recycle: Post a receive buffer again.
+ * @changed: The rail went up or down.
+ * @recall: Drop what is queued. Only for a rail whose @transmit makes a copy.
+ *
+ * @recycle runs under the link's receive lock, the others under its send lock.
+ */
+struct tbv_rail_ops {
+	void (*transmit)(struct tbv_rail *rail, u32 buffer, u32 length);
+	u32 (*reap)(struct tbv_rail *rail);
+	void (*recycle)(struct tbv_frame *frame);
+	void (*changed)(struct tbv_rail *rail);
+	void (*recall)(struct tbv_rail *rail);
+};
+
+/* How long a rail takes over a full frame, and the measurement under way. */
+struct tbv_pace {
+	u64 frame_ns;
+	u64 since;
+	u64 sample_ns;
+	u32 sample_frames;
+	u64 frames_before;
+	u64 bytes_before;
+};
+
+/* What link_health.c knows of a rail. */
+struct tbv_health {
+	bool resting;
+	u32 loss; /* of late, out of TBV_ALL_LOST */
+	u64 missed; /* as the peer last reported */
+	u64 rest_ns;
+	u64 rest_until;
+	u64 drained_at; /* its data had left by then and is unheard of, or 0 */
+	u64 asked_at; /* of its last question, or 0 once that is through */
+	u16 asked_seq;
+	u16 data_from; /* no data before this is unheard of */
+};
+
+struct tbv_rail_tx {
+	bool up;
+	u16 seq;
+	u16 heard; /* the peer has seen or missed all before this */
+	u16 mark; /* follows the last data frame or question */
+	u16 advertised;
+	u32 data_end; /* follows the link number of the last data frame */
+	u32 queued;
+	u32 asks_answered;
+	u32 gaps_told;
+	bool ask_due;
+	u64 ask_at;
+	u64 ask_interval;
+	u64 silence;
+	u32 status_next;
+	u64 status_end[TBV_STATUS_BUFFERS]; /* @frames when each was queued */
+	struct tbv_pace pace;
+	struct tbv_health health;
+	u64 frames;
+	u64 bytes;
+};
+
+struct tbv_rail_rx {
+	u16 expected;
+	u16 credit;
+	u16 peer_credit;
+	u32 held;
+	u32 asks;
+	u32 gaps;
+	u64 missed;
+	u64 frames;
+	u64 bytes;
+};
+
+struct tbv_rail {
+	const struct tbv_rail_ops *ops;
+	struct tbv_detour *detour; /* if it leads through other hosts */
+	u8 *status_buffers;
+	u32 capacity; /* receive buffers */
+	u32 tag; /* names this rail and epoch to both ends */
+	/* Written under the link's send lock. */
+	struct tbv_rail_tx tx ____cacheline_aligned;
+	/* Written under the link's receive lock. */
+	struct tbv_rail_rx rx ____cacheline_aligned;
+};
+
+/* A data frame that may have to be sent again. */
+struct tbv_sent {
+	struct tbv_rail *rail; /* NULL while it waits for that */
+	u16 rail_seq;
+	u16 length;
+	u32 lost_on; /* the tag of the rail that it waits because of */
+};
+
+/* How long one direction of a link has had frames to move, and moved none. */
+struct tbv_standstill {
+	u32 seq;
+	u64 ns;
+};
+
+struct tbv_link_tx {
+	/* Guards this half and the sending half of each rail. */
+	tbv_lock_t lock;
+	u64 now;
+	u64 refill_at; /* when full rails are worth another look */
+	u64 slowest_ns; /* the worst pace that a rail is taken to have */
+	u32 depth;
+	u32 acked;
+	u32 resend; /* nothing before this waits to be sent again */
+	u32 next;
+	u32 peer_losses;
+	u32 credit_turn;
+	u32 vain_resends; /* since @acked last moved */
+	u64 resent_at;
+	u64 answered_at; /* when the newest question that got through was put */
+	u64 checked_at; /* for a standstill */
+	struct tbv_standstill outward;
+	struct tbv_standstill inward;
+	u32 rails_up; /* the sum of the next two */
+	u32 cabled_up;
+	u32 detours_up;
+	struct tbv_rail *claimed;
+	struct tbv_sent sent[TBV_WINDOW];
+};
+
+struct tbv_link_rx {
+	/* Guards this half and the receiving half of each rail. */
+	tbv_lock_t lock;
+	u64 now;
+	u32 next;
+	u32 peer_ack;
+	u32 peer_next; /* as its last status gave it */
+	u32 losses;
+	u64 held_map[TBV_WINDOW / 64];
+	struct tbv_frame *held[TBV_WINDOW];
+};
+
+struct tbv_link {
+	/* Frame n is built in buffer n modulo the window, and stays there. */
+	void *const *buffers;
+	/* The set of rails changes under both locks. */
+	struct tbv_rail *rails[TBV_MAX_RAILS];
+	u32 rail_count;
+	u64 counters[TBV_COUNTER_COUNT] ____cacheline_aligned;
+	struct tbv_link_tx tx ____cacheline_aligned;
+	struct tbv_link_rx rx ____cacheline_aligned;
+};
+
+#define tbv_for_each_rail(link, rail)                                      \
+	for (u32 rail##_index = 0; rail##_index < (link)->rail_count &&    \
+				   ((rail) = (link)->rails[rail##_index]); \
+	     rail##_index++)
+
+static inline void tbv_count(struct tbv_link *link, enum tbv_counter counter,
+			     u64 amount)
+{
+	tbv_add(&link->counters[counter], amount);
+}
+
+/* The bytes that a rail's transmit callback was asked to send. */
+static inline const u8 *tbv_rail_buffer(const struct tbv_link *link,
+					const struct tbv_rail *rail, u32 buffer)
+{
+	if (buffer < TBV_WINDOW)
+		return link->buffers[buffer];
+	return rail->status_buffers + (buffer - TBV_WINDOW) * TBV_STATUS_SIZE;
+}
+
+static inline struct tbv_packet *tbv_link_packet(const struct tbv_link *link,
+						 u32 seq)
+{
+	struct tbv_link_header *header = link->buffers[seq % TBV_WINDOW];
+
+	return (void *)(header + 1);
+}
+
+static inline u64 tbv_mix(u64 sum, u64 word)
+{
+	return ((sum << 29 | sum >> 35) ^ word) * 0x9e3779b97f4a7c15ULL;
+}
+
+/*
+ * The cable's CRC does not cover a frame's way through the two hosts, and one
+ * wrong number in a header can stop a link. So headers and statuses have a check.
+ */
+static inline __le32 tbv_frame_check(const struct tbv_link_header *header,
+				     const void *body, u32 length)
+{
+	const __le64 *words = body;
+	u32 size = length - sizeof(*header);
+	u64 sum = tbv_mix(length, le64_to_cpu(header->stamp.word));
+
+	sum = tbv_mix(sum, (u64)le32_to_cpu(header->ack) << 32 |
+				   le32_to_cpu(header->seq));
+	sum = tbv_mix(sum, (u32)le64_to_cpu(header->seal.word));
+	if (header->stamp.type == TBV_FRAME_DATA)
+		size = min(size, (u32)sizeof(struct tbv_packet));
+	for (u32 i = 0; i < size / sizeof(*words); i++)
+		sum = tbv_mix(sum, le64_to_cpu(words[i]));
+	return cpu_to_le32(sum >> 32);
+}
+
+/* Whether the peer has all before @seq, and we have all that it has told of. */
+static inline bool tbv_link_has_delivered(const struct tbv_link *link, u32 seq)
+{
+	return !tbv_before(READ_ONCE(link->rx.peer_ack), seq) &&
+	       !tbv_before(READ_ONCE(link->rx.next),
+			   READ_ONCE(link->rx.peer_next));
+}
+
+/* link.c. These take the locks themselves, and start from zeroed memory. */
+void tbv_rail_init(struct tbv_rail *rail, const struct tbv_rail_ops *ops,
+		   void *status_page, u32 capacity);
+void tbv_link_init(struct tbv_link *link, void *const *buffers, u32 depth);
+bool tbv_link_add_rail(struct tbv_link *link, struct tbv_rail *rail, u32 tag);
+void tbv_link_remove_rail(struct tbv_link *link, struct tbv_rail *rail);
+void tbv_link_reset(struct tbv_link *link);
+
+/* link_rx.c, under the receive lock. */
+void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame);
+struct tbv_frame *tbv_link_peek(struct tbv_link *link);
+void tbv_link_consume(struct tbv_link *link);
+void tbv_link_drop_held(struct tbv_link *link, struct tbv_rail *rail);
+
+/* link_status.c, under the send lock. */
+void tbv_link_send_status(struct tbv_link *link);
+void tbv_link_take_status(struct tbv_link *link, struct tbv_rail *via,
+			  const struct tbv_status *status);
+void tbv_link_rail_down(struct tbv_link *link, struct tbv_rail *rail);
+u64 tbv_link_deadline(struct tbv_link *link);
+
+/* link_tx.c, under the send lock. */
+void tbv_link_begin(struct tbv_link *link, u64 now);
+void tbv_link_resend(struct tbv_link *link);
+void *tbv_link_claim(struct tbv_link *link);
+void tbv_link_commit(struct tbv_link *link, u32 length);
+void tbv_link_withdraw(struct tbv_link *link, u32 seq);
+u32 tbv_rail_reap(struct tbv_rail *rail, u64 now);
+
+/* link_health.c, under the send lock. */
+bool tbv_link_is_stuck(struct tbv_link *link, bool wants_to_send, u64 now,
+		       u64 timeout_ns);
+void tbv_rail_note_question(struct tbv_link *link, struct tbv_rail *rail);
+void tbv_rail_note_silence(struct tbv_link *link, struct tbv_rail *rail);
+void tbv_rail_note_report(struct tbv_link *link, struct tbv_rail *rail,
+			  u16 progress, u64 missed);
+void tbv_link_judge_rails(struct tbv_link *link);
+void tbv_rail_end_rest(struct tbv_rail *rail);
+
+/* Among the files of the link. */
+/* A detour's questions cost every relay, and each of its cables repairs itself. */
+static inline u64 tbv_first_ask_ns(const struct tbv_rail *rail)
+{
+	return rail->detour ? 16 * TBV_MSEC : 500 * TBV_USEC;
+}
+
+static inline bool tbv_rail_works(const struct tbv_rail *rail)
+{
+	return rail->tx.up && !rail->tx.health.resting;
+}
+
+/* A rail that does not even answer is not worth a trial. */
+static inline bool tbv_rail_has_rested(const struct tbv_rail *rail, u64 now)
+{
+	return unlikely(rail->tx.health.resting) && !rail->tx.silence &&
+	       now >= rail->tx.health.rest_until;
+}
+
+static inline bool tbv_rail_has_unacked(const struct tbv_link *link,
+					const struct tbv_rail *rail)
+{
+	return link->tx.next - rail->tx.data_end <
+	       link->tx.next - link->tx.acked;
+}
+
+static inline bool tbv_sent_is_queued(const struct tbv_sent *sent)
+{
+	const struct tbv_rail *rail = sent->rail;
+
+	return rail && (u16)(rail->tx.seq - sent->rail_seq) <= rail->tx.queued;
+}
+
+void tbv_link_take_ack(struct tbv_link *link);
+void tbv_link_mark_lost(struct tbv_link *link, u32 seq);
+void tbv_link_await_refill(struct tbv_link *link, const struct tbv_rail *rail);
+int tbv_rail_room(const struct tbv_rail *rail);
+void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
+		   struct tbv_link_header *header, enum tbv_frame_type type,
+		   u32 buffer, u32 length);
+
+#endif

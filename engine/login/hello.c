@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Writes and reads the control message. */
+
+#include "engine/login/hello.h"
+
+static_assert(sizeof(struct tbv_hello_wire) == 136);
+
+void tbv_hello_build(struct tbv_hello_wire *wire, const struct tbv_hello *hello)
+{
+	*wire = (struct tbv_hello_wire){
+		.version_min = cpu_to_le16(TBV_WIRE_VERSION),
+		.version_max = cpu_to_le16(TBV_WIRE_VERSION),
+		.features = cpu_to_le32(TBV_FEATURES),
+		.flags = hello->flags,
+		.lanes_wanted = hello->lanes_wanted,
+		.lanes_ready = hello->lanes_ready,
+		.host_id = cpu_to_le64(hello->host_id),
+		.nonce = cpu_to_le64(hello->nonce),
+		.echo = cpu_to_le64(hello->echo),
+		.proof = cpu_to_le64(hello->proof),
+		.serial = cpu_to_le32(hello->serial),
+		.serial_seen = cpu_to_le32(hello->serial_seen),
+	};
+	for (u32 lane = 0; lane < TBV_MAX_LANES; lane++)
+		wire->hopids[lane] = cpu_to_le16(hello->hopids[lane]);
+	memcpy(wire->mac, hello->mac, sizeof(wire->mac));
+	memcpy(wire->gid_mac, hello->gid_mac, sizeof(wire->gid_mac));
+	for (u32 i = 0; i < TBV_NAME_SIZE && hello->name[i]; i++)
+		wire->name[i] = hello->name[i];
+}
+
+/* The name ends up in logs and terminals, so it keeps to what a host's has. */
+static char tame(u8 c)
+{
+	bool plain = (c >= '0' && c <= '9') || (c >= 'A' && c <= 'Z') ||
+		     (c >= 'a' && c <= 'z') || c == '-' || c == '.';
+
+	return plain ? (char)c : '_';
+}
+
+static bool read_lanes(struct tbv_hello *hello,
+		       const struct tbv_hello_wire *wire)
+{
+	hello->lanes_wanted = wire->lanes_wanted;
+	hello->lanes_ready = wire->lanes_ready;
+	for (u32 lane = 0; lane < TBV_MAX_LANES; lane++) {
+		u16 hopid = le16_to_cpu(wire->hopids[lane]);
+
+		if (hopid ? hopid < TBV_FIRST_HOPID :
+			    hello->lanes_ready >> lane & 1)
+			return false;
+		hello->hopids[lane] = hopid;
+	}
+	return hello->lanes_wanted <= TBV_MAX_LANES &&
+	       !(hello->lanes_ready >> TBV_MAX_LANES);
+}
+
+/* What a longer message adds belongs to features that we lack. */
+enum tbv_hello_check tbv_hello_parse(struct tbv_hello *hello, const void *data,
+				     size_t size)
+{
+	struct tbv_hello_wire wire = {};
+
+	memset(hello, 0, sizeof(*hello));
+	memcpy(&wire, data, min(size, sizeof(wire)));
+	hello->version_min = le16_to_cpu(wire.version_min);
+	hello->version_max = le16_to_cpu(wire.version_max);
+	if (!hello->version_min || hello->version_min > hello->version_max)
+		return TBV_HELLO_MALFORMED;
+	if (hello->version_min > TBV_WIRE_VERSION ||
+	    hello->version_max < TBV_WIRE_VERSION)
+		return TBV_HELLO_OTHER_VERSION;
+	if (size < sizeof(wire) || !read_lanes(hello, &wire))
+		return TBV_HELLO_MALFORMED;
+
+	hello->features = le32_to_cpu(wire.features) & TBV_FEATURES;
+	hello->flags = wire.flags;
+	hello->host_id = le64_to_cpu(wire.host_id);
+	hello->nonce = le64_to_cpu(wire.nonce);
+	hello->echo = le64_to_cpu(wire.echo);
+	hello->proof = le64_to_cpu(wire.proof);
+	hello->serial = le32_to_cpu(wire.serial);
+	hello->serial_seen = le32_to_cpu(wire.serial_seen);
+	memcpy(hello->mac, wire.mac, sizeof(wire.mac));
+	memcpy(hello->gid_mac, wire.gid_mac, sizeof(wire.gid_mac));
+	for (u32 i = 0; i < TBV_NAME_SIZE && wire.name[i]; i++)
+		hello->name[i] = tame(wire.name[i]);
+
+	/* An odd first byte is a multicast address. */
+	if (!hello->host_id || !hello->nonce ||
+	    (hello->mac[0] | hello->gid_mac[0]) & 1)
+		return TBV_HELLO_MALFORMED;
+	return TBV_HELLO_GOOD;
+}

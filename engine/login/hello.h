@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The one control message. It carries the sender's whole state for a cable, so
+ * it can be lost or repeated freely. docs/wire-format.md explains each field.
+ */
+#ifndef TBV_ENGINE_LOGIN_HELLO_H
+#define TBV_ENGINE_LOGIN_HELLO_H
+
+#include "engine/env.h"
+
+#define TBV_WIRE_VERSION 2
+/* An addition to this version takes a bit, and is used if both ends have it. */
+#define TBV_FEATURES 0U
+#define TBV_MAX_LANES 4U
+#define TBV_NAME_SIZE 64U
+/* Lower HopIDs are the protocol's own. */
+#define TBV_FIRST_HOPID 8
+
+enum tbv_hello_flag {
+	TBV_HELLO_WANTS_REPLY = 1 << 0,
+	/* The sender is quiet, and about to disable its paths. */
+	TBV_HELLO_LEAVING = 1 << 1,
+	/* With that: it will not come back to this link. */
+	TBV_HELLO_FOR_GOOD = 1 << 2,
+};
+
+/* No version moves the first two fields. */
+struct tbv_hello_wire {
+	__le16 version_min;
+	__le16 version_max;
+	u8 flags;
+	u8 lanes_wanted;
+	u8 lanes_ready;
+	u8 reserved;
+	__le64 host_id;
+	__le64 nonce;
+	__le64 echo;
+	__le64 proof;
+	__le32 serial;
+	__le32 serial_seen;
+	__le16 hopids[TBV_MAX_LANES];
+	u8 mac[6];
+	u8 gid_mac[6];
+	u8 name[TBV_NAME_SIZE];
+	__le32 features;
+};
+
+struct tbv_hello {
+	u16 version_min;
+	u16 version_max;
+	u32 features; /* that the sender has, and we too */
+	u8 flags;
+	u8 lanes_wanted;
+	u8 lanes_ready; /* a bit for each lane that may be sent to */
+	u64 host_id;
+	u64 nonce; /* the sender's for this cable, new with each login */
+	u64 echo; /* the receiver's, which shows that this is no replay */
+	u64 proof; /* that the sender has the link's token, or 0 */
+	u32 serial; /* changes with the sender's state */
+	u32 serial_seen; /* the receiver's that the sender has acted on */
+	u16 hopids[TBV_MAX_LANES]; /* that each lane sends on, or 0 */
+	u8 mac[6];
+	u8 gid_mac[6];
+	char name[TBV_NAME_SIZE + 1];
+};
+
+enum tbv_hello_check {
+	TBV_HELLO_GOOD,
+	TBV_HELLO_MALFORMED,
+	TBV_HELLO_OTHER_VERSION, /* only the versions are filled in */
+};
+
+void tbv_hello_build(struct tbv_hello_wire *wire,
+		     const struct tbv_hello *hello);
+enum tbv_hello_check tbv_hello_parse(struct tbv_hello *hello, const void *data,
+				     size_t size);
+
+#endif

@@ -1,0 +1,528 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Moves maps and parcels between neighbours. A link is reliable and ordered, so
+ * its parcels are one stream of bytes, cut wherever a packet is full. Nothing
+ * here ever waits for room, so relays cannot deadlock.
+ */
+
+#include "engine/relay/relay.h"
+
+#define LABEL_FIXED_SIZE ((u32)offsetof(struct tbv_label, hosts))
+
+static_assert(TBV_PAYLOAD_SIZE % LABEL_FIXED_SIZE == 0);
+
+static u32 label_size(const struct tbv_label *label)
+{
+	return LABEL_FIXED_SIZE + label->host_count * sizeof(label->hosts[0]);
+}
+
+/* Padded, so that no packet ends inside the start of a label. */
+static u32 parcel_size(const struct tbv_label *label)
+{
+	return label_size(label) + ((le16_to_cpu(label->length) + 7) & ~7U);
+}
+
+static struct tbv_channel *channel_of(struct tbv_hop *hop)
+{
+	return container_of(hop, struct tbv_channel, hop);
+}
+
+static struct tbv_hop *hop_of(struct tbv_neighbour *neighbour)
+{
+	return container_of(neighbour, struct tbv_hop, neighbour);
+}
+
+static struct tbv_hop *find_hop(struct tbv_relay *relay, u64 guid)
+{
+	tbv_assert_held(&relay->lock);
+	for (u32 i = 0; i < relay->neighbour_count; i++)
+		if (relay->neighbours[i]->guid == guid)
+			return hop_of(relay->neighbours[i]);
+	return NULL;
+}
+
+bool tbv_relay_is_neighbour(struct tbv_relay *relay, u64 guid)
+{
+	bool found;
+
+	tbv_lock_bh(&relay->lock);
+	found = find_hop(relay, guid);
+	tbv_unlock_bh(&relay->lock);
+	return found;
+}
+
+/* Whether every parcel has been handed to its link. */
+bool tbv_relay_is_idle(struct tbv_relay *relay)
+{
+	bool busy = false;
+
+	tbv_lock_bh(&relay->lock);
+	for (u32 i = 0; i < relay->neighbour_count; i++)
+		busy |= hop_of(relay->neighbours[i])->started;
+	tbv_unlock_bh(&relay->lock);
+	return !busy;
+}
+
+static void start_flow(struct tbv_hop *hop)
+{
+	struct tbv_channel *channel = channel_of(hop);
+
+	if (hop->started)
+		return;
+	hop->started = true;
+	tbv_flow_start(channel, &hop->flow);
+	channel->host->ops->wake(channel);
+}
+
+static bool enqueue(struct tbv_relay *relay, struct tbv_hop *hop,
+		    enum tbv_hop_queue which, struct tbv_parcel *parcel)
+{
+	struct tbv_parcels *queue = &hop->queues[which];
+
+	tbv_assert_held(&relay->lock);
+	if (queue->count >= relay->queue_limit)
+		return false;
+	list_add_tail(&parcel->queue, &queue->list);
+	queue->count++;
+	start_flow(hop);
+	return true;
+}
+
+static struct tbv_parcel *dequeue(struct tbv_parcels *queue,
+				  struct list_head *item)
+{
+	struct tbv_parcel *parcel =
+		container_of(item, struct tbv_parcel, queue);
+
+	list_del_init(item);
+	queue->count--;
+	if (parcel->sender)
+		parcel->sender->gone++;
+	return parcel;
+}
+
+/* A frame that cannot go is lost, as on a cable. */
+void tbv_relay_send(struct tbv_detour *detour, enum tbv_parcel_kind kind,
+		    const void *body, u32 length)
+{
+	const struct tbv_itinerary *itinerary = &detour->itinerary;
+	struct tbv_relay *relay = detour->relay;
+	struct tbv_parcel *parcel = relay->ops->alloc(relay);
+	struct tbv_hop *hop;
+	bool queued;
+
+	if (parcel) {
+		struct tbv_label *label = &parcel->label;
+
+		parcel->sender = kind == TBV_PARCEL_FRAME ? detour : NULL;
+		label->length = cpu_to_le16(length);
+		label->kind = kind;
+		label->host_count = itinerary->count;
+		label->reserved = 0;
+		for (u32 i = 0; i < itinerary->count; i++)
+			label->hosts[i] = cpu_to_le64(itinerary->hosts[i]);
+		memset(parcel->bytes + parcel_size(label) - 8, 0, 8);
+		memcpy(parcel->bytes + label_size(label), body, length);
+	}
+
+	tbv_lock_bh(&relay->lock);
+	hop = find_hop(relay, itinerary->hosts[1]);
+	queued = parcel && hop && enqueue(relay, hop, TBV_HOP_OWN, parcel);
+	detour->gone += !queued && kind == TBV_PARCEL_FRAME;
+	tbv_unlock_bh(&relay->lock);
+	if (parcel && !queued)
+		relay->ops->free(relay, parcel);
+}
+
+/* Drops the frames that a detour still has queued. */
+void tbv_relay_recall(struct tbv_detour *detour)
+{
+	struct tbv_relay *relay = detour->relay;
+	struct tbv_hop *hop = find_hop(relay, detour->itinerary.hosts[1]);
+	struct list_head *at, *next;
+	struct tbv_parcels *queue;
+
+	if (!hop)
+		return;
+	queue = &hop->queues[TBV_HOP_OWN];
+	for (at = queue->list.next; at != &queue->list; at = next) {
+		next = at->next;
+		if (container_of(at, struct tbv_parcel, queue)->sender ==
+		    detour)
+			relay->ops->free(relay, dequeue(queue, at));
+	}
+}
+
+/* Our own parcels and those of others take turns. */
+static struct tbv_parcel *next_parcel(struct tbv_relay *relay,
+				      struct tbv_hop *hop)
+{
+	struct tbv_parcel *parcel = NULL;
+
+	tbv_lock_bh(&relay->lock);
+	for (u32 i = 0; !parcel && i < TBV_HOP_QUEUES; i++) {
+		struct tbv_parcels *queue =
+			&hop->queues[hop->turn++ % TBV_HOP_QUEUES];
+
+		if (queue->count)
+			parcel = dequeue(queue, queue->list.next);
+	}
+	if (!parcel && !hop->map_due) {
+		hop->started = false;
+		tbv_flow_stop(channel_of(hop), &hop->flow);
+	}
+	tbv_unlock_bh(&relay->lock);
+	return parcel;
+}
+
+static int fill_map(struct tbv_relay *relay, struct tbv_hop *hop,
+		    struct tbv_packet *packet)
+{
+	*packet = (struct tbv_packet){ .op = TBV_PACKET_MAP };
+	tbv_lock_bh(&relay->lock);
+	tbv_map_build((void *)packet->payload, &relay->map);
+	WRITE_ONCE(hop->map_due, false);
+	tbv_unlock_bh(&relay->lock);
+	return sizeof(struct tbv_map_wire);
+}
+
+static int fill(struct tbv_flow *flow, struct tbv_channel *channel,
+		struct tbv_packet *packet)
+{
+	struct tbv_relay *relay = channel->host->relay;
+	struct tbv_hop *hop = &channel->hop;
+	u32 size = 0;
+
+	tbv_assert_held(&channel->link.tx.lock);
+	if (unlikely(READ_ONCE(hop->map_due)))
+		return fill_map(relay, hop, packet);
+
+	*packet = (struct tbv_packet){ .op = TBV_PACKET_PARCELS };
+	while (size < TBV_PAYLOAD_SIZE) {
+		u32 total, piece;
+
+		if (!hop->leaving)
+			hop->leaving = next_parcel(relay, hop);
+		if (!hop->leaving)
+			return size ? (int)size : TBV_NOTHING;
+		total = parcel_size(&hop->leaving->label);
+		piece = min(total - hop->sent, TBV_PAYLOAD_SIZE - size);
+		memcpy(packet->payload + size, hop->leaving->bytes + hop->sent,
+		       piece);
+		size += piece;
+		hop->sent += piece;
+		if (hop->sent == total) {
+			relay->ops->free(relay, hop->leaving);
+			hop->leaving = NULL;
+			hop->sent = 0;
+		}
+	}
+	/* Many QPs on this link must not make every detour through it stall. */
+	tbv_flow_favour(channel, flow);
+	return size;
+}
+
+static struct tbv_detour *find_detour(struct tbv_relay *relay,
+				      const struct tbv_label *label)
+{
+	for (u32 i = 0; i < TBV_MAX_DETOURS; i++) {
+		const struct tbv_itinerary *way = &relay->detours[i].itinerary;
+		u32 same = 0;
+
+		if (way->count != label->host_count)
+			continue;
+		while (same < way->count &&
+		       way->hosts[way->count - 1 - same] ==
+			       le64_to_cpu(label->hosts[same]))
+			same++;
+		if (same == way->count)
+			return &relay->detours[i];
+	}
+	return NULL;
+}
+
+/* Only the newest hello is kept: each has its sender's whole state. */
+static bool post_hello(struct tbv_detour *detour,
+		       const struct tbv_parcel *parcel)
+{
+	const struct tbv_label *label = &parcel->label;
+	struct tbv_hello hello;
+
+	if (tbv_hello_parse(&hello, parcel->bytes + label_size(label),
+			    le16_to_cpu(label->length)) != TBV_HELLO_GOOD ||
+	    hello.host_id != le64_to_cpu(label->hosts[0]))
+		return false;
+	detour->mail = hello;
+	detour->has_mail = true;
+	detour->relay->ops->review_soon(detour->relay);
+	return true;
+}
+
+static bool post_frame(struct tbv_detour *detour, struct tbv_parcel *parcel)
+{
+	if (detour->buffers_used == TBV_DETOUR_CAPACITY)
+		return false;
+	detour->buffers_used++;
+	parcel->frame = (struct tbv_frame){
+		.rail = detour->rail,
+		.data = parcel->bytes + label_size(&parcel->label),
+		.length = le16_to_cpu(parcel->label.length),
+	};
+	list_add_tail(&parcel->queue, &detour->arrived);
+	if (detour->channel)
+		detour->relay->ops->arrived(detour->channel);
+	return true;
+}
+
+/*
+ * Where we first stand on the label, or 0 unless @from stands just before. So a
+ * parcel only ever moves on along its label, and a host can forge none but
+ * labels that lead through itself.
+ */
+static u32 position(const struct tbv_relay *relay, const struct tbv_hop *from,
+		    const struct tbv_label *label)
+{
+	u64 before = 0;
+
+	for (u32 i = 0; i < label->host_count; i++) {
+		u64 host = le64_to_cpu(label->hosts[i]);
+
+		if (host == relay->guid)
+			return before && before == from->neighbour.guid ? i : 0;
+		before = host;
+	}
+	return 0;
+}
+
+/* Returns whether the parcel was kept. */
+static bool dispatch(struct tbv_relay *relay, struct tbv_channel *from,
+		     struct tbv_parcel *parcel)
+{
+	const struct tbv_label *label = &parcel->label;
+	u32 here = relay->enabled ? position(relay, &from->hop, label) : 0;
+	enum tbv_counter cause = TBV_DROP_RELAY_FULL;
+	struct tbv_detour *detour = NULL;
+	struct tbv_hop *next = NULL;
+
+	if (here + 1 == label->host_count)
+		detour = find_detour(relay, label);
+	else if (here)
+		next = find_hop(relay, le64_to_cpu(label->hosts[here + 1]));
+
+	if (next) {
+		if (enqueue(relay, next, TBV_HOP_OTHERS, parcel)) {
+			tbv_count(&from->link, TBV_FRAMES_RELAYED, 1);
+			return true;
+		}
+	} else if (!detour) {
+		cause = TBV_DROP_NO_ROUTE;
+	} else if (label->kind == TBV_PARCEL_FRAME) {
+		if (post_frame(detour, parcel))
+			return true;
+	} else {
+		if (post_hello(detour, parcel))
+			return false;
+		cause = TBV_DROP_MALFORMED;
+	}
+	tbv_count(&from->link, cause, 1);
+	return false;
+}
+
+/* With no memory for it, a parcel's bytes are skipped. */
+static bool open_parcel(struct tbv_relay *relay, struct tbv_hop *hop,
+			const u8 *start)
+{
+	struct tbv_label label;
+
+	memcpy(&label, start, LABEL_FIXED_SIZE);
+	if (le16_to_cpu(label.length) > TBV_FRAME_SIZE ||
+	    (label.kind != TBV_PARCEL_FRAME &&
+	     label.kind != TBV_PARCEL_HELLO) ||
+	    label.host_count < 3 || label.host_count > TBV_MAX_HOSTS ||
+	    label.reserved)
+		return false;
+	hop->received = LABEL_FIXED_SIZE;
+	hop->expected = parcel_size(&label);
+	hop->arriving = relay->ops->alloc(relay);
+	if (hop->arriving) {
+		hop->arriving->sender = NULL;
+		memcpy(hop->arriving->bytes, &label, LABEL_FIXED_SIZE);
+	}
+	return true;
+}
+
+static void close_parcel(struct tbv_relay *relay, struct tbv_channel *channel)
+{
+	struct tbv_parcel *parcel = channel->hop.arriving;
+	bool kept;
+
+	channel->hop.arriving = NULL;
+	if (!parcel) {
+		tbv_count(&channel->link, TBV_DROP_RELAY_FULL, 1);
+		return;
+	}
+	tbv_lock_bh(&relay->lock);
+	kept = dispatch(relay, channel, parcel);
+	tbv_unlock_bh(&relay->lock);
+	if (!kept)
+		relay->ops->free(relay, parcel);
+}
+
+static bool take_parcels(struct tbv_relay *relay, const struct tbv_arrival *in)
+{
+	struct tbv_hop *hop = &in->channel->hop;
+
+	if (!in->size || in->size % LABEL_FIXED_SIZE)
+		return false;
+	for (u32 at = 0, piece; at < in->size; at += piece) {
+		if (hop->received == hop->expected) {
+			if (!open_parcel(relay, hop, in->payload + at))
+				return false;
+			at += LABEL_FIXED_SIZE;
+		}
+		piece = min(hop->expected - hop->received, in->size - at);
+		if (hop->arriving)
+			memcpy(hop->arriving->bytes + hop->received,
+			       in->payload + at, piece);
+		hop->received += piece;
+		if (hop->received == hop->expected)
+			close_parcel(relay, in->channel);
+	}
+	return true;
+}
+
+/* It may come before we have noticed that its sender is a neighbour. */
+static bool take_map(struct tbv_relay *relay, const struct tbv_arrival *in)
+{
+	struct tbv_map *known = &in->channel->hop.neighbour.map;
+	struct tbv_map map;
+
+	if (!tbv_map_parse(&map, in->payload, in->size))
+		return false;
+	tbv_lock_bh(&relay->lock);
+	if (relay->enabled && !tbv_map_equal(known, &map)) {
+		*known = map;
+		relay->ops->review_soon(relay);
+	}
+	tbv_unlock_bh(&relay->lock);
+	return true;
+}
+
+void tbv_hop_receive(const struct tbv_arrival *in)
+{
+	struct tbv_relay *relay = in->channel->host->relay;
+
+	tbv_assert_held(&in->channel->link.rx.lock);
+	if (!relay)
+		tbv_drop(in, TBV_DROP_NO_ROUTE);
+	else if (in->op == TBV_PACKET_MAP ? !take_map(relay, in) :
+					    !take_parcels(relay, in))
+		tbv_drop(in, TBV_DROP_MALFORMED);
+}
+
+static void announce(struct tbv_relay *relay, struct tbv_hop *hop)
+{
+	if (!relay->enabled)
+		return;
+	WRITE_ONCE(hop->map_due, true);
+	start_flow(hop);
+}
+
+/* Renews the map, and tells the neighbours if it has changed. */
+void tbv_relay_survey(struct tbv_relay *relay)
+{
+	struct tbv_map map;
+	bool changed;
+
+	tbv_lock_bh(&relay->lock);
+	tbv_map_survey(&map, relay->guid, relay->neighbours,
+		       relay->neighbour_count);
+	changed = !tbv_map_equal(&map, &relay->map);
+	relay->map = map;
+	for (u32 i = 0; i < relay->neighbour_count; i++) {
+		struct tbv_hop *hop = hop_of(relay->neighbours[i]);
+
+		if (changed || hop->is_new)
+			announce(relay, hop);
+		hop->is_new = false;
+	}
+	tbv_unlock_bh(&relay->lock);
+}
+
+void tbv_relay_get_map(struct tbv_relay *relay, struct tbv_map *map)
+{
+	tbv_lock_bh(&relay->lock);
+	*map = relay->map;
+	tbv_unlock_bh(&relay->lock);
+}
+
+static void remove_neighbour(struct tbv_relay *relay, struct tbv_hop *hop)
+{
+	u32 kept = 0;
+
+	tbv_assert_held(&relay->lock);
+	for (u32 i = 0; i < relay->neighbour_count; i++)
+		if (relay->neighbours[i] != &hop->neighbour)
+			relay->neighbours[kept++] = relay->neighbours[i];
+	relay->neighbour_count = kept;
+	hop->neighbour.guid = 0;
+	for (u32 i = 0; i < TBV_HOP_QUEUES; i++) {
+		struct tbv_parcels *queue = &hop->queues[i];
+
+		while (queue->count)
+			relay->ops->free(relay,
+					 dequeue(queue, queue->list.next));
+	}
+}
+
+/* @channel's peer is @guid, and is a neighbour while a cable to it works. */
+void tbv_relay_name_neighbour(struct tbv_channel *channel, u64 guid)
+{
+	bool cabled = READ_ONCE(channel->link.tx.cabled_up);
+	struct tbv_relay *relay = channel->host->relay;
+	struct tbv_hop *hop = &channel->hop;
+
+	tbv_lock_bh(&relay->lock);
+	if (!cabled) {
+		remove_neighbour(relay, hop);
+	} else if (!hop->neighbour.guid &&
+		   relay->neighbour_count < ARRAY_SIZE(relay->neighbours)) {
+		hop->neighbour.guid = guid;
+		hop->is_new = true;
+		relay->neighbours[relay->neighbour_count++] = &hop->neighbour;
+	}
+	tbv_unlock_bh(&relay->lock);
+}
+
+void tbv_hop_init(struct tbv_hop *hop)
+{
+	INIT_LIST_HEAD(&hop->flow.turn);
+	hop->flow.fill = fill;
+	for (u32 i = 0; i < TBV_HOP_QUEUES; i++)
+		INIT_LIST_HEAD(&hop->queues[i].list);
+}
+
+/* The caller holds both locks of the link. */
+void tbv_hop_reset(struct tbv_channel *channel)
+{
+	struct tbv_relay *relay = channel->host->relay;
+	struct tbv_hop *hop = &channel->hop;
+
+	if (!relay)
+		return;
+	tbv_lock_bh(&relay->lock);
+	remove_neighbour(relay, hop);
+	memset(&hop->neighbour.map, 0, sizeof(hop->neighbour.map));
+	WRITE_ONCE(hop->map_due, false);
+	relay->ops->review_soon(relay);
+	tbv_unlock_bh(&relay->lock);
+
+	if (hop->leaving)
+		relay->ops->free(relay, hop->leaving);
+	if (hop->arriving)
+		relay->ops->free(relay, hop->arriving);
+	hop->leaving = NULL;
+	hop->arriving = NULL;
+	hop->sent = 0;
+	hop->received = hop->expected;
+}

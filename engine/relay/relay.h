@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * Relaying. A way through other hosts, a detour, is one more rail of the link
+ * between its two ends. Its frames travel as parcels, each labelled with the
+ * whole way, inside the links between neighbours. A host on the way only moves
+ * parcels from one link to the next, and drops what its queue has no room for.
+ */
+#ifndef TBV_ENGINE_RELAY_RELAY_H
+#define TBV_ENGINE_RELAY_RELAY_H
+
+#include "engine/channel/channel.h"
+#include "engine/login/hello.h"
+
+#define TBV_MAX_DETOURS 32U
+/* A detour's receive buffers, which bound what it has under way. */
+#define TBV_DETOUR_CAPACITY 512U
+/* Parcels in each queue to a neighbour. A ring of eight never fills it. */
+#define TBV_RELAY_QUEUE 3072U
+
+struct tbv_parcel {
+	struct list_head queue;
+	struct tbv_detour *sender; /* if it is a frame of ours */
+	struct tbv_frame frame; /* once it has reached its detour */
+	union {
+		struct tbv_label label;
+		u8 bytes[sizeof(struct tbv_label) + TBV_FRAME_SIZE];
+	};
+};
+
+struct tbv_detour {
+	struct tbv_relay *relay;
+	struct tbv_rail *rail;
+
+	/* Only the review changes these two, under the relay's lock. */
+	struct tbv_itinerary itinerary; /* empty while this is unused */
+	struct tbv_channel *channel; /* while it is joined to a link */
+	/* Under the relay's lock. */
+	struct list_head arrived;
+	u32 buffers_used;
+	u32 gone; /* frames that have left since the last reap */
+	bool has_mail;
+	struct tbv_hello mail;
+
+	/* The review's own. */
+	u64 nonce;
+	struct tbv_hello theirs; /* the last that echoed our nonce */
+	u64 repeat_at;
+	u64 repeat_interval;
+
+	u8 status_page[TBV_FRAME_SIZE] ____cacheline_aligned;
+};
+
+/**
+ * struct tbv_relay_ops - what relaying asks of the host
+ * @alloc: Memory for a parcel, or NULL.
+ * @free: Take it back.
+ * @arrived: Run this channel's receiver, which calls tbv_detour_next().
+ * @changed: A detour's rail went up or down. Review soon.
+ * @review_soon: Call tbv_relay_review().
+ * @random: A number that nobody can guess.
+ * @hash: A keyed hash, whose result does not give the key away.
+ * @introduce: Fill in our MACs and name, and the proof for the link to @guid.
+ * @join: Admit the detour to the link to @hello's sender, as for a cable.
+ *	Returns its channel, or NULL.
+ * @attach: Add its rail to that link.
+ * @update: Take the names in @hello. Returns false if the link was given up.
+ * @leave: Undo @join and @attach. With @for_good, a link that has nothing else
+ *	is given up.
+ *
+ * Those from @random on are called by the review, with no lock, and may sleep.
+ */
+struct tbv_relay_ops {
+	struct tbv_parcel *(*alloc)(struct tbv_relay *relay);
+	void (*free)(struct tbv_relay *relay, struct tbv_parcel *parcel);
+	void (*arrived)(struct tbv_channel *channel);
+	void (*changed)(struct tbv_rail *rail);
+	void (*review_soon)(struct tbv_relay *relay);
+
+	u64 (*random)(void);
+	u64 (*hash)(u64 key, const void *data, size_t size);
+	void (*introduce)(struct tbv_relay *relay, u64 guid,
+			  struct tbv_hello *hello);
+	struct tbv_channel *(*join)(struct tbv_detour *detour,
+				    const struct tbv_hello *hello);
+	bool (*attach)(struct tbv_detour *detour, u32 tag);
+	bool (*update)(struct tbv_detour *detour,
+		       const struct tbv_hello *hello);
+	void (*leave)(struct tbv_detour *detour, bool for_good);
+};
+
+struct tbv_relay {
+	const struct tbv_relay_ops *ops;
+	u64 guid;
+	u32 queue_limit;
+	/* Guards all down to @map, and the shared parts of hops and detours. */
+	tbv_lock_t lock;
+	bool enabled;
+	struct tbv_neighbour *neighbours[TBV_MAX_HOSTS - 1];
+	u32 neighbour_count;
+	struct tbv_map map;
+
+	/* The review's own. */
+	struct tbv_itinerary wanted[TBV_MAX_ITINERARIES];
+	u32 wanted_count;
+
+	struct tbv_detour detours[TBV_MAX_DETOURS];
+};
+
+/*
+ * For the host. It starts from zeroed memory, gives each detour the memory for
+ * a rail, and points its struct tbv_host here. One context at a time reviews:
+ * it names the neighbours, and then calls tbv_relay_review().
+ */
+void tbv_relay_init(struct tbv_relay *relay, const struct tbv_relay_ops *ops,
+		    u64 guid, bool enabled);
+void tbv_relay_name_neighbour(struct tbv_channel *channel, u64 guid);
+u64 tbv_relay_review(struct tbv_relay *relay, u64 now);
+bool tbv_relay_stop(struct tbv_relay *relay);
+bool tbv_relay_is_idle(struct tbv_relay *relay);
+void tbv_relay_get_map(struct tbv_relay *relay, struct tbv_map *map);
+struct tbv_frame *tbv_detour_next(struct tbv_detour *detour);
+
+/* relay.c, for the channel. */
+void tbv_hop_init(struct tbv_hop *hop);
+void tbv_hop_reset(struct tbv_channel *channel);
+void tbv_hop_receive(const struct tbv_arrival *in);
+
+/* relay.c, for detours. */
+void tbv_relay_survey(struct tbv_relay *relay);
+bool tbv_relay_is_neighbour(struct tbv_relay *relay, u64 guid);
+void tbv_relay_send(struct tbv_detour *detour, enum tbv_parcel_kind kind,
+		    const void *body, u32 length);
+void tbv_relay_recall(struct tbv_detour *detour);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The device that leads to one Mac. */
+#ifndef TBV_KERNEL_APPLE_DEVICE_H
+#define TBV_KERNEL_APPLE_DEVICE_H
+
+#include "kernel/verbs/device.h"
+#include "kernel/apple/wire.h"
+
+/* It stays until the module goes, so that an unplug takes no mapping away. */
+struct tbv_mac {
+	struct tbv_card card;
+	struct tbv_apple_wire wire;
+	/* Of the cable, or NULL. Others than its service only compare it. */
+	const struct device *cable;
+	u32 gbps;
+	uuid_t uuid; /* of the Mac that had it last */
+};
+
+struct tbv_mac *tbv_mac_create(u32 number);
+void tbv_mac_destroy(struct tbv_mac *mac);
+bool tbv_mac_has_ip(struct tbv_mac *mac);
+
+#endif

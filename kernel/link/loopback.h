@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* This host as its own peer. */
+#ifndef TBV_KERNEL_LINK_LOOPBACK_H
+#define TBV_KERNEL_LINK_LOOPBACK_H
+
+#include "kernel/link/napi.h"
+
+struct tbv_progress *tbv_loopback_create(struct tbv_host *host,
+					 struct net_device *netdev);
+void tbv_loopback_destroy(struct tbv_progress *progress);
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The two contexts that run a channel: one receives and one sends. */
+#ifndef TBV_KERNEL_LINK_NAPI_H
+#define TBV_KERNEL_LINK_NAPI_H
+
+#include <linux/netdevice.h>
+
+#include "kernel/verbs/doorbell.h"
+
+struct tbv_progress;
+
+/* A rail that can be received from. Both calls hold the receive lock. */
+struct tbv_source {
+	struct tbv_rail rail;
+	struct tbv_frame *(*next)(struct tbv_source *source);
+	/* Turns the interrupt on. Returns false if it was on already. */
+	bool (*rearm)(struct tbv_source *source);
+	struct tbv_progress *progress;
+};
+
+struct tbv_progress {
+	struct tbv_channel channel;
+	void *buffers[TBV_WINDOW];
+	/* Called under the link's send lock when a rail goes up or down. */
+	void (*rails_changed)(struct tbv_progress *progress);
+
+	struct napi_struct receiver;
+	u64 last_frame_at;
+	int busy_cpu; /* where the receiver has bulk to place, or -1 */
+	bool interrupted; /* since the last rescue attempt */
+	bool rescuing;
+	struct tbv_watch watch;
+
+	struct napi_struct sender ____cacheline_aligned;
+	call_single_data_t remote_wake;
+	struct hrtimer timer;
+	u64 timer_at;
+	u64 deadline; /* written under the link's send lock */
+};
+
+int tbv_progress_init(struct tbv_progress *progress, struct tbv_host *host,
+		      struct net_device *netdev);
+void tbv_progress_destroy(struct tbv_progress *progress);
+void tbv_progress_rescue(struct tbv_progress *progress);
+
+/* These need softirqs off. */
+void tbv_progress_interrupt(struct tbv_progress *progress);
+void tbv_progress_wake(struct tbv_channel *channel);
+void tbv_progress_send(struct tbv_channel *channel);
+void tbv_source_changed(struct tbv_rail *rail);
+
+static inline struct tbv_progress *to_progress(struct tbv_channel *channel)
+{
+	return container_of(channel, struct tbv_progress, channel);
+}
+
+#endif

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A link neither damages nor limits a packet, so large segments cross it whole
+ * and without a checksum. A virtio header in front of each says what is left
+ * to do, should the receiver forward it.
+ */
+
+#include <linux/etherdevice.h>
+#include <linux/ethtool.h>
+#include <linux/virtio_net.h>
+
+#include "kernel/identity.h"
+#include "kernel/link/netdev.h"
+
+#define DEFAULT_MTU 9000
+#define MAX_MTU 65520
+#define QUEUE_LIMIT 256
+#define PREFIX_SIZE ((u32)sizeof(struct virtio_net_hdr))
+/* A longer packet has its headers in the linear part and the rest in pages. */
+#define LINEAR_LIMIT 2048
+#define LINEAR_HEADERS 256
+#define OFFLOADS (NETIF_F_SG | NETIF_F_HW_CSUM | NETIF_F_ALL_TSO)
+
+static struct virtio_net_hdr *prefix_of(struct sk_buff *skb)
+{
+	return (struct virtio_net_hdr *)skb->cb;
+}
+
+u32 tbv_netdev_length(struct tbv_channel *channel)
+{
+	struct sk_buff_head *queue = &to_peer(channel)->ether_queue;
+	struct sk_buff *skb;
+
+	spin_lock(&queue->lock);
+	skb = skb_peek(queue);
+	spin_unlock(&queue->lock);
+	return skb ? PREFIX_SIZE + skb->len : 0;
+}
+
+/* Packets leave the queue only under the link's send lock. */
+void tbv_netdev_read(struct tbv_channel *channel, u32 offset, void *to,
+		     u32 length)
+{
+	struct sk_buff_head *queue = &to_peer(channel)->ether_queue;
+	struct sk_buff *skb = skb_peek(queue);
+	u32 skip = offset ? 0 : PREFIX_SIZE;
+
+	lockdep_assert_held(&channel->link.tx.lock);
+	memcpy(to, prefix_of(skb), skip);
+	skb_copy_bits(skb, offset + skip - PREFIX_SIZE, to + skip,
+		      length - skip);
+	if (offset + length == PREFIX_SIZE + skb->len)
+		consume_skb(skb_dequeue(queue));
+}
+
+static void enqueue(struct tbv_peer *peer, struct sk_buff *skb)
+{
+	struct net_device *netdev = tbv_self.netdev;
+
+	if (!skb || !peer ||
+	    skb_queue_len_lockless(&peer->ether_queue) >= QUEUE_LIMIT) {
+		dev_core_stats_tx_dropped_inc(netdev);
+		kfree_skb(skb);
+		return;
+	}
+	dev_sw_netstats_tx_add(netdev, 1, skb->len);
+	skb_queue_tail(&peer->ether_queue, skb);
+	tbv_ether_kick(&peer->progress.channel);
+	tbv_progress_send(&peer->progress.channel);
+}
+
+static struct tbv_peer *next_peer_up(u32 *cursor)
+{
+	struct tbv_peer *peer;
+
+	do
+		peer = tbv_peer_next(cursor);
+	while (peer && !READ_ONCE(tbv_peer_link(peer)->tx.rails_up));
+	return peer;
+}
+
+static netdev_tx_t start_xmit(struct sk_buff *skb, struct net_device *netdev)
+{
+	struct tbv_peer *peer;
+	u32 cursor = 0;
+
+	if (!pskb_may_pull(skb, ETH_HLEN) ||
+	    PREFIX_SIZE + skb->len > TBV_MAX_ETHERNET ||
+	    virtio_net_hdr_from_skb(skb, prefix_of(skb), true, false, 0)) {
+		enqueue(NULL, skb);
+		return NETDEV_TX_OK;
+	}
+	skb_tx_timestamp(skb);
+
+	if (is_multicast_ether_addr(skb->data)) {
+		while ((peer = next_peer_up(&cursor)))
+			enqueue(peer, skb_clone(skb, GFP_ATOMIC));
+		consume_skb(skb);
+		return NETDEV_TX_OK;
+	}
+	do
+		peer = next_peer_up(&cursor);
+	while (peer && READ_ONCE(peer->mac) != ether_addr_to_u64(skb->data));
+	enqueue(peer, skb);
+	return NETDEV_TX_OK;
+}
+
+static struct sk_buff *alloc_packet(u32 length)
+{
+	u32 linear = length <= LINEAR_LIMIT ? length : LINEAR_HEADERS;
+	struct sk_buff *skb;
+	int err;
+
+	skb = alloc_skb_with_frags(NET_SKB_PAD + NET_IP_ALIGN + linear,
+				   length - linear, PAGE_ALLOC_COSTLY_ORDER,
+				   &err, GFP_ATOMIC | __GFP_NOWARN);
+	if (!skb)
+		return NULL;
+	skb_reserve(skb, NET_SKB_PAD + NET_IP_ALIGN);
+	skb_put(skb, linear);
+	skb->data_len = length - linear;
+	skb->len = length;
+	skb->dev = tbv_self.netdev;
+	return skb;
+}
+
+static void deliver(struct sk_buff *skb)
+{
+	struct virtio_net_hdr prefix = *prefix_of(skb);
+	struct net_device *netdev = skb->dev;
+
+	memset(skb->cb, 0, sizeof(skb->cb));
+	if (virtio_net_hdr_to_skb(skb, &prefix, true)) {
+		dev_core_stats_rx_dropped_inc(netdev);
+		kfree_skb(skb);
+		return;
+	}
+	dev_sw_netstats_rx_add(netdev, skb->len);
+	skb->protocol = eth_type_trans(skb, netdev);
+	netif_rx(skb);
+}
+
+void tbv_netdev_write(struct tbv_channel *channel, u32 total, u32 offset,
+		      const void *from, u32 length)
+{
+	struct sk_buff **arriving = &to_peer(channel)->ether_arriving;
+	u32 skip = offset ? 0 : PREFIX_SIZE;
+
+	lockdep_assert_held(&channel->link.rx.lock);
+	if (!offset) {
+		kfree_skb(*arriving);
+		*arriving = NULL;
+		if (length >= PREFIX_SIZE + ETH_HLEN &&
+		    netif_running(tbv_self.netdev))
+			*arriving = alloc_packet(total - PREFIX_SIZE);
+		if (!*arriving)
+			dev_core_stats_rx_dropped_inc(tbv_self.netdev);
+	}
+	if (!*arriving)
+		return;
+
+	memcpy(prefix_of(*arriving), from, skip);
+	skb_store_bits(*arriving, offset + skip - PREFIX_SIZE, from + skip,
+		       length - skip);
+	if (offset + length == total) {
+		deliver(*arriving);
+		*arriving = NULL;
+	}
+}
+
+/* The peer has no rails, so neither of its contexts is at a packet. */
+void tbv_netdev_forget(struct tbv_peer *peer)
+{
+	skb_queue_purge(&peer->ether_queue);
+	kfree_skb(peer->ether_arriving);
+	peer->ether_arriving = NULL;
+}
+
+/* The carrier holds through an outage, and with it routes and neighbours. */
+void tbv_netdev_update_carrier(void)
+{
+	struct tbv_peer_totals totals;
+
+	tbv_peers_count(&totals);
+	if (totals.reachable)
+		netif_carrier_on(tbv_self.netdev);
+	else
+		netif_carrier_off(tbv_self.netdev);
+}
+
+static int get_link_ksettings(struct net_device *netdev,
+			      struct ethtool_link_ksettings *settings)
+{
+	struct tbv_peer_totals totals;
+
+	tbv_peers_count(&totals);
+	settings->base.speed = totals.gbps ? totals.gbps * 1000 : SPEED_UNKNOWN;
+	settings->base.duplex = DUPLEX_FULL;
+	settings->base.port = PORT_OTHER;
+	return 0;
+}
+
+static void get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo *info)
+{
+	strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
+}
+
+static const struct ethtool_ops ethtool_ops = {
+	.get_drvinfo = get_drvinfo,
+	.get_link = ethtool_op_get_link,
+	.get_link_ksettings = get_link_ksettings,
+};
+
+static const struct net_device_ops netdev_ops = {
+	.ndo_start_xmit = start_xmit,
+	.ndo_get_stats64 = dev_get_tstats64,
+	.ndo_set_mac_address = eth_mac_addr,
+	.ndo_validate_addr = eth_validate_addr,
+};
+
+int tbv_netdev_alloc(struct device *parent)
+{
+	struct net_device *netdev;
+
+	netdev = alloc_netdev(0, "tbv0", NET_NAME_PREDICTABLE, ether_setup);
+	if (!netdev)
+		return -ENOMEM;
+	netdev->tstats = netdev_alloc_pcpu_stats(struct pcpu_sw_netstats);
+	if (!netdev->tstats) {
+		free_netdev(netdev);
+		return -ENOMEM;
+	}
+	SET_NETDEV_DEV(netdev, parent);
+	netdev->netdev_ops = &netdev_ops;
+	netdev->ethtool_ops = &ethtool_ops;
+	netdev->hw_features = OFFLOADS;
+	netdev->features = OFFLOADS | NETIF_F_HIGHDMA;
+	/* Each peer has its own queue, so that a slow one holds up no other. */
+	netdev->priv_flags |= IFF_NO_QUEUE | IFF_DISABLE_NETPOLL;
+	netdev->priv_flags &= ~IFF_TX_SKB_SHARING;
+	netdev->mtu = DEFAULT_MTU;
+	netdev->max_mtu = MAX_MTU;
+	eth_hw_addr_set(netdev, tbv_self.mac);
+	netif_carrier_off(netdev);
+	tbv_self.netdev = netdev;
+	return 0;
+}
+
+void tbv_netdev_free(void)
+{
+	free_percpu(tbv_self.netdev->tstats);
+	free_netdev(tbv_self.netdev);
+}

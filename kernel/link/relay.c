@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Gives the engine's relay its memory, its work item and the peers. */
+
+#include <linux/delay.h>
+#include <linux/reboot.h>
+#include <linux/slab.h>
+#include <linux/utsname.h>
+#include <linux/vmalloc.h>
+
+#include "kernel/link/relay.h"
+#include "kernel/identity.h"
+#include "kernel/params.h"
+#include "kernel/link/peer.h"
+
+#define GOODBYE_TIMEOUT (2 * HZ)
+
+/* The review owns it, but for what the link does with @source. */
+struct tbv_detour_end {
+	struct tbv_source source;
+	struct tbv_member member;
+};
+
+static struct {
+	struct tbv_relay engine;
+	struct tbv_detour_end ends[TBV_MAX_DETOURS];
+} *relay;
+
+static struct kmem_cache *parcels;
+/* Makes its holder the engine's reviewer. It comes before the peers' mutex. */
+static DEFINE_MUTEX(review_lock);
+
+static struct tbv_detour_end *end_of(struct tbv_detour *detour)
+{
+	return container_of(detour->rail, struct tbv_detour_end, source.rail);
+}
+
+static void review(struct work_struct *work)
+{
+	struct tbv_peer *peer;
+	u32 cursor = 0;
+	u64 now, next;
+
+	mutex_lock(&review_lock);
+	tbv_peers_lock();
+	while ((peer = tbv_peer_next(&cursor)))
+		tbv_relay_name_neighbour(&peer->progress.channel, peer->guid);
+	tbv_peers_unlock();
+
+	now = ktime_get_ns();
+	next = tbv_relay_review(&relay->engine, now);
+	mutex_unlock(&review_lock);
+	if (next != TBV_NEVER)
+		queue_delayed_work(system_long_wq, to_delayed_work(work),
+				   nsecs_to_jiffies(next - now) + 1);
+}
+
+static DECLARE_DELAYED_WORK(review_work, review);
+
+void tbv_detours_review(void)
+{
+	mod_delayed_work(system_long_wq, &review_work, 0);
+}
+
+static void review_soon(struct tbv_relay *engine)
+{
+	tbv_detours_review();
+}
+
+/* The engine bounds their number, and takes a failure for a lost frame. */
+static struct tbv_parcel *alloc_parcel(struct tbv_relay *engine)
+{
+	return kmem_cache_alloc(parcels, GFP_ATOMIC | __GFP_NOWARN);
+}
+
+static void free_parcel(struct tbv_relay *engine, struct tbv_parcel *parcel)
+{
+	kmem_cache_free(parcels, parcel);
+}
+
+static void arrived(struct tbv_channel *channel)
+{
+	tbv_progress_interrupt(to_progress(channel));
+}
+
+static struct tbv_frame *next_frame(struct tbv_source *source)
+{
+	return tbv_detour_next(source->rail.detour);
+}
+
+/* Each arrival schedules the receiver. */
+static bool rearm(struct tbv_source *source)
+{
+	return false;
+}
+
+static u64 hash(u64 key, const void *data, size_t size)
+{
+	return siphash(data, size, &(const siphash_key_t){ { key } });
+}
+
+static void introduce(struct tbv_relay *engine, u64 guid,
+		      struct tbv_hello *hello)
+{
+	if (hello->echo)
+		hello->proof =
+			tbv_member_proof(guid, hello->nonce, hello->echo);
+	tbv_own_macs(hello->mac, hello->gid_mac);
+	strscpy(hello->name, init_utsname()->nodename, sizeof(hello->name));
+}
+
+static struct tbv_channel *join(struct tbv_detour *detour,
+				const struct tbv_hello *hello)
+{
+	struct tbv_detour_end *end = end_of(detour);
+
+	if (tbv_member_join(&end->member, hello))
+		return NULL;
+	end->source.progress = &end->member.peer->progress;
+	return &end->source.progress->channel;
+}
+
+static bool attach(struct tbv_detour *detour, u32 tag)
+{
+	return tbv_member_add_rail(&end_of(detour)->member, detour->rail, tag);
+}
+
+static bool update(struct tbv_detour *detour, const struct tbv_hello *hello)
+{
+	return tbv_member_update(&end_of(detour)->member, hello, 0);
+}
+
+static void leave(struct tbv_detour *detour, bool for_good)
+{
+	const char *why = detour->relay->enabled ? "has shut its driver down" :
+						   "is left behind";
+	struct tbv_member *member = &end_of(detour)->member;
+
+	tbv_member_leave(member, for_good ? why : NULL);
+	tbv_member_remove_rail(member, detour->rail);
+	tbv_member_release(member);
+}
+
+static const struct tbv_relay_ops ops = {
+	.alloc = alloc_parcel,
+	.free = free_parcel,
+	.arrived = arrived,
+	.changed = tbv_source_changed,
+	.review_soon = review_soon,
+	.random = get_random_u64,
+	.hash = hash,
+	.introduce = introduce,
+	.join = join,
+	.attach = attach,
+	.update = update,
+	.leave = leave,
+};
+
+ssize_t tbv_detours_show_topology(char *text)
+{
+	struct tbv_map map;
+	int at = 0;
+
+	tbv_relay_get_map(&relay->engine, &map);
+	for (u32 host = 0; host < map.count; host++) {
+		at += sysfs_emit_at(text, at, "%016llx %u", map.hosts[host],
+				    map.distances[host]);
+		for (u32 i = 0; i < map.count; i++)
+			if (map.neighbours[host] & BIT(i))
+				at += sysfs_emit_at(text, at, " %016llx",
+						    map.hosts[i]);
+		at += sysfs_emit_at(text, at, "\n");
+	}
+	return at;
+}
+
+static bool pause_until(unsigned long give_up)
+{
+	usleep_range(200, 1000);
+	return time_before(jiffies, give_up);
+}
+
+static void await_acknowledgement(struct tbv_link *link, unsigned long give_up)
+{
+	u32 sent;
+
+	spin_lock_bh(&link->tx.lock);
+	sent = link->tx.next;
+	spin_unlock_bh(&link->tx.lock);
+	while (READ_ONCE(link->tx.cabled_up) &&
+	       tbv_before(READ_ONCE(link->rx.peer_ack), sent) &&
+	       pause_until(give_up))
+		;
+}
+
+/*
+ * Comes before the cables go. A cable's goodbye would overtake the detours',
+ * so wait until the neighbours have taken those.
+ */
+void tbv_detours_stop(void)
+{
+	unsigned long give_up;
+	struct tbv_peer *peer;
+	u32 cursor = 0;
+	bool told;
+
+	mutex_lock(&review_lock);
+	told = tbv_relay_stop(&relay->engine);
+	mutex_unlock(&review_lock);
+	if (!told)
+		return;
+
+	give_up = jiffies + GOODBYE_TIMEOUT;
+	while (!tbv_relay_is_idle(&relay->engine) && pause_until(give_up))
+		;
+	while ((peer = tbv_peer_next(&cursor)))
+		await_acknowledgement(tbv_peer_link(peer), give_up);
+}
+
+static int before_reboot(struct notifier_block *block, unsigned long action,
+			 void *data)
+{
+	tbv_detours_stop();
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block reboot_notifier = {
+	.notifier_call = before_reboot,
+};
+
+int tbv_detours_init(struct tbv_host *host)
+{
+	parcels = KMEM_CACHE(tbv_parcel, SLAB_HWCACHE_ALIGN);
+	relay = vzalloc(sizeof(*relay));
+	if (!parcels || !relay) {
+		kmem_cache_destroy(parcels);
+		vfree(relay);
+		return -ENOMEM;
+	}
+	tbv_relay_init(&relay->engine, &ops, tbv_self.guid, tbv_params.relay);
+	for (u32 i = 0; i < TBV_MAX_DETOURS; i++) {
+		struct tbv_detour_end *end = &relay->ends[i];
+
+		end->source.next = next_frame;
+		end->source.rearm = rearm;
+		INIT_LIST_HEAD(&end->member.node);
+		relay->engine.detours[i].rail = &end->source.rail;
+	}
+	host->relay = &relay->engine;
+	register_reboot_notifier(&reboot_notifier);
+	return 0;
+}
+
+/* No link is left, so there is no parcel and nothing to ask for a review. */
+void tbv_detours_exit(void)
+{
+	unregister_reboot_notifier(&reboot_notifier);
+	cancel_delayed_work_sync(&review_work);
+	kmem_cache_destroy(parcels);
+	vfree(relay);
+}

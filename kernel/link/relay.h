@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Runs the engine's relay, whose detours join links as cables do. */
+#ifndef TBV_KERNEL_LINK_RELAY_H
+#define TBV_KERNEL_LINK_RELAY_H
+
+#include "engine/relay/relay.h"
+
+int tbv_detours_init(struct tbv_host *host);
+void tbv_detours_stop(void);
+void tbv_detours_exit(void);
+void tbv_detours_review(void);
+ssize_t tbv_detours_show_topology(char *text);
+
+#endif

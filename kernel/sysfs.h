@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* State and counters in sysfs and debugfs; docs/counters.md lists them. */
+#ifndef TBV_KERNEL_SYSFS_H
+#define TBV_KERNEL_SYSFS_H
+
+#include "kernel/link/peer.h"
+
+extern const struct attribute_group *tbv_cable_groups[];
+
+int tbv_report_init(struct device *parent);
+void tbv_report_exit(void);
+int tbv_report_add_peer(struct tbv_peer *peer);
+
+#endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The Thunderbolt service driver: one binding for each cable to a peer. */
+#ifndef TBV_KERNEL_TB_SERVICE_H
+#define TBV_KERNEL_TB_SERVICE_H
+
+#include <linux/sysfs.h>
+
+int tbv_cables_init(const struct attribute_group **groups);
+void tbv_cables_exit(void);
+
+#endif

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Where datagrams go: address handles and multicast groups. */
+
+#include <linux/etherdevice.h>
+#include <rdma/ib_cache.h>
+
+#include "kernel/verbs/verbs.h"
+
+/* Its lock keeps a handle from being freed while it is read. */
+static DEFINE_XARRAY_FLAGS(handles, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
+
+/* Guards the members, of which a free one has QP number 0. */
+static DEFINE_SPINLOCK(members_lock);
+static struct tbv_group_member {
+	union ib_gid gid;
+	u32 qpn;
+} members[TBV_MAX_MULTICAST];
+
+int tbv_address_from_attr(struct tbv_address *address,
+			  const struct rdma_ah_attr *attr)
+{
+	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
+	struct tbv_route *route = &address->route;
+	u8 own_mac[ETH_ALEN] __aligned(2);
+	int err;
+
+	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH) || !grh->sgid_attr)
+		return -EINVAL;
+	err = rdma_read_gid_l2_fields(grh->sgid_attr, NULL, own_mac);
+	if (err)
+		return err;
+
+	memset(address, 0, sizeof(*address));
+	memcpy(route->sgid, grh->sgid_attr->gid.raw, sizeof(route->sgid));
+	memcpy(route->dgid, grh->dgid.raw, sizeof(route->dgid));
+	route->flow_label = cpu_to_le32(grh->flow_label);
+	route->traffic_class = grh->traffic_class;
+	route->hop_limit = grh->hop_limit;
+	memcpy(address->mac, attr->roce.dmac, ETH_ALEN);
+	address->local = ether_addr_equal(address->mac, own_mac) ||
+			 !memcmp(route->sgid, route->dgid, sizeof(route->sgid));
+	return 0;
+}
+
+bool tbv_address_of_handle(struct tbv_address *address, u32 number,
+			   const struct ib_pd *pd)
+{
+	unsigned long flags;
+	struct tbv_ah *ah;
+	bool found;
+
+	xa_lock_irqsave(&handles, flags);
+	ah = xa_load(&handles, number);
+	found = ah && ah->ibah.pd == pd;
+	if (found)
+		*address = ah->address;
+	xa_unlock_irqrestore(&handles, flags);
+	return found;
+}
+
+/*
+ * Before rdma-core 39, the stock provider knows no handle's number, and puts
+ * the whole address in each send. The source comes from our own table.
+ */
+bool tbv_address_of_vector(struct tbv_address *address,
+			   const struct rxe_av *shared, struct ib_device *ibdev)
+{
+	struct rdma_ah_attr attr = { .type = RDMA_AH_ATTR_TYPE_ROCE };
+	const struct ib_gid_attr *source;
+	struct rxe_av av = *shared;
+	int err;
+
+	/* From here on, only the copy is read. */
+	barrier();
+	if (av.port_num != TBV_PORT)
+		return false;
+	source = rdma_get_gid_attr(ibdev, TBV_PORT, av.grh.sgid_index);
+	if (IS_ERR(source))
+		return false;
+	rdma_ah_set_grh(&attr, NULL, av.grh.flow_label, av.grh.sgid_index,
+			av.grh.hop_limit, av.grh.traffic_class);
+	rdma_ah_set_dgid_raw(&attr, av.grh.dgid.raw);
+	attr.grh.sgid_attr = source;
+	memcpy(attr.roce.dmac, av.dmac, ETH_ALEN);
+	err = tbv_address_from_attr(address, &attr);
+	rdma_put_gid_attr(source);
+	return !err;
+}
+
+static int destroy_ah(struct ib_ah *ibah, u32 destroy_flags)
+{
+	unsigned long flags;
+
+	xa_lock_irqsave(&handles, flags);
+	__xa_erase(&handles, to_ah(ibah)->number);
+	xa_unlock_irqrestore(&handles, flags);
+	tbv_object_put(TBV_OBJECT_AH);
+	return 0;
+}
+
+static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
+		     struct ib_udata *udata)
+{
+	struct rxe_create_ah_resp response = {};
+	struct tbv_ah *ah = to_ah(ibah);
+	unsigned long flags;
+	int err;
+
+	err = tbv_address_from_attr(&ah->address, init->ah_attr) ?:
+		      tbv_object_get(TBV_OBJECT_AH);
+	if (err)
+		return err;
+	ah->attr = *init->ah_attr;
+	ah->attr.grh.sgid_attr = NULL;
+
+	xa_lock_irqsave(&handles, flags);
+	err = __xa_alloc(&handles, &ah->number, ah, xa_limit_31b, GFP_ATOMIC);
+	xa_unlock_irqrestore(&handles, flags);
+	if (err) {
+		tbv_object_put(TBV_OBJECT_AH);
+		return err;
+	}
+	/* A provider that asks for no number uses tbv_address_of_vector(). */
+	if (udata && !udata->outlen)
+		return 0;
+	response.ah_num = ah->number;
+	err = tbv_respond(udata, &response, sizeof(response));
+	if (err)
+		destroy_ah(ibah, 0);
+	return err;
+}
+
+static int query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
+{
+	*attr = to_ah(ibah)->attr;
+	return 0;
+}
+
+/* Walks a group from *@cursor = 0, and returns 0 at the end. */
+u32 tbv_next_member(const u8 *gid, u32 *cursor)
+{
+	u32 qpn = 0;
+
+	spin_lock(&members_lock);
+	for (; !qpn && *cursor < TBV_MAX_MULTICAST; ++*cursor)
+		if (!memcmp(members[*cursor].gid.raw, gid,
+			    sizeof(union ib_gid)))
+			qpn = members[*cursor].qpn;
+	spin_unlock(&members_lock);
+	return qpn;
+}
+
+static struct tbv_group_member *find_member(const union ib_gid *gid, u32 qpn)
+{
+	lockdep_assert_held(&members_lock);
+	for (u32 i = 0; i < TBV_MAX_MULTICAST; i++)
+		if (members[i].qpn == qpn &&
+		    (!qpn || !memcmp(&members[i].gid, gid, sizeof(*gid))))
+			return &members[i];
+	return NULL;
+}
+
+/* Every peer is sent every multicast, so joining is a local matter. */
+static int attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+{
+	struct tbv_group_member *member;
+
+	spin_lock_bh(&members_lock);
+	member = find_member(gid, ibqp->qp_num) ?: find_member(gid, 0);
+	if (member)
+		*member = (struct tbv_group_member){ *gid, ibqp->qp_num };
+	spin_unlock_bh(&members_lock);
+	return member ? 0 : -ENOMEM;
+}
+
+static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
+{
+	struct tbv_group_member *member;
+
+	spin_lock_bh(&members_lock);
+	member = find_member(gid, ibqp->qp_num);
+	if (member)
+		member->qpn = 0;
+	spin_unlock_bh(&members_lock);
+	return member ? 0 : -EINVAL;
+}
+
+const struct ib_device_ops tbv_ah_ops = {
+	.attach_mcast = attach_mcast,
+	.create_ah = create_ah,
+	.create_user_ah = create_ah,
+	.destroy_ah = destroy_ah,
+	.detach_mcast = detach_mcast,
+	.query_ah = query_ah,
+	INIT_RDMA_OBJ_SIZE(ib_ah, tbv_ah, ibah),
+};

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The RDMA devices, each with one port. */
+#ifndef TBV_KERNEL_VERBS_DEVICE_H
+#define TBV_KERNEL_VERBS_DEVICE_H
+
+#include <rdma/ib_verbs.h>
+
+#include "engine/ops.h"
+
+/* A device as its owner sees it. It outlasts any one registration. */
+struct tbv_card {
+	char name[IB_DEVICE_NAME_MAX];
+	const char *description;
+	u64 guid;
+	/* Ends with NULL. Goes before the operations that all cards share. */
+	const struct ib_device_ops *const *ops;
+	bool (*is_active)(struct tbv_card *card);
+
+	/* Under the lock of the list. We hold a reference on @ibdev. */
+	struct list_head node;
+	struct ib_device *ibdev;
+	bool was_active;
+	bool taken_away;
+};
+
+/* device.c */
+int tbv_cards_init(struct device *parent);
+void tbv_cards_exit(void);
+void tbv_cards_review(void);
+int tbv_card_add(struct tbv_card *card);
+void tbv_card_remove(struct tbv_card *card);
+void tbv_card_find_gids(struct tbv_card *card);
+struct tbv_card *tbv_card_of(struct ib_device *ibdev);
+
+/* port.c */
+extern const struct ib_device_ops tbv_port_ops;
+void tbv_describe_device(struct ib_device *ibdev, struct ib_device_attr *attr);
+void tbv_describe_port(struct ib_port_attr *attr, bool active, u32 gbps);
+void tbv_describe_immutable(struct ib_port_immutable *immutable);
+
+/* native.c */
+int tbv_native_card_add(void);
+void tbv_native_card_remove(void);
+
+/* host.c */
+extern struct tbv_host tbv_host;
+
+/*
+ * What get_hw_stats returns. Told that all were updated, sysfs serves them
+ * stale until the next tick. Netlink asks for index 0 and wants them all.
+ */
+static inline int tbv_stats_updated(const struct rdma_hw_stats *stats,
+				    int index)
+{
+	return index ?: stats->num_counters;
+}
+
+#endif

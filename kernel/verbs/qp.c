@@ -1,0 +1,369 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Creating, finding and destroying QPs, and their timers and events. */
+
+#include "kernel/verbs/verbs.h"
+#include "kernel/verbs/doorbell.h"
+
+#define GSI_QPN 1
+/* The last generation would reach the multicast number. */
+#define GENERATIONS (TBV_MULTICAST_QPN / TBV_MAX_QPS)
+/* Enough for a full queue. A program could post for ever. */
+#define FLUSH_ROUNDS (2 * TBV_MAX_WR / TBV_FLUSH_BATCH)
+
+/*
+ * By number modulo TBV_MAX_QPS. The places are used in turn and each round has
+ * other high bits, so that late frames find no new QP under an old number.
+ */
+static DEFINE_XARRAY_FLAGS(qps, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
+/* Guards the next two. */
+static DEFINE_MUTEX(numbers_lock);
+static u32 next_place;
+static u32 generation;
+static struct tbv_host *engine_host;
+
+struct tbv_qp *tbv_find_qp(struct tbv_host *host, u32 qpn)
+{
+	struct tbv_vqp *qp = xa_load(&qps, qpn % TBV_MAX_QPS);
+
+	return qp && qp->core.actor.qpn == qpn ? &qp->core : NULL;
+}
+
+/*
+ * Calls @visit with softirqs off, which also keeps the QP's memory there, and
+ * again while it returns true.
+ */
+static void visit_qps(bool (*visit)(struct tbv_qp *core, const void *data),
+		      const void *data)
+{
+	struct tbv_vqp *qp;
+	unsigned long place = 0;
+	u32 rounds = 0;
+
+	do {
+		local_bh_disable();
+		qp = xa_find(&qps, &place, ULONG_MAX, XA_PRESENT);
+		if (!qp || !visit(&qp->core, data) ||
+		    ++rounds == FLUSH_ROUNDS) {
+			rounds = 0;
+			place++;
+		}
+		local_bh_enable();
+		cond_resched();
+	} while (qp);
+}
+
+static bool lose_peer(struct tbv_qp *core, const void *channel)
+{
+	tbv_qp_lose_peer(core, channel);
+	return false;
+}
+
+/* Its program is about to lose its CQs, so nothing is left for later. */
+static bool lose_device(struct tbv_qp *core, const void *ibdev)
+{
+	bool affected;
+
+	tbv_qp_lock(core);
+	affected = core->state != TBV_QP_RESET && !core->actor.privileged &&
+		   to_vqp(core)->ibqp->device == ibdev;
+	if (affected)
+		tbv_qp_fail(core, TBV_EVENT_FATAL);
+	tbv_qp_unlock(core);
+	tbv_qp_settle(core);
+	return affected && tbv_qp_flush(core);
+}
+
+void tbv_qps_lose_peer(const struct tbv_channel *channel)
+{
+	visit_qps(lose_peer, channel);
+}
+
+/* The kernel's consumers are told by the core, and keep their QPs till then. */
+void tbv_qps_lose_device(const struct ib_device *ibdev)
+{
+	visit_qps(lose_device, ibdev);
+}
+
+void tbv_qp_event(struct tbv_qp *core, enum tbv_event what)
+{
+	static const enum ib_event_type types[] = {
+		[TBV_EVENT_FATAL] = IB_EVENT_QP_FATAL,
+		[TBV_EVENT_INVALID_REQUEST] = IB_EVENT_QP_REQ_ERR,
+		[TBV_EVENT_ACCESS_DENIED] = IB_EVENT_QP_ACCESS_ERR,
+		[TBV_EVENT_ESTABLISHED] = IB_EVENT_COMM_EST,
+		[TBV_EVENT_DRAINED] = IB_EVENT_SQ_DRAINED,
+		[TBV_EVENT_ERROR_STATE] = IB_EVENT_QP_LAST_WQE_REACHED,
+	};
+	struct ib_qp *ibqp = to_vqp(core)->ibqp;
+	struct ib_event event = {
+		.device = ibqp->device,
+		.element.qp = ibqp,
+		.event = types[what],
+	};
+
+	if (what == TBV_EVENT_ERROR_STATE)
+		WRITE_ONCE(tbv_doorbell_of(to_vqp(core))->failed, true);
+	if (what == TBV_EVENT_ERROR_STATE && !ibqp->srq)
+		tbv_sweep_add(to_vqp(core));
+	else if (ibqp->event_handler)
+		ibqp->event_handler(&event, ibqp->qp_context);
+}
+
+/* The slack lets the timers of many QPs share an interrupt. */
+void tbv_qp_start_timer(struct tbv_qp *core, u64 delay_ns)
+{
+	hrtimer_start_range_ns(&to_vqp(core)->timer, delay_ns, delay_ns / 8,
+			       HRTIMER_MODE_REL_SOFT);
+}
+
+static enum hrtimer_restart timer_expired(struct hrtimer *timer)
+{
+	tbv_qp_timer(&container_of(timer, struct tbv_vqp, timer)->core,
+		     ktime_get_ns());
+	return HRTIMER_NORESTART;
+}
+
+static bool catch_up(struct tbv_vqp *qp)
+{
+	bool more;
+
+	local_bh_disable();
+	more = tbv_qp_catch_up(&qp->core);
+	local_bh_enable();
+	return more;
+}
+
+static void run_deferred(struct work_struct *work)
+{
+	catch_up(container_of(work, struct tbv_vqp, deferred));
+}
+
+void tbv_qp_defer(struct tbv_qp *core)
+{
+	schedule_work(&to_vqp(core)->deferred);
+}
+
+/* Does what was deferred now, for a caller that may sleep. */
+void tbv_qp_finish(struct tbv_vqp *qp)
+{
+	for (u32 i = 0; i < FLUSH_ROUNDS && catch_up(qp); i++)
+		cond_resched();
+}
+
+static void doorbell(struct tasklet_struct *tasklet)
+{
+	tbv_ring_doorbell(container_of(tasklet, struct tbv_vqp, doorbell));
+}
+
+static int read_type(struct tbv_qp *core, const struct ib_qp_init_attr *init)
+{
+	if (init->create_flags)
+		return -EOPNOTSUPP;
+	switch (init->qp_type) {
+	case IB_QPT_RC:
+		core->type = TBV_QP_RC;
+		return 0;
+	case IB_QPT_UC:
+		core->type = TBV_QP_UC;
+		return 0;
+	case IB_QPT_UD:
+	case IB_QPT_GSI:
+		core->type = TBV_QP_UD;
+		return 0;
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+static int create_sq(struct tbv_vqp *qp, bool sends_linger,
+		     struct ib_udata *udata, struct mminfo *info)
+{
+	struct tbv_requester *req = &qp->core.requester;
+	struct ib_qp_cap *cap = &qp->cap;
+	u32 room;
+	int err;
+
+	if (cap->max_send_wr > TBV_MAX_WR || cap->max_send_sge > TBV_MAX_SGE ||
+	    cap->max_inline_data > TBV_MAX_INLINE)
+		return -EINVAL;
+	/* SGEs and inline bytes share the end of a slot. */
+	room = max3(cap->max_send_sge, 1U,
+		    DIV_ROUND_UP(cap->max_inline_data, 16U)) *
+	       16;
+	err = tbv_queue_create(&qp->sq, cap->max_send_wr,
+			       sizeof(struct rxe_send_wqe) + room, udata, info);
+	if (err)
+		return err;
+	cap->max_send_wr = qp->sq.mask;
+	cap->max_send_sge = room / sizeof(struct rxe_sge);
+	cap->max_inline_data = room;
+
+	req->slot_size = sizeof(struct tbv_send) + room;
+	req->slot_count = sends_linger ? qp->sq.mask + 1 : 1;
+	req->slots = kvcalloc(req->slot_count, req->slot_size,
+			      GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!req->slots)
+		return -ENOMEM;
+	if (qp->core.type != TBV_QP_RC)
+		return 0;
+	qp->core.responses.queue = kcalloc(
+		TBV_MAX_READS, sizeof(struct tbv_response), GFP_KERNEL_ACCOUNT);
+	return qp->core.responses.queue ? 0 : -ENOMEM;
+}
+
+static int create_queues(struct tbv_vqp *qp, bool has_srq, bool sends_linger,
+			 struct ib_udata *udata)
+{
+	struct rxe_create_qp_resp response = {};
+	struct ib_qp_cap *cap = &qp->cap;
+	int err = create_sq(qp, sends_linger, udata, &response.sq_mi);
+
+	if (!err && !has_srq)
+		err = tbv_rq_create(&qp->rq, cap->max_recv_wr,
+				    cap->max_recv_sge, udata, &response.rq_mi);
+	cap->max_recv_wr = qp->rq.queue.mask;
+	cap->max_recv_sge = qp->rq.max_sge;
+	return err ?: tbv_respond(udata, &response, sizeof(response));
+}
+
+static void free_queues(struct tbv_vqp *qp)
+{
+	tbv_queue_destroy(&qp->sq);
+	tbv_queue_destroy(&qp->rq.queue);
+	kvfree(qp->core.requester.slots);
+	kfree(qp->core.responses.queue);
+}
+
+/* The place stays empty until the QP knows its number. */
+static int take_number(struct tbv_vqp *qp, bool gsi)
+{
+	u32 place = GSI_QPN;
+	int err;
+
+	mutex_lock(&numbers_lock);
+	if (gsi)
+		err = xa_insert_bh(&qps, place, NULL, GFP_KERNEL);
+	else
+		err = xa_alloc_bh(&qps, &place, NULL,
+				  XA_LIMIT(next_place, TBV_MAX_QPS - 1),
+				  GFP_KERNEL);
+	if (err == -EBUSY && !gsi) {
+		generation = (generation + 1) % GENERATIONS;
+		err = xa_alloc_bh(&qps, &place, NULL,
+				  XA_LIMIT(GSI_QPN + 1, TBV_MAX_QPS - 1),
+				  GFP_KERNEL);
+	}
+	if (!err) {
+		qp->core.actor.qpn = gsi ? place :
+					   generation * TBV_MAX_QPS + place;
+		next_place = gsi ? next_place : place + 1;
+		xa_store_bh(&qps, place, qp, GFP_KERNEL);
+	}
+	mutex_unlock(&numbers_lock);
+	return err;
+}
+
+/* With @sends_linger, many sends can have left and not yet have finished. */
+int tbv_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
+		  struct ib_udata *udata, bool sends_linger)
+{
+	bool gsi = init->qp_type == IB_QPT_GSI;
+	struct tbv_vqp *qp;
+	int err = gsi ? 0 : tbv_object_get(TBV_OBJECT_QP);
+
+	if (err)
+		return err;
+	qp = kzalloc(sizeof(*qp), GFP_KERNEL_ACCOUNT);
+	if (!qp) {
+		err = -ENOMEM;
+		goto put_object;
+	}
+	qp->ibqp = ibqp;
+	qp->cap = init->cap;
+	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
+	qp->core.actor = (struct tbv_actor){
+		.host = engine_host,
+		.domain = ibqp->pd,
+		.privileged = !udata,
+	};
+	tbv_qp_init(&qp->core, get_random_u32());
+	spin_lock_init(&qp->post_lock);
+	mutex_init(&qp->modify_lock);
+	INIT_WORK(&qp->deferred, run_deferred);
+	INIT_LIST_HEAD(&qp->sweep_node);
+	tasklet_setup(&qp->doorbell, doorbell);
+	hrtimer_setup(&qp->timer, timer_expired, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL_SOFT);
+
+	err = read_type(&qp->core, init);
+	if (!err)
+		err = create_queues(qp, init->srq, sends_linger, udata);
+	if (!err)
+		err = take_number(qp, gsi);
+	if (err)
+		goto free_qp;
+	container_of(ibqp, struct tbv_qp_handle, ibqp)->qp = qp;
+	ibqp->qp_num = qp->core.actor.qpn;
+	init->cap = qp->cap;
+	return 0;
+
+free_qp:
+	free_queues(qp);
+	kfree(qp);
+put_object:
+	if (!gsi)
+		tbv_object_put(TBV_OBJECT_QP);
+	return err;
+}
+
+static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
+		     struct ib_udata *udata)
+{
+	return tbv_qp_create(ibqp, init, udata, init->qp_type == IB_QPT_RC);
+}
+
+/*
+ * A reset QP is on no channel, takes no frame and starts no timer. Those who
+ * have found it already see that under its locks, and go no further.
+ */
+int tbv_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct tbv_vqp *qp = to_qp(ibqp);
+
+	local_bh_disable();
+	tbv_watch_forget(qp);
+	tbv_qp_lock(&qp->core);
+	tbv_qp_enter(&qp->core, TBV_QP_RESET);
+	tbv_sweep_remove(qp);
+	tbv_qp_unlock(&qp->core);
+	tbv_qp_withdraw(&qp->core);
+	local_bh_enable();
+	xa_erase_bh(&qps, qp->core.actor.qpn % TBV_MAX_QPS);
+
+	tasklet_kill(&qp->doorbell);
+	hrtimer_cancel(&qp->timer);
+	cancel_work_sync(&qp->deferred);
+	free_queues(qp);
+	kfree_rcu(qp, rcu);
+	if (ibqp->qp_type != IB_QPT_GSI)
+		tbv_object_put(TBV_OBJECT_QP);
+	return 0;
+}
+
+const struct ib_device_ops tbv_qp_life_ops = {
+	.create_qp = create_qp,
+	.destroy_qp = tbv_qp_destroy,
+	INIT_RDMA_OBJ_SIZE(ib_qp, tbv_qp_handle, ibqp),
+};
+
+void tbv_qps_init(struct tbv_host *host)
+{
+	engine_host = host;
+	next_place = GSI_QPN + 1;
+}
+
+void tbv_qps_exit(void)
+{
+	tbv_sweep_exit();
+	xa_destroy(&qps);
+}

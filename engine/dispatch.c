@@ -6,10 +6,10 @@
 
 #define REPLY_BATCH 8U
 
-void tbv_channel_init(struct tbv_channel *channel, struct tbv_host *host,
+void tbv_channel_init(struct tbv_channel *channel, struct tbv_engine *engine,
 		      void *const *buffers, u32 depth)
 {
-	channel->host = host;
+	channel->engine = engine;
 	tbv_link_init(&channel->link, buffers, depth);
 	tbv_lock_init(&channel->lock);
 	tbv_lock_init(&channel->datagrams.lock);
@@ -20,7 +20,7 @@ void tbv_channel_init(struct tbv_channel *channel, struct tbv_host *host,
 	channel->ether.flow.fill = tbv_ether_fill;
 	channel->datagrams.flow.fill = tbv_datagram_fill;
 	channel->replies.due = TBV_NEVER;
-	tbv_hop_init(&channel->hop);
+	tbv_relay_port_init(&channel->port);
 }
 
 /*
@@ -65,7 +65,7 @@ void tbv_channel_reset(struct tbv_channel *channel)
 	channel->ether.sent = 0;
 	channel->ether.received = channel->ether.total;
 	tbv_unlock(&datagrams->lock);
-	tbv_hop_reset(channel);
+	tbv_relay_port_reset(channel);
 	tbv_unlock(&link->tx.lock);
 	tbv_unlock(&link->rx.lock);
 }
@@ -73,7 +73,7 @@ void tbv_channel_reset(struct tbv_channel *channel)
 /* With many QPs each is cold, and its lines are best fetched together. */
 static struct tbv_qp *find_qp(struct tbv_channel *channel, u32 qpn)
 {
-	struct tbv_qp *qp = channel->host->ops->find_qp(channel->host, qpn);
+	struct tbv_qp *qp = channel->engine->ops->find_qp(channel->engine, qpn);
 
 	if (qp) {
 		prefetchw(&qp->rx_lock);
@@ -218,7 +218,7 @@ static void receive_packet(struct tbv_channel *channel,
 	else if (in.op == TBV_PACKET_ETHERNET)
 		tbv_ether_receive(&in);
 	else
-		tbv_hop_receive(&in);
+		tbv_relay_receive(&in);
 }
 
 void tbv_channel_receive(struct tbv_channel *channel, struct tbv_frame *frame,

@@ -16,7 +16,7 @@
 #include "engine/transport/qp.h"
 
 /* Both start from zeroed memory. */
-void tbv_channel_init(struct tbv_channel *channel, struct tbv_host *host,
+void tbv_channel_init(struct tbv_channel *channel, struct tbv_engine *engine,
 		      void *const *buffers, u32 depth);
 void tbv_qp_init(struct tbv_qp *qp, u32 seed);
 

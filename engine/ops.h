@@ -6,7 +6,7 @@
 #include "engine/work.h"
 
 struct tbv_channel;
-struct tbv_host;
+struct tbv_engine;
 struct tbv_qp;
 struct tbv_region;
 struct tbv_relay;
@@ -22,12 +22,12 @@ enum tbv_event {
 };
 
 /**
- * struct tbv_host_ops - callbacks, none of which may call the engine
+ * struct tbv_ops - callbacks, none of which may call the engine
  * @find_qp: The QP with this number, or NULL.
  * @find_region: The region that has this key but for its low byte, or NULL.
  * @find_channel: The channel to an address, or NULL.
  * @next_channel: Walk all channels, loopback included, from *@cursor = 0.
- * @next_member: Walk the QPs of a multicast group, likewise.
+ * @next_mcast_qp: Walk the QPs of a multicast group, likewise.
  * @take_send: Fill in the next posted send, or return false.
  * @retire_send: Free the slot of the oldest send that was taken.
  * @take_receive: Fill in the next posted receive, or return false. With
@@ -47,14 +47,15 @@ enum tbv_event {
  * The memory of a QP or region that was taken out of use has to stay until the
  * engine calls that were running at that moment have returned.
  */
-struct tbv_host_ops {
-	struct tbv_qp *(*find_qp)(struct tbv_host *host, u32 qpn);
-	struct tbv_region *(*find_region)(struct tbv_host *host, u32 key);
-	struct tbv_channel *(*find_channel)(struct tbv_host *host,
+struct tbv_ops {
+	struct tbv_qp *(*find_qp)(struct tbv_engine *engine, u32 qpn);
+	struct tbv_region *(*find_region)(struct tbv_engine *engine, u32 key);
+	struct tbv_channel *(*find_channel)(struct tbv_engine *engine,
 					    const struct tbv_address *address);
-	struct tbv_channel *(*next_channel)(struct tbv_host *host, u32 *cursor);
-	struct tbv_qp *(*next_member)(struct tbv_host *host, const u8 *gid,
-				      u32 *cursor);
+	struct tbv_channel *(*next_channel)(struct tbv_engine *engine,
+					    u32 *cursor);
+	struct tbv_qp *(*next_mcast_qp)(struct tbv_engine *engine,
+					const u8 *gid, u32 *cursor);
 
 	bool (*take_send)(struct tbv_qp *qp, struct tbv_send *send);
 	void (*retire_send)(struct tbv_qp *qp);
@@ -73,8 +74,8 @@ struct tbv_host_ops {
 			    const void *from, u32 length);
 };
 
-struct tbv_host {
-	const struct tbv_host_ops *ops;
+struct tbv_engine {
+	const struct tbv_ops *ops;
 	struct tbv_relay *relay; /* or NULL */
 };
 

@@ -7,7 +7,7 @@
 
 #define TBV_FRAME_SIZE 4096U
 /* Data frames that a link may have unacknowledged. */
-#define TBV_WINDOW 1024U
+#define TBV_TX_WINDOW 1024U
 #define TBV_MAX_RAILS 16U
 /* The live QPs of one host differ in their number modulo this. */
 #define TBV_MAX_QPS 16384U
@@ -69,7 +69,7 @@ struct tbv_rail_report {
 struct tbv_status {
 	__le32 losses;
 	__le32 rail_count;
-	__le64 held[TBV_WINDOW / 64];
+	__le64 held[TBV_TX_WINDOW / 64];
 	struct tbv_rail_report rails[TBV_MAX_RAILS];
 };
 

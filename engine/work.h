@@ -81,11 +81,11 @@ struct tbv_address {
 };
 
 /* Gives the key @new_key a range: of @region_key's memory, for a window. */
-struct tbv_binding {
+struct tbv_key_range {
 	u64 addr;
 	u64 length;
 	u32 region_key;
-	u32 window_key;
+	u32 mw_key;
 	u32 new_key;
 	u32 access;
 };
@@ -117,7 +117,7 @@ struct tbv_send {
 			u32 qpn;
 			u32 qkey;
 		} datagram;
-		struct tbv_binding binding;
+		struct tbv_key_range key_range;
 	};
 	struct tbv_sge sge[]; /* or the inline bytes */
 };

@@ -76,7 +76,7 @@ struct net_device *tbv_gid_netdev(void)
 }
 
 /* Drops the reference, and returns whether the interface was there and up. */
-bool tbv_netdev_was_up(struct net_device *netdev)
+bool tbv_netdev_check_up_and_put(struct net_device *netdev)
 {
 	bool up = netdev && netif_running(netdev) && netif_carrier_ok(netdev);
 

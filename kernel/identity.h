@@ -17,7 +17,7 @@ extern struct tbv_identity tbv_self;
 
 void tbv_identity_init(void);
 struct net_device *tbv_gid_netdev(void);
-bool tbv_netdev_was_up(struct net_device *netdev);
+bool tbv_netdev_check_up_and_put(struct net_device *netdev);
 void tbv_own_macs(u8 *mac, u8 *gid_mac);
 
 #endif

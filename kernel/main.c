@@ -28,17 +28,17 @@ static struct platform_device *platform;
 static void peers_changed(void)
 {
 	tbv_netdev_update_carrier();
-	tbv_cards_review();
+	tbv_devices_review();
 }
 
 static void peer_lost(struct tbv_peer *peer)
 {
-	tbv_qps_lose_peer(&peer->progress.channel);
+	tbv_qps_lose_peer(&peer->napi.channel);
 	tbv_netdev_forget(peer);
 }
 
 static const struct tbv_peer_events peer_events = {
-	.added = tbv_report_add_peer,
+	.added = tbv_sysfs_add_peer,
 	.changed = peers_changed,
 	.lost = peer_lost,
 	.rails_changed = tbv_detours_review,
@@ -51,7 +51,7 @@ static int __init tbv_init(void)
 	if (err)
 		return err;
 	tbv_identity_init();
-	tbv_qps_init(&tbv_host);
+	tbv_qps_init(&tbv_engine);
 	platform = platform_device_register_simple(
 		KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
 	err = PTR_ERR_OR_ZERO(platform);
@@ -60,27 +60,27 @@ static int __init tbv_init(void)
 	err = tbv_netdev_alloc(&platform->dev);
 	if (err)
 		goto unregister_platform;
-	err = tbv_peers_init(&tbv_host, &peer_events);
+	err = tbv_peers_init(&tbv_engine, &peer_events);
 	if (err)
 		goto free_netdev;
 	err = register_netdev(tbv_self.netdev);
 	if (err)
 		goto exit_peers;
-	err = tbv_detours_init(&tbv_host);
+	err = tbv_detours_init(&tbv_engine);
 	if (err)
 		goto unregister_netdev;
-	err = tbv_cards_init(&platform->dev);
+	err = tbv_devices_init(&platform->dev);
 	if (err)
 		goto exit_detours;
-	err = tbv_native_card_add();
+	err = tbv_usb4_rdma_add();
 	if (err)
-		goto exit_cards;
-	err = tbv_report_init(&platform->dev);
+		goto exit_devices;
+	err = tbv_sysfs_init(&platform->dev);
 	if (err)
-		goto remove_card;
+		goto remove_device;
 	err = tbv_apple_init();
 	if (err)
-		goto exit_report;
+		goto exit_sysfs;
 	err = tbv_cables_init(tbv_cable_groups);
 	if (err)
 		goto exit_apple;
@@ -90,13 +90,13 @@ exit_apple:
 	/* Cables may have been bound for a moment, and have left links behind. */
 	tbv_detours_stop();
 	tbv_apple_exit();
-exit_report:
-	tbv_report_exit();
-remove_card:
-	tbv_native_card_remove();
+exit_sysfs:
+	tbv_sysfs_exit();
+remove_device:
+	tbv_usb4_rdma_remove();
 	tbv_peers_leave();
-exit_cards:
-	tbv_cards_exit();
+exit_devices:
+	tbv_devices_exit();
 exit_detours:
 	tbv_detours_exit();
 unregister_netdev:
@@ -118,11 +118,11 @@ static void __exit tbv_exit(void)
 	tbv_detours_stop();
 	tbv_cables_exit();
 	tbv_apple_exit();
-	tbv_report_exit();
-	tbv_native_card_remove();
+	tbv_sysfs_exit();
+	tbv_usb4_rdma_remove();
 	/* It changes the carrier, which an unregistered netdev must not do. */
 	tbv_peers_leave();
-	tbv_cards_exit();
+	tbv_devices_exit();
 	tbv_detours_exit();
 	unregister_netdev(tbv_self.netdev);
 	tbv_peers_exit();

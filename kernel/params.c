@@ -13,8 +13,8 @@
 #define MAX_THROTTLE_NS (U16_MAX * 256)
 
 struct tbv_params tbv_params = {
-	.lanes_min = 1,
-	.lanes_max = TBV_MAX_LANES,
+	.rails_min = 1,
+	.rails_max = TBV_CABLE_RAILS,
 	.qp_timeout_ms = 30000,
 	.poll_us = 50,
 	.rail_depth = TBV_DEFAULT_DEPTH,
@@ -98,7 +98,7 @@ module_param_named(negotiate_native, staging, bool, 0);
 module_param_named(enable_tunnels, staging, bool, 0);
 module_param_named(register_verbs, staging, bool, 0);
 
-static int refuse(const char *name, const char *value, const char *valid)
+static int refuse_value(const char *name, const char *value, const char *valid)
 {
 	pr_err("%s=%s is not valid; use %s\n", name, value, valid);
 	return -EINVAL;
@@ -116,7 +116,7 @@ static bool read_profile(void)
 
 static bool read_lanes(void)
 {
-	u32 *least = &tbv_params.lanes_min, *most = &tbv_params.lanes_max;
+	u32 *least = &tbv_params.rails_min, *most = &tbv_params.rails_max;
 	size_t length = strlen(lanes);
 
 	if (!strcmp(lanes, "auto"))
@@ -125,7 +125,7 @@ static bool read_lanes(void)
 		return false;
 	*least = lanes[0] - '0';
 	*most = lanes[length - 1] - '0';
-	return *least >= 1 && *least <= *most && *most <= TBV_MAX_LANES;
+	return *least >= 1 && *least <= *most && *most <= TBV_CABLE_RAILS;
 }
 
 int tbv_params_check(void)
@@ -139,22 +139,22 @@ int tbv_params_check(void)
 	int choice = match_string(tbnet_names, ARRAY_SIZE(tbnet_names), tbnet);
 
 	if (choice < 0)
-		return refuse("tbnet", tbnet,
-			      "auto, prefer_rdma, allow or block");
+		return refuse_value("tbnet", tbnet,
+				    "auto, prefer_rdma, allow or block");
 	tbv_params.tbnet = choice;
 	if (!read_profile())
-		return refuse("profile", profile,
-			      "linux_perf, mac_compat or mixed");
+		return refuse_value("profile", profile,
+				    "linux_perf, mac_compat or mixed");
 	if (!read_lanes())
-		return refuse("lanes", lanes,
-			      "auto, N or MIN-MAX, from 1 to 4");
+		return refuse_value("lanes", lanes,
+				    "auto, N or MIN-MAX, from 1 to 4");
 	if (*roce_netdev && !dev_valid_name(roce_netdev))
-		return refuse("roce_netdev", roce_netdev,
-			      "the name of a network interface");
+		return refuse_value("roce_netdev", roce_netdev,
+				    "the name of a network interface");
 	strscpy(tbv_params.roce_netdev, roce_netdev, IFNAMSIZ);
 	if (*node_guid && (kstrtou64(node_guid, 16, &tbv_params.node_guid) ||
 			   !tbv_params.node_guid))
-		return refuse("node_guid", node_guid,
-			      "up to 16 hex digits, not all zero");
+		return refuse_value("node_guid", node_guid,
+				    "up to 16 hex digits, not all zero");
 	return 0;
 }

@@ -18,8 +18,8 @@ enum tbv_tbnet {
 
 struct tbv_params {
 	enum tbv_tbnet tbnet;
-	u32 lanes_min;
-	u32 lanes_max;
+	u32 rails_min;
+	u32 rails_max;
 	u32 qp_timeout_ms;
 	u32 throttle_ns;
 	u32 poll_us;

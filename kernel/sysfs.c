@@ -20,7 +20,7 @@ struct tbv_peer_file {
 	u32 which;
 };
 
-struct tbv_lane_file {
+struct tbv_cable_rail_file {
 	struct device_attribute attr;
 	u32 lane;
 	size_t offset;
@@ -131,7 +131,7 @@ static const struct kobj_type peer_type = {
 	.default_groups = peer_groups,
 };
 
-int tbv_report_add_peer(struct tbv_peer *peer)
+int tbv_sysfs_add_peer(struct tbv_peer *peer)
 {
 	struct tbv_peer_dir *dir = kzalloc(sizeof(*dir), GFP_KERNEL);
 	int err;
@@ -168,7 +168,7 @@ static ssize_t cable_peer_show(struct device *dev,
 			       struct device_attribute *attr, char *text)
 {
 	const struct tbv_login *login = dev_get_drvdata(dev);
-	const struct tbv_peer *peer = READ_ONCE(login->member.peer);
+	const struct tbv_peer *peer = READ_ONCE(login->leg.peer);
 
 	return peer ? sysfs_emit(text, "peer%u\n", peer->index) :
 		      sysfs_emit(text, "\n");
@@ -179,7 +179,7 @@ static ssize_t rails_wanted_show(struct device *dev,
 {
 	const struct tbv_login *login = dev_get_drvdata(dev);
 
-	return sysfs_emit(text, "%u\n", READ_ONCE(login->lanes_agreed));
+	return sysfs_emit(text, "%u\n", READ_ONCE(login->rails_agreed));
 }
 
 static ssize_t rails_up_show(struct device *dev, struct device_attribute *attr,
@@ -188,7 +188,7 @@ static ssize_t rails_up_show(struct device *dev, struct device_attribute *attr,
 	const struct tbv_login *login = dev_get_drvdata(dev);
 	u32 count = 0;
 
-	for (u32 i = 0; i < TBV_MAX_LANES; i++)
+	for (u32 i = 0; i < TBV_CABLE_RAILS; i++)
 		count += READ_ONCE(login->lanes[i].source.rail.tx.up);
 	return sysfs_emit(text, "%u\n", count);
 }
@@ -218,10 +218,10 @@ static struct attribute *cable_files[] = {
 static ssize_t lane_show(struct device *dev, struct device_attribute *attr,
 			 char *text)
 {
-	const struct tbv_lane_file *file =
-		container_of(attr, struct tbv_lane_file, attr);
+	const struct tbv_cable_rail_file *file =
+		container_of(attr, struct tbv_cable_rail_file, attr);
 	const struct tbv_login *login = dev_get_drvdata(dev);
-	const struct tbv_lane *lane = &login->lanes[file->lane];
+	const struct tbv_cable_rail *lane = &login->lanes[file->lane];
 	const void *rail = &lane->source.rail;
 	const char *state = "absent";
 
@@ -239,8 +239,8 @@ static ssize_t lane_show(struct device *dev, struct device_attribute *attr,
 }
 
 #define LANE_FILE(name, lane, offset)                                          \
-	(&(&(struct tbv_lane_file){ __ATTR(name, 0444, lane_show, NULL), lane, \
-				    offset })                                  \
+	(&(&(struct tbv_cable_rail_file){ __ATTR(name, 0444, lane_show, NULL), \
+					  lane, offset })                      \
 		  ->attr.attr)
 #define RAIL_COUNT(name, lane, field) \
 	LANE_FILE(name, lane, offsetof(struct tbv_rail, field))
@@ -294,7 +294,7 @@ static ssize_t topology_show(struct device *dev, struct device_attribute *attr,
 
 static DEVICE_ATTR_RO(topology);
 
-int tbv_report_init(struct device *parent)
+int tbv_sysfs_init(struct device *parent)
 {
 	int err;
 
@@ -312,7 +312,7 @@ int tbv_report_init(struct device *parent)
 }
 
 /* The cables are gone, so no peer is added meanwhile. */
-void tbv_report_exit(void)
+void tbv_sysfs_exit(void)
 {
 	debugfs_remove(debug_dir);
 	device_remove_file(kobj_to_dev(peers_dir->parent), &dev_attr_topology);

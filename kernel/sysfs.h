@@ -7,8 +7,8 @@
 
 extern const struct attribute_group *tbv_cable_groups[];
 
-int tbv_report_init(struct device *parent);
-void tbv_report_exit(void);
-int tbv_report_add_peer(struct tbv_peer *peer);
+int tbv_sysfs_init(struct device *parent);
+void tbv_sysfs_exit(void);
+int tbv_sysfs_add_peer(struct tbv_peer *peer);
 
 #endif

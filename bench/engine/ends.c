@@ -133,7 +133,7 @@ bool end_send(struct end *end)
 static bool complete(struct tbv_qp *qp, const struct tbv_completion *done)
 {
 	check(!done->result, "a request fails with status %u", done->result);
-	container_of(qp->actor.host, struct end, host.engine)->completions++;
+	container_of(qp->actor.engine, struct end, host.engine)->completions++;
 	return true;
 }
 
@@ -157,7 +157,7 @@ static void wake(struct tbv_channel *channel)
 
 static void init_end(struct end *end, struct end *far)
 {
-	const struct tbv_host_ops ops = {
+	const struct tbv_ops ops = {
 		.complete = complete,
 		.event = event,
 		.start_timer = start_timer,
@@ -165,7 +165,7 @@ static void init_end(struct end *end, struct end *far)
 	};
 
 	host_init(&end->host, &ops);
-	end->frame_memory = map_memory(TBV_WINDOW * TBV_FRAME_SIZE);
+	end->frame_memory = map_memory(TBV_TX_WINDOW * TBV_FRAME_SIZE);
 	host_add_channel(&end->host, &end->channel, end->buffers,
 			 end->frame_memory, TBV_DEFAULT_DEPTH);
 	for (u32 i = 0; i < RAILS; i++) {
@@ -205,7 +205,7 @@ void ends_destroy(struct end *ends)
 		for (u32 i = 0; i < HOST_REGIONS; i++)
 			if (end->host.regions[i])
 				host_unmap(&end->host, end->host.regions[i]);
-		munmap(end->frame_memory, TBV_WINDOW * TBV_FRAME_SIZE);
+		munmap(end->frame_memory, TBV_TX_WINDOW * TBV_FRAME_SIZE);
 	}
 	munmap(ends, 2 * sizeof(*ends));
 }

@@ -37,7 +37,7 @@ struct end {
 	struct host host;
 	struct tbv_channel channel;
 	struct ring rings[RAILS];
-	void *buffers[TBV_WINDOW];
+	void *buffers[TBV_TX_WINDOW];
 	u8 *frame_memory;
 	u64 now;
 	u64 completions;

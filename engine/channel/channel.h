@@ -93,21 +93,21 @@ struct tbv_ether {
 	u32 total;
 };
 
-enum tbv_hop_queue {
-	TBV_HOP_OWN,
-	TBV_HOP_OTHERS,
-	TBV_HOP_QUEUES,
+enum tbv_parcel_queue {
+	TBV_PARCELS_OWN,
+	TBV_PARCELS_OTHERS,
+	TBV_PARCEL_QUEUES,
 };
 
 /* A channel's part in relaying; see relay.h. */
-struct tbv_hop {
+struct tbv_relay_port {
 	struct tbv_flow flow;
 	/* Under the relay's lock. The GUID is 0 unless this is a neighbour. */
 	struct tbv_neighbour neighbour;
 	struct tbv_parcels {
 		struct list_head list;
 		u32 count;
-	} queues[TBV_HOP_QUEUES];
+	} queues[TBV_PARCEL_QUEUES];
 	u32 turn;
 	bool is_new;
 	bool map_due;
@@ -122,11 +122,11 @@ struct tbv_hop {
 };
 
 struct tbv_channel {
-	struct tbv_host *host;
+	struct tbv_engine *engine;
 	struct tbv_link link;
 	struct tbv_ether ether;
 	struct tbv_datagrams datagrams;
-	struct tbv_hop hop;
+	struct tbv_relay_port port;
 	/* Guards @flows, each flow's place in it, and @replies. */
 	tbv_lock_t lock ____cacheline_aligned;
 	struct list_head flows;

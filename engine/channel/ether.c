@@ -6,7 +6,7 @@
 int tbv_ether_fill(struct tbv_flow *flow, struct tbv_channel *channel,
 		   struct tbv_packet *packet)
 {
-	const struct tbv_host_ops *ops = channel->host->ops;
+	const struct tbv_ops *ops = channel->engine->ops;
 	struct tbv_ether *ether = &channel->ether;
 	u32 total = ops->ether_length(channel);
 	u32 size;
@@ -47,8 +47,8 @@ void tbv_ether_receive(const struct tbv_arrival *in)
 		tbv_drop(in, TBV_DROP_MALFORMED);
 		return;
 	}
-	channel->host->ops->ether_write(channel, ether->total, ether->received,
-					in->payload, in->size);
+	channel->engine->ops->ether_write(
+		channel, ether->total, ether->received, in->payload, in->size);
 	ether->received += in->size;
 	tbv_count(&channel->link, TBV_IP_RX_BYTES, in->size);
 }

@@ -114,7 +114,8 @@ static void rest(struct tbv_link *link, struct tbv_rail *rail)
 static void write_off(struct tbv_link *link, struct tbv_rail *rail)
 {
 	for (u32 seq = link->tx.acked; seq != link->tx.next; seq++) {
-		const struct tbv_sent *sent = &link->tx.sent[seq % TBV_WINDOW];
+		const struct tbv_sent *sent =
+			&link->tx.sent[seq % TBV_TX_WINDOW];
 
 		if (sent->rail == rail && !tbv_sent_is_queued(sent))
 			tbv_link_mark_lost(link, seq);

@@ -34,7 +34,7 @@ struct tbv_frame {
 
 /**
  * struct tbv_rail_ops - how the link drives a rail
- * @transmit: Queue a buffer: one of the link's below %TBV_WINDOW, one of the
+ * @transmit: Queue a buffer: one of the link's below %TBV_TX_WINDOW, one of the
  *	rail's status buffers from there on. No more than the link's depth plus
  *	%TBV_STATUS_BUFFERS are queued at once.
  * @reap: Return how many queued frames have left since the last call.
@@ -157,7 +157,7 @@ struct tbv_link_tx {
 	u32 cabled_up;
 	u32 detours_up;
 	struct tbv_rail *claimed;
-	struct tbv_sent sent[TBV_WINDOW];
+	struct tbv_sent sent[TBV_TX_WINDOW];
 };
 
 struct tbv_link_rx {
@@ -168,8 +168,8 @@ struct tbv_link_rx {
 	u32 peer_ack;
 	u32 peer_next; /* as its last status gave it */
 	u32 losses;
-	u64 held_map[TBV_WINDOW / 64];
-	struct tbv_frame *held[TBV_WINDOW];
+	u64 held_map[TBV_TX_WINDOW / 64];
+	struct tbv_frame *held[TBV_TX_WINDOW];
 };
 
 struct tbv_link {
@@ -198,15 +198,16 @@ static inline void tbv_count(struct tbv_link *link, enum tbv_counter counter,
 static inline const u8 *tbv_rail_buffer(const struct tbv_link *link,
 					const struct tbv_rail *rail, u32 buffer)
 {
-	if (buffer < TBV_WINDOW)
+	if (buffer < TBV_TX_WINDOW)
 		return link->buffers[buffer];
-	return rail->status_buffers + (buffer - TBV_WINDOW) * TBV_STATUS_SIZE;
+	return rail->status_buffers +
+	       (buffer - TBV_TX_WINDOW) * TBV_STATUS_SIZE;
 }
 
 static inline struct tbv_packet *tbv_link_packet(const struct tbv_link *link,
 						 u32 seq)
 {
-	struct tbv_link_header *header = link->buffers[seq % TBV_WINDOW];
+	struct tbv_link_header *header = link->buffers[seq % TBV_TX_WINDOW];
 
 	return (void *)(header + 1);
 }

@@ -5,7 +5,7 @@
 
 #define STATUS_FIXED_SIZE offsetof(struct tbv_status, rails)
 /* Data frames, either way, after which a frame's news is too old to use. */
-#define MAX_AGE (8 * TBV_WINDOW)
+#define MAX_AGE (8 * TBV_TX_WINDOW)
 
 static void bump(u32 *events)
 {
@@ -97,11 +97,11 @@ static bool take_status(struct tbv_link *link, const struct tbv_frame *frame,
 
 static bool hold(struct tbv_link *link, struct tbv_frame *frame, u32 seq)
 {
-	bool in_window = seq - link->rx.next < TBV_WINDOW;
+	bool in_window = seq - link->rx.next < TBV_TX_WINDOW;
 
-	if (in_window && !link->rx.held[seq % TBV_WINDOW]) {
+	if (in_window && !link->rx.held[seq % TBV_TX_WINDOW]) {
 		frame->rail->rx.held++;
-		set_held(link, seq % TBV_WINDOW, frame);
+		set_held(link, seq % TBV_TX_WINDOW, frame);
 		return true;
 	}
 	if (in_window || tbv_before(seq, link->rx.next))
@@ -203,7 +203,7 @@ void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame)
 struct tbv_frame *tbv_link_peek(struct tbv_link *link)
 {
 	tbv_assert_held(&link->rx.lock);
-	return link->rx.held[link->rx.next % TBV_WINDOW];
+	return link->rx.held[link->rx.next % TBV_TX_WINDOW];
 }
 
 void tbv_link_consume(struct tbv_link *link)
@@ -212,7 +212,7 @@ void tbv_link_consume(struct tbv_link *link)
 
 	/* Pairs with the acquire in tbv_rail_send(). */
 	smp_store_release(&link->rx.next, seq + 1);
-	release(link, seq % TBV_WINDOW);
+	release(link, seq % TBV_TX_WINDOW);
 	tbv_count(link, TBV_DATA_RX_COMPLETED, 1);
 }
 
@@ -224,7 +224,7 @@ void tbv_link_drop_held(struct tbv_link *link, struct tbv_rail *rail)
 	tbv_assert_held(&link->rx.lock);
 	if (!rail->rx.held)
 		return;
-	for (u32 slot = 0; slot < TBV_WINDOW; slot++)
+	for (u32 slot = 0; slot < TBV_TX_WINDOW; slot++)
 		if (link->rx.held[slot] && link->rx.held[slot]->rail == rail)
 			release(link, slot);
 	tbv_for_each_rail(link, other)

@@ -42,7 +42,7 @@ static u32 describe_receiver(struct tbv_link *link, struct tbv_status *status)
 		report->missed = cpu_to_le64(READ_ONCE(rail->rx.missed));
 		report++;
 	}
-	for (u32 i = 0; i < TBV_WINDOW / 64; i++) {
+	for (u32 i = 0; i < TBV_TX_WINDOW / 64; i++) {
 		/* Pairs with the release in set_held(). */
 		u64 word = smp_load_acquire(&link->rx.held_map[i]);
 
@@ -69,7 +69,7 @@ static bool send_on(struct tbv_link *link, struct tbv_rail *rail,
 	length = describe_receiver(link, (void *)(header + 1));
 	if (type == TBV_FRAME_ASK)
 		tbv_rail_note_question(link, rail);
-	tbv_rail_send(link, rail, header, type, TBV_WINDOW + index,
+	tbv_rail_send(link, rail, header, type, TBV_TX_WINDOW + index,
 		      sizeof(*header) + length);
 	tx->status_end[index] = tx->frames;
 	tx->status_next = (index + 1) % TBV_STATUS_BUFFERS;
@@ -99,11 +99,11 @@ void tbv_link_rail_down(struct tbv_link *link, struct tbv_rail *rail)
 	struct tbv_rail *other;
 
 	tbv_link_take_ack(link);
-	for (u32 seq = tx->next - TBV_WINDOW; seq != tx->next; seq++) {
+	for (u32 seq = tx->next - TBV_TX_WINDOW; seq != tx->next; seq++) {
 		struct tbv_link_header *header =
-			link->buffers[seq % TBV_WINDOW];
+			link->buffers[seq % TBV_TX_WINDOW];
 
-		if (tx->sent[seq % TBV_WINDOW].rail != rail)
+		if (tx->sent[seq % TBV_TX_WINDOW].rail != rail)
 			continue;
 		WRITE_ONCE(header->stamp.word, 0);
 		tbv_link_mark_lost(link, seq);
@@ -232,7 +232,7 @@ static void take_report(struct tbv_link *link, struct tbv_rail *rail,
 static void find_losses(struct tbv_link *link, const struct tbv_status *status)
 {
 	for (u32 seq = link->tx.acked; seq != link->tx.next; seq++) {
-		u32 slot = seq % TBV_WINDOW;
+		u32 slot = seq % TBV_TX_WINDOW;
 		const struct tbv_sent *sent = &link->tx.sent[slot];
 		const struct tbv_rail_report *report;
 

@@ -18,7 +18,7 @@
 #define REFILL_MAX_NS TBV_MSEC
 #define PREFETCH_AHEAD 4
 /* After so many resends that moved nothing, one frame goes at a time. */
-#define VAIN_RESENDS (4 * TBV_WINDOW)
+#define VAIN_RESENDS (4 * TBV_TX_WINDOW)
 #define VAIN_INTERVAL_NS TBV_MSEC
 
 static_assert(TBV_MIN_CAPACITY >= 2 * RESERVE_NEW);
@@ -194,7 +194,7 @@ void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
 
 static void send_data(struct tbv_link *link, struct tbv_rail *rail, u32 seq)
 {
-	u32 slot = seq % TBV_WINDOW;
+	u32 slot = seq % TBV_TX_WINDOW;
 	struct tbv_sent *sent = &link->tx.sent[slot];
 	bool was_idle = !tbv_rail_has_unacked(link, rail);
 
@@ -216,7 +216,7 @@ static void send_data(struct tbv_link *link, struct tbv_rail *rail, u32 seq)
 
 void tbv_link_mark_lost(struct tbv_link *link, u32 seq)
 {
-	struct tbv_sent *sent = &link->tx.sent[seq % TBV_WINDOW];
+	struct tbv_sent *sent = &link->tx.sent[seq % TBV_TX_WINDOW];
 
 	sent->lost_on = sent->rail->tag;
 	sent->rail = NULL;
@@ -227,8 +227,8 @@ void tbv_link_mark_lost(struct tbv_link *link, u32 seq)
 /* Marks an unacknowledged frame, in each copy that is yet to leave. */
 void tbv_link_withdraw(struct tbv_link *link, u32 seq)
 {
-	struct tbv_link_header *header = link->buffers[seq % TBV_WINDOW];
-	const struct tbv_sent *sent = &link->tx.sent[seq % TBV_WINDOW];
+	struct tbv_link_header *header = link->buffers[seq % TBV_TX_WINDOW];
+	const struct tbv_sent *sent = &link->tx.sent[seq % TBV_TX_WINDOW];
 
 	tbv_assert_held(&link->tx.lock);
 	seal(header, le16_to_cpu(header->seal.credit),
@@ -256,7 +256,7 @@ void tbv_link_resend(struct tbv_link *link)
 
 	for (; tx->resend != tx->next; tx->resend++) {
 		const struct tbv_sent *sent =
-			&tx->sent[tx->resend % TBV_WINDOW];
+			&tx->sent[tx->resend % TBV_TX_WINDOW];
 		bool oldest = tx->resend == tx->acked;
 		struct tbv_rail *rail;
 
@@ -290,8 +290,8 @@ void *tbv_link_claim(struct tbv_link *link)
 	struct tbv_link_tx *tx = &link->tx;
 
 	tbv_assert_held(&tx->lock);
-	if (tx->resend != tx->next || tx->next - tx->acked == TBV_WINDOW ||
-	    is_still_queued(link, &tx->sent[tx->next % TBV_WINDOW]))
+	if (tx->resend != tx->next || tx->next - tx->acked == TBV_TX_WINDOW ||
+	    is_still_queued(link, &tx->sent[tx->next % TBV_TX_WINDOW]))
 		return NULL;
 	tx->claimed = rail_for_data(link, RESERVE_NEW, NULL);
 	return tx->claimed ? tbv_link_packet(link, tx->next) : NULL;
@@ -301,15 +301,15 @@ void tbv_link_commit(struct tbv_link *link, u32 length)
 {
 	struct tbv_link_tx *tx = &link->tx;
 	u32 seq = tx->next;
-	struct tbv_link_header *header = link->buffers[seq % TBV_WINDOW];
-	u8(*soon)[64] = link->buffers[(seq + PREFETCH_AHEAD) % TBV_WINDOW];
+	struct tbv_link_header *header = link->buffers[seq % TBV_TX_WINDOW];
+	u8(*soon)[64] = link->buffers[(seq + PREFETCH_AHEAD) % TBV_TX_WINDOW];
 
 	/* The window is larger than a cache keeps of lines a page apart. */
 	prefetchw(soon);
 	prefetchw(soon + 1);
 	header->seq = cpu_to_le32(seq);
 	header->seal.flags = 0;
-	tx->sent[seq % TBV_WINDOW].length = sizeof(*header) + length;
+	tx->sent[seq % TBV_TX_WINDOW].length = sizeof(*header) + length;
 	tx->resend = seq + 1;
 	WRITE_ONCE(tx->next, seq + 1);
 	send_data(link, tx->claimed, seq);

@@ -12,8 +12,8 @@ void tbv_hello_build(struct tbv_hello_wire *wire, const struct tbv_hello *hello)
 		.version_max = cpu_to_le16(TBV_WIRE_VERSION),
 		.features = cpu_to_le32(TBV_FEATURES),
 		.flags = hello->flags,
-		.lanes_wanted = hello->lanes_wanted,
-		.lanes_ready = hello->lanes_ready,
+		.rails_wanted = hello->rails_wanted,
+		.rails_ready = hello->rails_ready,
 		.host_id = cpu_to_le64(hello->host_id),
 		.nonce = cpu_to_le64(hello->nonce),
 		.echo = cpu_to_le64(hello->echo),
@@ -21,8 +21,8 @@ void tbv_hello_build(struct tbv_hello_wire *wire, const struct tbv_hello *hello)
 		.serial = cpu_to_le32(hello->serial),
 		.serial_seen = cpu_to_le32(hello->serial_seen),
 	};
-	for (u32 lane = 0; lane < TBV_MAX_LANES; lane++)
-		wire->hopids[lane] = cpu_to_le16(hello->hopids[lane]);
+	for (u32 rail = 0; rail < TBV_CABLE_RAILS; rail++)
+		wire->hopids[rail] = cpu_to_le16(hello->hopids[rail]);
 	memcpy(wire->mac, hello->mac, sizeof(wire->mac));
 	memcpy(wire->gid_mac, hello->gid_mac, sizeof(wire->gid_mac));
 	for (u32 i = 0; i < TBV_NAME_SIZE && hello->name[i]; i++)
@@ -38,21 +38,21 @@ static char tame(u8 c)
 	return plain ? (char)c : '_';
 }
 
-static bool read_lanes(struct tbv_hello *hello,
+static bool read_rails(struct tbv_hello *hello,
 		       const struct tbv_hello_wire *wire)
 {
-	hello->lanes_wanted = wire->lanes_wanted;
-	hello->lanes_ready = wire->lanes_ready;
-	for (u32 lane = 0; lane < TBV_MAX_LANES; lane++) {
-		u16 hopid = le16_to_cpu(wire->hopids[lane]);
+	hello->rails_wanted = wire->rails_wanted;
+	hello->rails_ready = wire->rails_ready;
+	for (u32 rail = 0; rail < TBV_CABLE_RAILS; rail++) {
+		u16 hopid = le16_to_cpu(wire->hopids[rail]);
 
 		if (hopid ? hopid < TBV_FIRST_HOPID :
-			    hello->lanes_ready >> lane & 1)
+			    hello->rails_ready >> rail & 1)
 			return false;
-		hello->hopids[lane] = hopid;
+		hello->hopids[rail] = hopid;
 	}
-	return hello->lanes_wanted <= TBV_MAX_LANES &&
-	       !(hello->lanes_ready >> TBV_MAX_LANES);
+	return hello->rails_wanted <= TBV_CABLE_RAILS &&
+	       !(hello->rails_ready >> TBV_CABLE_RAILS);
 }
 
 /* What a longer message adds belongs to features that we lack. */
@@ -70,7 +70,7 @@ enum tbv_hello_check tbv_hello_parse(struct tbv_hello *hello, const void *data,
 	if (hello->version_min > TBV_WIRE_VERSION ||
 	    hello->version_max < TBV_WIRE_VERSION)
 		return TBV_HELLO_OTHER_VERSION;
-	if (size < sizeof(wire) || !read_lanes(hello, &wire))
+	if (size < sizeof(wire) || !read_rails(hello, &wire))
 		return TBV_HELLO_MALFORMED;
 
 	hello->features = le32_to_cpu(wire.features) & TBV_FEATURES;

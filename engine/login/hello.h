@@ -11,7 +11,7 @@
 #define TBV_WIRE_VERSION 2
 /* An addition to this version takes a bit, and is used if both ends have it. */
 #define TBV_FEATURES 0U
-#define TBV_MAX_LANES 4U
+#define TBV_CABLE_RAILS 4U
 #define TBV_NAME_SIZE 64U
 /* Lower HopIDs are the protocol's own. */
 #define TBV_FIRST_HOPID 8
@@ -29,8 +29,8 @@ struct tbv_hello_wire {
 	__le16 version_min;
 	__le16 version_max;
 	u8 flags;
-	u8 lanes_wanted;
-	u8 lanes_ready;
+	u8 rails_wanted;
+	u8 rails_ready;
 	u8 reserved;
 	__le64 host_id;
 	__le64 nonce;
@@ -38,7 +38,7 @@ struct tbv_hello_wire {
 	__le64 proof;
 	__le32 serial;
 	__le32 serial_seen;
-	__le16 hopids[TBV_MAX_LANES];
+	__le16 hopids[TBV_CABLE_RAILS];
 	u8 mac[6];
 	u8 gid_mac[6];
 	u8 name[TBV_NAME_SIZE];
@@ -50,15 +50,15 @@ struct tbv_hello {
 	u16 version_max;
 	u32 features; /* that the sender has, and we too */
 	u8 flags;
-	u8 lanes_wanted;
-	u8 lanes_ready; /* a bit for each lane that may be sent to */
+	u8 rails_wanted;
+	u8 rails_ready; /* a bit for each rail that may be sent to */
 	u64 host_id;
 	u64 nonce; /* the sender's for this cable, new with each login */
 	u64 echo; /* the receiver's, which shows that this is no replay */
 	u64 proof; /* that the sender has the link's token, or 0 */
 	u32 serial; /* changes with the sender's state */
 	u32 serial_seen; /* the receiver's that the sender has acted on */
-	u16 hopids[TBV_MAX_LANES]; /* that each lane sends on, or 0 */
+	u16 hopids[TBV_CABLE_RAILS]; /* that each rail sends on, or 0 */
 	u8 mac[6];
 	u8 gid_mac[6];
 	char name[TBV_NAME_SIZE + 1];

@@ -15,9 +15,9 @@ static bool permits(const struct tbv_region *region,
 		return false;
 	if (region->kind == TBV_REGION_DMA)
 		return actor->privileged;
-	if (tbv_region_is_window(region) && !(access & ~TBV_LOCAL_WRITE))
+	if (tbv_region_is_mw(region) && !(access & ~TBV_LOCAL_WRITE))
 		return false;
-	if (region->kind == TBV_WINDOW_TYPE_2 && region->owner != actor->qpn)
+	if (region->kind == TBV_MW_TYPE_2 && region->owner != actor->qpn)
 		return false;
 	return tbv_region_covers(region, range->addr, range->length);
 }
@@ -28,7 +28,7 @@ static struct tbv_region *enter(const struct tbv_actor *actor,
 {
 	struct tbv_region *region;
 
-	region = actor->host->ops->find_region(actor->host, range->key);
+	region = actor->engine->ops->find_region(actor->engine, range->key);
 	if (unlikely(!region))
 		return NULL;
 	tbv_read_lock(&region->lock);

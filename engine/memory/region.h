@@ -25,8 +25,8 @@ enum tbv_region_kind {
 	TBV_REGION_USER,
 	TBV_REGION_DMA, /* its addresses are pointers */
 	TBV_REGION_FAST,
-	TBV_WINDOW_TYPE_1,
-	TBV_WINDOW_TYPE_2,
+	TBV_MW_TYPE_1,
+	TBV_MW_TYPE_2,
 };
 
 struct tbv_region {
@@ -43,14 +43,14 @@ struct tbv_region {
 	u8 **pages;
 	u64 page_count;
 	u64 skew; /* where @addr lies, counted from the first page */
-	u32 windows; /* bound to this region */
+	u32 mws; /* bound to this region */
 	struct tbv_region *parent; /* of a bound window */
 	u32 owner; /* the QP of a bound type 2 window */
 };
 
 /* On whose behalf a key is used. */
 struct tbv_actor {
-	struct tbv_host *host;
+	struct tbv_engine *engine;
 	const void *domain;
 	u32 qpn;
 	bool privileged;
@@ -62,9 +62,9 @@ struct tbv_cursor {
 	u32 offset;
 };
 
-static inline bool tbv_region_is_window(const struct tbv_region *region)
+static inline bool tbv_region_is_mw(const struct tbv_region *region)
 {
-	return region->kind >= TBV_WINDOW_TYPE_1;
+	return region->kind >= TBV_MW_TYPE_1;
 }
 
 static inline bool tbv_region_covers(const struct tbv_region *region, u64 addr,
@@ -92,11 +92,11 @@ bool tbv_gather(const struct tbv_actor *actor, struct tbv_cursor *cursor,
 bool tbv_scatter(const struct tbv_actor *actor, struct tbv_cursor *cursor,
 		 const void *from, u32 length);
 
-/* binding.c */
+/* keys.c */
 bool tbv_region_bind(const struct tbv_actor *actor,
-		     const struct tbv_binding *binding);
+		     const struct tbv_key_range *key_range);
 bool tbv_region_register(const struct tbv_actor *actor,
-			 const struct tbv_binding *binding);
+			 const struct tbv_key_range *key_range);
 bool tbv_region_invalidate(const struct tbv_actor *actor, u32 key, bool remote);
 bool tbv_region_change(struct tbv_region *region, const struct tbv_region *to);
 bool tbv_region_close(struct tbv_region *region);

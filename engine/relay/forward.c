@@ -22,22 +22,22 @@ static u32 parcel_size(const struct tbv_label *label)
 	return label_size(label) + ((le16_to_cpu(label->length) + 7) & ~7U);
 }
 
-static struct tbv_channel *channel_of(struct tbv_hop *hop)
+static struct tbv_channel *channel_of(struct tbv_relay_port *port)
 {
-	return container_of(hop, struct tbv_channel, hop);
+	return container_of(port, struct tbv_channel, port);
 }
 
-static struct tbv_hop *hop_of(struct tbv_neighbour *neighbour)
+static struct tbv_relay_port *port_of(struct tbv_neighbour *neighbour)
 {
-	return container_of(neighbour, struct tbv_hop, neighbour);
+	return container_of(neighbour, struct tbv_relay_port, neighbour);
 }
 
-static struct tbv_hop *find_hop(struct tbv_relay *relay, u64 guid)
+static struct tbv_relay_port *find_port(struct tbv_relay *relay, u64 guid)
 {
 	tbv_assert_held(&relay->lock);
 	for (u32 i = 0; i < relay->neighbour_count; i++)
 		if (relay->neighbours[i]->guid == guid)
-			return hop_of(relay->neighbours[i]);
+			return port_of(relay->neighbours[i]);
 	return NULL;
 }
 
@@ -46,7 +46,7 @@ bool tbv_relay_is_neighbour(struct tbv_relay *relay, u64 guid)
 	bool found;
 
 	tbv_lock_bh(&relay->lock);
-	found = find_hop(relay, guid);
+	found = find_port(relay, guid);
 	tbv_unlock_bh(&relay->lock);
 	return found;
 }
@@ -58,33 +58,33 @@ bool tbv_relay_is_idle(struct tbv_relay *relay)
 
 	tbv_lock_bh(&relay->lock);
 	for (u32 i = 0; i < relay->neighbour_count; i++)
-		busy |= hop_of(relay->neighbours[i])->started;
+		busy |= port_of(relay->neighbours[i])->started;
 	tbv_unlock_bh(&relay->lock);
 	return !busy;
 }
 
-static void start_flow(struct tbv_hop *hop)
+static void start_flow(struct tbv_relay_port *port)
 {
-	struct tbv_channel *channel = channel_of(hop);
+	struct tbv_channel *channel = channel_of(port);
 
-	if (hop->started)
+	if (port->started)
 		return;
-	hop->started = true;
-	tbv_flow_start(channel, &hop->flow);
-	channel->host->ops->wake(channel);
+	port->started = true;
+	tbv_flow_start(channel, &port->flow);
+	channel->engine->ops->wake(channel);
 }
 
-static bool enqueue(struct tbv_relay *relay, struct tbv_hop *hop,
-		    enum tbv_hop_queue which, struct tbv_parcel *parcel)
+static bool enqueue(struct tbv_relay *relay, struct tbv_relay_port *port,
+		    enum tbv_parcel_queue which, struct tbv_parcel *parcel)
 {
-	struct tbv_parcels *queue = &hop->queues[which];
+	struct tbv_parcels *queue = &port->queues[which];
 
 	tbv_assert_held(&relay->lock);
 	if (queue->count >= relay->queue_limit)
 		return false;
 	list_add_tail(&parcel->queue, &queue->list);
 	queue->count++;
-	start_flow(hop);
+	start_flow(port);
 	return true;
 }
 
@@ -108,7 +108,7 @@ void tbv_relay_send(struct tbv_detour *detour, enum tbv_parcel_kind kind,
 	const struct tbv_itinerary *itinerary = &detour->itinerary;
 	struct tbv_relay *relay = detour->relay;
 	struct tbv_parcel *parcel = relay->ops->alloc(relay);
-	struct tbv_hop *hop;
+	struct tbv_relay_port *port;
 	bool queued;
 
 	if (parcel) {
@@ -126,8 +126,9 @@ void tbv_relay_send(struct tbv_detour *detour, enum tbv_parcel_kind kind,
 	}
 
 	tbv_lock_bh(&relay->lock);
-	hop = find_hop(relay, itinerary->hosts[1]);
-	queued = parcel && hop && enqueue(relay, hop, TBV_HOP_OWN, parcel);
+	port = find_port(relay, itinerary->hosts[1]);
+	queued = parcel && port &&
+		 enqueue(relay, port, TBV_PARCELS_OWN, parcel);
 	detour->gone += !queued && kind == TBV_PARCEL_FRAME;
 	tbv_unlock_bh(&relay->lock);
 	if (parcel && !queued)
@@ -138,13 +139,14 @@ void tbv_relay_send(struct tbv_detour *detour, enum tbv_parcel_kind kind,
 void tbv_relay_recall(struct tbv_detour *detour)
 {
 	struct tbv_relay *relay = detour->relay;
-	struct tbv_hop *hop = find_hop(relay, detour->itinerary.hosts[1]);
+	struct tbv_relay_port *port =
+		find_port(relay, detour->itinerary.hosts[1]);
 	struct list_head *at, *next;
 	struct tbv_parcels *queue;
 
-	if (!hop)
+	if (!port)
 		return;
-	queue = &hop->queues[TBV_HOP_OWN];
+	queue = &port->queues[TBV_PARCELS_OWN];
 	for (at = queue->list.next; at != &queue->list; at = next) {
 		next = at->next;
 		if (container_of(at, struct tbv_parcel, queue)->sender ==
@@ -155,33 +157,33 @@ void tbv_relay_recall(struct tbv_detour *detour)
 
 /* Our own parcels and those of others take turns. */
 static struct tbv_parcel *next_parcel(struct tbv_relay *relay,
-				      struct tbv_hop *hop)
+				      struct tbv_relay_port *port)
 {
 	struct tbv_parcel *parcel = NULL;
 
 	tbv_lock_bh(&relay->lock);
-	for (u32 i = 0; !parcel && i < TBV_HOP_QUEUES; i++) {
+	for (u32 i = 0; !parcel && i < TBV_PARCEL_QUEUES; i++) {
 		struct tbv_parcels *queue =
-			&hop->queues[hop->turn++ % TBV_HOP_QUEUES];
+			&port->queues[port->turn++ % TBV_PARCEL_QUEUES];
 
 		if (queue->count)
 			parcel = dequeue(queue, queue->list.next);
 	}
-	if (!parcel && !hop->map_due) {
-		hop->started = false;
-		tbv_flow_stop(channel_of(hop), &hop->flow);
+	if (!parcel && !port->map_due) {
+		port->started = false;
+		tbv_flow_stop(channel_of(port), &port->flow);
 	}
 	tbv_unlock_bh(&relay->lock);
 	return parcel;
 }
 
-static int fill_map(struct tbv_relay *relay, struct tbv_hop *hop,
+static int fill_map(struct tbv_relay *relay, struct tbv_relay_port *port,
 		    struct tbv_packet *packet)
 {
 	*packet = (struct tbv_packet){ .op = TBV_PACKET_MAP };
 	tbv_lock_bh(&relay->lock);
 	tbv_map_build((void *)packet->payload, &relay->map);
-	WRITE_ONCE(hop->map_due, false);
+	WRITE_ONCE(port->map_due, false);
 	tbv_unlock_bh(&relay->lock);
 	return sizeof(struct tbv_map_wire);
 }
@@ -189,32 +191,32 @@ static int fill_map(struct tbv_relay *relay, struct tbv_hop *hop,
 static int fill(struct tbv_flow *flow, struct tbv_channel *channel,
 		struct tbv_packet *packet)
 {
-	struct tbv_relay *relay = channel->host->relay;
-	struct tbv_hop *hop = &channel->hop;
+	struct tbv_relay *relay = channel->engine->relay;
+	struct tbv_relay_port *port = &channel->port;
 	u32 size = 0;
 
 	tbv_assert_held(&channel->link.tx.lock);
-	if (unlikely(READ_ONCE(hop->map_due)))
-		return fill_map(relay, hop, packet);
+	if (unlikely(READ_ONCE(port->map_due)))
+		return fill_map(relay, port, packet);
 
 	*packet = (struct tbv_packet){ .op = TBV_PACKET_PARCELS };
 	while (size < TBV_PAYLOAD_SIZE) {
 		u32 total, piece;
 
-		if (!hop->leaving)
-			hop->leaving = next_parcel(relay, hop);
-		if (!hop->leaving)
+		if (!port->leaving)
+			port->leaving = next_parcel(relay, port);
+		if (!port->leaving)
 			return size ? (int)size : TBV_NOTHING;
-		total = parcel_size(&hop->leaving->label);
-		piece = min(total - hop->sent, TBV_PAYLOAD_SIZE - size);
-		memcpy(packet->payload + size, hop->leaving->bytes + hop->sent,
-		       piece);
+		total = parcel_size(&port->leaving->label);
+		piece = min(total - port->sent, TBV_PAYLOAD_SIZE - size);
+		memcpy(packet->payload + size,
+		       port->leaving->bytes + port->sent, piece);
 		size += piece;
-		hop->sent += piece;
-		if (hop->sent == total) {
-			relay->ops->free(relay, hop->leaving);
-			hop->leaving = NULL;
-			hop->sent = 0;
+		port->sent += piece;
+		if (port->sent == total) {
+			relay->ops->free(relay, port->leaving);
+			port->leaving = NULL;
+			port->sent = 0;
 		}
 	}
 	/* Many QPs on this link must not make every detour through it stall. */
@@ -279,7 +281,8 @@ static bool post_frame(struct tbv_detour *detour, struct tbv_parcel *parcel)
  * parcel only ever moves on along its label, and a host can forge none but
  * labels that lead through itself.
  */
-static u32 position(const struct tbv_relay *relay, const struct tbv_hop *from,
+static u32 position(const struct tbv_relay *relay,
+		    const struct tbv_relay_port *from,
 		    const struct tbv_label *label)
 {
 	u64 before = 0;
@@ -299,18 +302,18 @@ static bool dispatch(struct tbv_relay *relay, struct tbv_channel *from,
 		     struct tbv_parcel *parcel)
 {
 	const struct tbv_label *label = &parcel->label;
-	u32 here = relay->enabled ? position(relay, &from->hop, label) : 0;
+	u32 here = relay->enabled ? position(relay, &from->port, label) : 0;
 	enum tbv_counter cause = TBV_DROP_RELAY_FULL;
 	struct tbv_detour *detour = NULL;
-	struct tbv_hop *next = NULL;
+	struct tbv_relay_port *next = NULL;
 
 	if (here + 1 == label->host_count)
 		detour = find_detour(relay, label);
 	else if (here)
-		next = find_hop(relay, le64_to_cpu(label->hosts[here + 1]));
+		next = find_port(relay, le64_to_cpu(label->hosts[here + 1]));
 
 	if (next) {
-		if (enqueue(relay, next, TBV_HOP_OTHERS, parcel)) {
+		if (enqueue(relay, next, TBV_PARCELS_OTHERS, parcel)) {
 			tbv_count(&from->link, TBV_FRAMES_RELAYED, 1);
 			return true;
 		}
@@ -329,7 +332,7 @@ static bool dispatch(struct tbv_relay *relay, struct tbv_channel *from,
 }
 
 /* With no memory for it, a parcel's bytes are skipped. */
-static bool open_parcel(struct tbv_relay *relay, struct tbv_hop *hop,
+static bool open_parcel(struct tbv_relay *relay, struct tbv_relay_port *port,
 			const u8 *start)
 {
 	struct tbv_label label;
@@ -341,22 +344,22 @@ static bool open_parcel(struct tbv_relay *relay, struct tbv_hop *hop,
 	    label.host_count < 3 || label.host_count > TBV_MAX_HOSTS ||
 	    label.reserved)
 		return false;
-	hop->received = LABEL_FIXED_SIZE;
-	hop->expected = parcel_size(&label);
-	hop->arriving = relay->ops->alloc(relay);
-	if (hop->arriving) {
-		hop->arriving->sender = NULL;
-		memcpy(hop->arriving->bytes, &label, LABEL_FIXED_SIZE);
+	port->received = LABEL_FIXED_SIZE;
+	port->expected = parcel_size(&label);
+	port->arriving = relay->ops->alloc(relay);
+	if (port->arriving) {
+		port->arriving->sender = NULL;
+		memcpy(port->arriving->bytes, &label, LABEL_FIXED_SIZE);
 	}
 	return true;
 }
 
 static void close_parcel(struct tbv_relay *relay, struct tbv_channel *channel)
 {
-	struct tbv_parcel *parcel = channel->hop.arriving;
+	struct tbv_parcel *parcel = channel->port.arriving;
 	bool kept;
 
-	channel->hop.arriving = NULL;
+	channel->port.arriving = NULL;
 	if (!parcel) {
 		tbv_count(&channel->link, TBV_DROP_RELAY_FULL, 1);
 		return;
@@ -370,22 +373,22 @@ static void close_parcel(struct tbv_relay *relay, struct tbv_channel *channel)
 
 static bool take_parcels(struct tbv_relay *relay, const struct tbv_arrival *in)
 {
-	struct tbv_hop *hop = &in->channel->hop;
+	struct tbv_relay_port *port = &in->channel->port;
 
 	if (!in->size || in->size % LABEL_FIXED_SIZE)
 		return false;
 	for (u32 at = 0, piece; at < in->size; at += piece) {
-		if (hop->received == hop->expected) {
-			if (!open_parcel(relay, hop, in->payload + at))
+		if (port->received == port->expected) {
+			if (!open_parcel(relay, port, in->payload + at))
 				return false;
 			at += LABEL_FIXED_SIZE;
 		}
-		piece = min(hop->expected - hop->received, in->size - at);
-		if (hop->arriving)
-			memcpy(hop->arriving->bytes + hop->received,
+		piece = min(port->expected - port->received, in->size - at);
+		if (port->arriving)
+			memcpy(port->arriving->bytes + port->received,
 			       in->payload + at, piece);
-		hop->received += piece;
-		if (hop->received == hop->expected)
+		port->received += piece;
+		if (port->received == port->expected)
 			close_parcel(relay, in->channel);
 	}
 	return true;
@@ -394,7 +397,7 @@ static bool take_parcels(struct tbv_relay *relay, const struct tbv_arrival *in)
 /* It may come before we have noticed that its sender is a neighbour. */
 static bool take_map(struct tbv_relay *relay, const struct tbv_arrival *in)
 {
-	struct tbv_map *known = &in->channel->hop.neighbour.map;
+	struct tbv_map *known = &in->channel->port.neighbour.map;
 	struct tbv_map map;
 
 	if (!tbv_map_parse(&map, in->payload, in->size))
@@ -408,9 +411,9 @@ static bool take_map(struct tbv_relay *relay, const struct tbv_arrival *in)
 	return true;
 }
 
-void tbv_hop_receive(const struct tbv_arrival *in)
+void tbv_relay_receive(const struct tbv_arrival *in)
 {
-	struct tbv_relay *relay = in->channel->host->relay;
+	struct tbv_relay *relay = in->channel->engine->relay;
 
 	tbv_assert_held(&in->channel->link.rx.lock);
 	if (!relay)
@@ -420,12 +423,12 @@ void tbv_hop_receive(const struct tbv_arrival *in)
 		tbv_drop(in, TBV_DROP_MALFORMED);
 }
 
-static void announce(struct tbv_relay *relay, struct tbv_hop *hop)
+static void announce(struct tbv_relay *relay, struct tbv_relay_port *port)
 {
 	if (!relay->enabled)
 		return;
-	WRITE_ONCE(hop->map_due, true);
-	start_flow(hop);
+	WRITE_ONCE(port->map_due, true);
+	start_flow(port);
 }
 
 /* Renews the map, and tells the neighbours if it has changed. */
@@ -440,11 +443,11 @@ void tbv_relay_survey(struct tbv_relay *relay)
 	changed = !tbv_map_equal(&map, &relay->map);
 	relay->map = map;
 	for (u32 i = 0; i < relay->neighbour_count; i++) {
-		struct tbv_hop *hop = hop_of(relay->neighbours[i]);
+		struct tbv_relay_port *port = port_of(relay->neighbours[i]);
 
-		if (changed || hop->is_new)
-			announce(relay, hop);
-		hop->is_new = false;
+		if (changed || port->is_new)
+			announce(relay, port);
+		port->is_new = false;
 	}
 	tbv_unlock_bh(&relay->lock);
 }
@@ -456,18 +459,19 @@ void tbv_relay_get_map(struct tbv_relay *relay, struct tbv_map *map)
 	tbv_unlock_bh(&relay->lock);
 }
 
-static void remove_neighbour(struct tbv_relay *relay, struct tbv_hop *hop)
+static void remove_neighbour(struct tbv_relay *relay,
+			     struct tbv_relay_port *port)
 {
 	u32 kept = 0;
 
 	tbv_assert_held(&relay->lock);
 	for (u32 i = 0; i < relay->neighbour_count; i++)
-		if (relay->neighbours[i] != &hop->neighbour)
+		if (relay->neighbours[i] != &port->neighbour)
 			relay->neighbours[kept++] = relay->neighbours[i];
 	relay->neighbour_count = kept;
-	hop->neighbour.guid = 0;
-	for (u32 i = 0; i < TBV_HOP_QUEUES; i++) {
-		struct tbv_parcels *queue = &hop->queues[i];
+	port->neighbour.guid = 0;
+	for (u32 i = 0; i < TBV_PARCEL_QUEUES; i++) {
+		struct tbv_parcels *queue = &port->queues[i];
 
 		while (queue->count)
 			relay->ops->free(relay,
@@ -479,50 +483,50 @@ static void remove_neighbour(struct tbv_relay *relay, struct tbv_hop *hop)
 void tbv_relay_name_neighbour(struct tbv_channel *channel, u64 guid)
 {
 	bool cabled = READ_ONCE(channel->link.tx.cabled_up);
-	struct tbv_relay *relay = channel->host->relay;
-	struct tbv_hop *hop = &channel->hop;
+	struct tbv_relay *relay = channel->engine->relay;
+	struct tbv_relay_port *port = &channel->port;
 
 	tbv_lock_bh(&relay->lock);
 	if (!cabled) {
-		remove_neighbour(relay, hop);
-	} else if (!hop->neighbour.guid &&
+		remove_neighbour(relay, port);
+	} else if (!port->neighbour.guid &&
 		   relay->neighbour_count < ARRAY_SIZE(relay->neighbours)) {
-		hop->neighbour.guid = guid;
-		hop->is_new = true;
-		relay->neighbours[relay->neighbour_count++] = &hop->neighbour;
+		port->neighbour.guid = guid;
+		port->is_new = true;
+		relay->neighbours[relay->neighbour_count++] = &port->neighbour;
 	}
 	tbv_unlock_bh(&relay->lock);
 }
 
-void tbv_hop_init(struct tbv_hop *hop)
+void tbv_relay_port_init(struct tbv_relay_port *port)
 {
-	INIT_LIST_HEAD(&hop->flow.turn);
-	hop->flow.fill = fill;
-	for (u32 i = 0; i < TBV_HOP_QUEUES; i++)
-		INIT_LIST_HEAD(&hop->queues[i].list);
+	INIT_LIST_HEAD(&port->flow.turn);
+	port->flow.fill = fill;
+	for (u32 i = 0; i < TBV_PARCEL_QUEUES; i++)
+		INIT_LIST_HEAD(&port->queues[i].list);
 }
 
 /* The caller holds both locks of the link. */
-void tbv_hop_reset(struct tbv_channel *channel)
+void tbv_relay_port_reset(struct tbv_channel *channel)
 {
-	struct tbv_relay *relay = channel->host->relay;
-	struct tbv_hop *hop = &channel->hop;
+	struct tbv_relay *relay = channel->engine->relay;
+	struct tbv_relay_port *port = &channel->port;
 
 	if (!relay)
 		return;
 	tbv_lock_bh(&relay->lock);
-	remove_neighbour(relay, hop);
-	memset(&hop->neighbour.map, 0, sizeof(hop->neighbour.map));
-	WRITE_ONCE(hop->map_due, false);
+	remove_neighbour(relay, port);
+	memset(&port->neighbour.map, 0, sizeof(port->neighbour.map));
+	WRITE_ONCE(port->map_due, false);
 	relay->ops->review_soon(relay);
 	tbv_unlock_bh(&relay->lock);
 
-	if (hop->leaving)
-		relay->ops->free(relay, hop->leaving);
-	if (hop->arriving)
-		relay->ops->free(relay, hop->arriving);
-	hop->leaving = NULL;
-	hop->arriving = NULL;
-	hop->sent = 0;
-	hop->received = hop->expected;
+	if (port->leaving)
+		relay->ops->free(relay, port->leaving);
+	if (port->arriving)
+		relay->ops->free(relay, port->arriving);
+	port->leaving = NULL;
+	port->arriving = NULL;
+	port->sent = 0;
+	port->received = port->expected;
 }

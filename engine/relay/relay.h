@@ -92,7 +92,7 @@ struct tbv_relay {
 	const struct tbv_relay_ops *ops;
 	u64 guid;
 	u32 queue_limit;
-	/* Guards all down to @map, and the shared parts of hops and detours. */
+	/* Guards all down to @map, and the shared parts of ports and detours. */
 	tbv_lock_t lock;
 	bool enabled;
 	struct tbv_neighbour *neighbours[TBV_MAX_HOSTS - 1];
@@ -108,7 +108,7 @@ struct tbv_relay {
 
 /*
  * For the host. It starts from zeroed memory, gives each detour the memory for
- * a rail, and points its struct tbv_host here. One context at a time reviews:
+ * a rail, and points its struct tbv_engine here. One context at a time reviews:
  * it names the neighbours, and then calls tbv_relay_review().
  */
 void tbv_relay_init(struct tbv_relay *relay, const struct tbv_relay_ops *ops,
@@ -121,9 +121,9 @@ void tbv_relay_get_map(struct tbv_relay *relay, struct tbv_map *map);
 struct tbv_frame *tbv_detour_next(struct tbv_detour *detour);
 
 /* relay.c, for the channel. */
-void tbv_hop_init(struct tbv_hop *hop);
-void tbv_hop_reset(struct tbv_channel *channel);
-void tbv_hop_receive(const struct tbv_arrival *in);
+void tbv_relay_port_init(struct tbv_relay_port *port);
+void tbv_relay_port_reset(struct tbv_channel *channel);
+void tbv_relay_receive(const struct tbv_arrival *in);
 
 /* relay.c, for detours. */
 void tbv_relay_survey(struct tbv_relay *relay);

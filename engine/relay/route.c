@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * The two ends of a detour: which to have, their login, and their rail. A login
- * is a cable's without the lanes, so the same proof guards a live link.
+ * is a cable's without the rails, so the same proof guards a live link.
  */
 
 #include "engine/relay/relay.h"

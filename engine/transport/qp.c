@@ -4,7 +4,7 @@
 #include "engine/transport/qp.h"
 
 /* One acknowledgement covers no more, unless they have waited for a READ. */
-#define RETIRE_BATCH TBV_WINDOW
+#define RETIRE_BATCH TBV_TX_WINDOW
 
 void tbv_qp_lock(struct tbv_qp *qp)
 {

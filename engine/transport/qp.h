@@ -168,9 +168,9 @@ struct tbv_qp {
 	struct tbv_responder responder;
 };
 
-static inline const struct tbv_host_ops *tbv_qp_ops(const struct tbv_qp *qp)
+static inline const struct tbv_ops *tbv_qp_ops(const struct tbv_qp *qp)
 {
-	return qp->actor.host->ops;
+	return qp->actor.engine->ops;
 }
 
 static inline struct tbv_send *tbv_send_at(const struct tbv_qp *qp, u32 msn)

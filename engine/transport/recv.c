@@ -267,8 +267,8 @@ static bool guesses_keys(struct tbv_qp *qp)
 	return resp->forgiven_at - now > MAX_WRONG_KEYS * FORGIVE_NS;
 }
 
-static void refuse(struct tbv_qp *qp, const struct tbv_arrival *in,
-		   enum tbv_verdict verdict)
+static void refuse_request(struct tbv_qp *qp, const struct tbv_arrival *in,
+			   enum tbv_verdict verdict)
 {
 	bool denied = verdict == TBV_DENIED;
 
@@ -326,7 +326,7 @@ static void take_probe(struct tbv_qp *qp, const struct tbv_arrival *in)
 	WRITE_ONCE(resp->run, in->run);
 	/* The receive is kept, so that another QP of its SRQ cannot take it. */
 	if (in->length && in->msn == resp->expected && !tbv_qp_take_receive(qp))
-		refuse(qp, in, TBV_NO_RECEIVE);
+		refuse_request(qp, in, TBV_NO_RECEIVE);
 	else
 		answer(qp, resp->expected, TBV_READY, tbv_responses_owed(qp));
 }
@@ -369,7 +369,7 @@ void tbv_take_request(struct tbv_qp *qp, const struct tbv_arrival *in)
 	else
 		verdict = take_piece(qp, in);
 	if (unlikely(verdict))
-		refuse(qp, in, verdict);
+		refuse_request(qp, in, verdict);
 	else if (!resp->in_message)
 		resp->expected = in->msn + 1;
 }

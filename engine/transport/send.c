@@ -34,10 +34,11 @@ static enum tbv_result run_local(struct tbv_qp *qp, const struct tbv_send *send)
 	bool ok;
 
 	if (send->op == TBV_OP_BIND)
-		return tbv_region_bind(actor, &send->binding) ? TBV_SUCCESS :
-								TBV_BIND_ERROR;
+		return tbv_region_bind(actor, &send->key_range) ?
+			       TBV_SUCCESS :
+			       TBV_BIND_ERROR;
 	if (send->op == TBV_OP_REGISTER)
-		ok = tbv_region_register(actor, &send->binding);
+		ok = tbv_region_register(actor, &send->key_range);
 	else
 		ok = tbv_region_invalidate(actor, send->immediate, false);
 	return ok ? TBV_SUCCESS : TBV_LOCAL_OPERATION_ERROR;

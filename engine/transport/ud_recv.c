@@ -119,17 +119,18 @@ static void deliver_to(struct tbv_qp *qp, const struct tbv_arrival *in,
 /* @in holds the whole datagram. */
 static void deliver(const struct tbv_arrival *in)
 {
-	struct tbv_host *host = in->channel->host;
+	struct tbv_engine *engine = in->channel->engine;
 	struct tbv_route route;
 	struct tbv_qp *qp;
 	u32 cursor = 0;
 
 	memcpy(&route, in->payload, sizeof(route));
 	if (in->dst_qpn != TBV_MULTICAST_QPN) {
-		deliver_to(host->ops->find_qp(host, in->dst_qpn), in, &route);
+		deliver_to(engine->ops->find_qp(engine, in->dst_qpn), in,
+			   &route);
 		return;
 	}
-	while ((qp = host->ops->next_member(host, route.dgid, &cursor)))
+	while ((qp = engine->ops->next_mcast_qp(engine, route.dgid, &cursor)))
 		deliver_to(qp, in, &route);
 }
 

@@ -90,16 +90,16 @@ static bool send_one(struct tbv_qp *qp, struct tbv_send *send,
 		     struct tbv_channel **turn)
 {
 	struct tbv_requester *req = &qp->requester;
-	struct tbv_host *host = qp->actor.host;
+	struct tbv_engine *engine = qp->actor.engine;
 	u32 cursor = req->next_channel;
 	struct tbv_channel *channel;
 
 	if (send->datagram.qpn != TBV_MULTICAST_QPN) {
-		channel =
-			host->ops->find_channel(host, &send->datagram.address);
+		channel = engine->ops->find_channel(engine,
+						    &send->datagram.address);
 		return !channel || offer(qp, send, channel, turn);
 	}
-	while ((channel = host->ops->next_channel(host, &cursor))) {
+	while ((channel = engine->ops->next_channel(engine, &cursor))) {
 		if (!offer(qp, send, channel, turn))
 			return false;
 		req->next_channel = cursor;

@@ -7,15 +7,15 @@
 /* Programs for Macs pass it on, and expect it not to be 0. */
 #define LID 1
 
-static struct tbv_mac *to_mac(struct ib_device *ibdev)
+static struct tbv_apple_dev *to_apple_dev(struct ib_device *ibdev)
 {
-	return container_of(tbv_card_of(ibdev), struct tbv_mac, card);
+	return container_of(tbv_device_of(ibdev), struct tbv_apple_dev, device);
 }
 
 /* thunderbolt-net's on the Mac's cable, with a reference, or NULL. */
-static struct net_device *find_netdev(struct tbv_mac *mac)
+static struct net_device *find_netdev(struct tbv_apple_dev *apple)
 {
-	const struct device *cable = READ_ONCE(mac->cable);
+	const struct device *cable = READ_ONCE(apple->cable);
 	struct net_device *netdev, *found = NULL;
 
 	rcu_read_lock();
@@ -30,19 +30,20 @@ static struct net_device *find_netdev(struct tbv_mac *mac)
 
 static struct net_device *get_netdev(struct ib_device *ibdev, u32 port)
 {
-	return find_netdev(to_mac(ibdev));
+	return find_netdev(to_apple_dev(ibdev));
 }
 
-bool tbv_mac_has_ip(struct tbv_mac *mac)
+bool tbv_apple_dev_has_ip(struct tbv_apple_dev *apple)
 {
-	return tbv_netdev_was_up(find_netdev(mac));
+	return tbv_netdev_check_up_and_put(find_netdev(apple));
 }
 
-static bool is_active(struct tbv_card *card)
+static bool is_active(struct tbv_device *device)
 {
-	struct tbv_mac *mac = container_of(card, struct tbv_mac, card);
+	struct tbv_apple_dev *apple =
+		container_of(device, struct tbv_apple_dev, device);
 
-	return READ_ONCE(mac->wire.open) && tbv_mac_has_ip(mac);
+	return READ_ONCE(apple->wire.open) && tbv_apple_dev_has_ip(apple);
 }
 
 static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
@@ -56,9 +57,10 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 static int query_port(struct ib_device *ibdev, u32 port,
 		      struct ib_port_attr *attr)
 {
-	struct tbv_mac *mac = to_mac(ibdev);
+	struct tbv_apple_dev *apple = to_apple_dev(ibdev);
 
-	tbv_describe_port(attr, is_active(&mac->card), READ_ONCE(mac->gbps));
+	tbv_describe_port(attr, is_active(&apple->device),
+			  READ_ONCE(apple->gbps));
 	attr->lid = LID;
 	attr->max_msg_sz = TBV_APPLE_MAX_MESSAGE;
 	return 0;
@@ -90,12 +92,13 @@ static int get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,
 		     u32 port, int index)
 {
 	for (u32 i = 0; i < TBV_APPLE_COUNTERS; i++)
-		stats->value[i] = READ_ONCE(to_mac(ibdev)->wire.counters[i]);
+		stats->value[i] =
+			READ_ONCE(to_apple_dev(ibdev)->wire.counters[i]);
 	return tbv_stats_updated(stats, index);
 }
 
 /* An errno alone would not say which of the wire's limits was met. */
-static int refuse(const struct ib_qp *ibqp, int err, const char *why)
+static int refuse_verb(const struct ib_qp *ibqp, int err, const char *why)
 {
 	dev_info_ratelimited(&ibqp->device->dev, "%s\n", why);
 	return err;
@@ -104,12 +107,12 @@ static int refuse(const struct ib_qp *ibqp, int err, const char *why)
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		     struct ib_udata *udata)
 {
-	struct tbv_apple_wire *wire = &to_mac(ibqp->device)->wire;
+	struct tbv_apple_wire *wire = &to_apple_dev(ibqp->device)->wire;
 	int err;
 
 	if (init->qp_type != IB_QPT_UC || init->srq || !udata)
-		return refuse(ibqp, -EOPNOTSUPP,
-			      "a Mac talks only to a process's UC QP");
+		return refuse_verb(ibqp, -EOPNOTSUPP,
+				   "a Mac talks only to a process's UC QP");
 	/* It writes to the process, which the wire's lock must not wait for. */
 	err = tbv_qp_create(ibqp, init, udata, true);
 	if (err)
@@ -117,7 +120,8 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	ibqp->qp_num = TBV_APPLE_QPN;
 	mutex_lock(&wire->setup_lock);
 	if (wire->qp)
-		err = refuse(ibqp, -EBUSY, "the one QP to this Mac is in use");
+		err = refuse_verb(ibqp, -EBUSY,
+				  "the one QP to this Mac is in use");
 	else
 		tbv_apple_wire_attach(wire, to_qp(ibqp));
 	mutex_unlock(&wire->setup_lock);
@@ -128,7 +132,7 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 
 static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
-	struct tbv_apple_wire *wire = &to_mac(ibqp->device)->wire;
+	struct tbv_apple_wire *wire = &to_apple_dev(ibqp->device)->wire;
 
 	mutex_lock(&wire->setup_lock);
 	tbv_apple_wire_attach(wire, NULL);
@@ -140,15 +144,16 @@ static int destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 static int modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		     struct ib_udata *udata)
 {
-	struct tbv_apple_wire *wire = &to_mac(ibqp->device)->wire;
+	struct tbv_apple_wire *wire = &to_apple_dev(ibqp->device)->wire;
 	int err;
 
 	if (mask & IB_QP_DEST_QPN && attr->dest_qp_num >> 8 != TBV_APPLE_HOPID)
-		return refuse(ibqp, -EINVAL,
-			      "only the Mac's first QP, 0x900, can be reached");
+		return refuse_verb(
+			ibqp, -EINVAL,
+			"only the Mac's first QP, 0x900, can be reached");
 	mutex_lock(&wire->setup_lock);
 	if (mask & IB_QP_AV && !wire->open)
-		err = refuse(ibqp, -ENETDOWN, "the Mac is not connected");
+		err = refuse_verb(ibqp, -ENETDOWN, "the Mac is not connected");
 	else
 		err = tbv_qp_modify(to_qp(ibqp), attr, mask);
 	if (!err && mask & IB_QP_STATE && attr->qp_state == IB_QPS_RESET)
@@ -172,7 +177,7 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	tbv_qp_settle(qp);
 	if (READ_ONCE(qp->state) == TBV_QP_ERROR)
 		tbv_qp_flush(qp);
-	tbv_apple_wire_kick(&to_mac(ibqp->device)->wire);
+	tbv_apple_wire_kick(&to_apple_dev(ibqp->device)->wire);
 	local_bh_enable();
 	*bad_wr = wr;
 	return wr ? -EOPNOTSUPP : err;
@@ -193,31 +198,31 @@ static const struct ib_device_ops own_ops = {
 
 static const struct ib_device_ops *const ops[] = { &own_ops, NULL };
 
-struct tbv_mac *tbv_mac_create(u32 number)
+struct tbv_apple_dev *tbv_apple_dev_create(u32 number)
 {
-	struct tbv_mac *mac = kzalloc(sizeof(*mac), GFP_KERNEL);
+	struct tbv_apple_dev *apple = kzalloc(sizeof(*apple), GFP_KERNEL);
 	int err;
 
-	if (!mac)
+	if (!apple)
 		return ERR_PTR(-ENOMEM);
-	snprintf(mac->card.name, sizeof(mac->card.name), "usb4_apple%u",
+	snprintf(apple->device.name, sizeof(apple->device.name), "usb4_apple%u",
 		 number);
-	mac->card.description = "RDMA over USB4 to a Mac";
-	mac->card.guid = tbv_self.guid ^ (u64)(number + 1) << 48;
-	mac->card.ops = ops;
-	mac->card.is_active = is_active;
-	tbv_apple_wire_init(&mac->wire);
-	err = tbv_card_add(&mac->card);
+	apple->device.description = "RDMA over USB4 to a Mac";
+	apple->device.guid = tbv_self.guid ^ (u64)(number + 1) << 48;
+	apple->device.ops = ops;
+	apple->device.is_active = is_active;
+	tbv_apple_wire_init(&apple->wire);
+	err = tbv_device_add(&apple->device);
 	if (!err)
-		return mac;
-	tbv_apple_wire_destroy(&mac->wire);
-	kfree(mac);
+		return apple;
+	tbv_apple_wire_destroy(&apple->wire);
+	kfree(apple);
 	return ERR_PTR(err);
 }
 
-void tbv_mac_destroy(struct tbv_mac *mac)
+void tbv_apple_dev_destroy(struct tbv_apple_dev *apple)
 {
-	tbv_card_remove(&mac->card);
-	tbv_apple_wire_destroy(&mac->wire);
-	kfree(mac);
+	tbv_device_remove(&apple->device);
+	tbv_apple_wire_destroy(&apple->wire);
+	kfree(apple);
 }

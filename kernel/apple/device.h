@@ -7,8 +7,8 @@
 #include "kernel/apple/wire.h"
 
 /* It stays until the module goes, so that an unplug takes no mapping away. */
-struct tbv_mac {
-	struct tbv_card card;
+struct tbv_apple_dev {
+	struct tbv_device device;
 	struct tbv_apple_wire wire;
 	/* Of the cable, or NULL. Others than its service only compare it. */
 	const struct device *cable;
@@ -16,8 +16,8 @@ struct tbv_mac {
 	uuid_t uuid; /* of the Mac that had it last */
 };
 
-struct tbv_mac *tbv_mac_create(u32 number);
-void tbv_mac_destroy(struct tbv_mac *mac);
-bool tbv_mac_has_ip(struct tbv_mac *mac);
+struct tbv_apple_dev *tbv_apple_dev_create(u32 number);
+void tbv_apple_dev_destroy(struct tbv_apple_dev *apple);
+bool tbv_apple_dev_has_ip(struct tbv_apple_dev *apple);
 
 #endif

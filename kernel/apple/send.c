@@ -35,7 +35,7 @@ int tbv_apple_reap(struct tbv_apple_wire *wire)
 	return frames;
 }
 
-static enum tbv_result refuse(const char *why, enum tbv_result result)
+static enum tbv_result refuse_send(const char *why, enum tbv_result result)
 {
 	pr_info_ratelimited("a Mac cannot be sent %s\n", why);
 	return result;
@@ -45,11 +45,11 @@ static enum tbv_result check(struct tbv_qp *qp, const struct tbv_send *send)
 {
 	if (send->op != TBV_OP_SEND ||
 	    send->flags & (TBV_WORK_IMMEDIATE | TBV_WORK_INVALIDATE))
-		return refuse("anything but a plain SEND",
-			      TBV_LOCAL_OPERATION_ERROR);
+		return refuse_send("anything but a plain SEND",
+				   TBV_LOCAL_OPERATION_ERROR);
 	if (!send->length || send->length > TBV_APPLE_MAX_MESSAGE)
-		return refuse("less than 1 or more than 16773120 bytes",
-			      TBV_LOCAL_LENGTH_ERROR);
+		return refuse_send("less than 1 or more than 16773120 bytes",
+				   TBV_LOCAL_LENGTH_ERROR);
 	if (send->flags & TBV_WORK_INLINE ||
 	    tbv_list_check(&qp->actor, send->sge, send->length, TBV_LOCAL_READ))
 		return TBV_SUCCESS;

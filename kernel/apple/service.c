@@ -31,31 +31,31 @@ enum state {
 	STATE_UP,
 };
 
-struct tbv_mac_cable {
+struct tbv_apple_cable {
 	struct tb_service *service;
-	struct tbv_mac *mac;
+	struct tbv_apple_dev *apple;
 	/* On the domain's ordered workqueue, for the reason in ../cable.c. */
 	struct delayed_work work;
 	enum state state; /* the work's; sysfs reads it */
 };
 
 /* Guards the devices, and which cable has each. */
-static DEFINE_MUTEX(macs_lock);
-static struct tbv_mac *macs[MAX_MACS];
+static DEFINE_MUTEX(apples_lock);
+static struct tbv_apple_dev *apples[MAX_MACS];
 static struct tb_property_dir *directory;
 
-static void enter(struct tbv_mac_cable *cable, enum state state, int err)
+static void enter(struct tbv_apple_cable *cable, enum state state, int err)
 {
 	struct device *dev = &cable->service->dev;
-	struct tbv_mac *mac = cable->mac;
+	struct tbv_apple_dev *apple = cable->apple;
 
 	if (state == cable->state)
 		return;
 	if (state == STATE_UP) {
-		tbv_card_find_gids(&mac->card);
-		dev_info(dev, "the Mac is up on %s\n", mac->card.name);
+		tbv_device_find_gids(&apple->device);
+		dev_info(dev, "the Mac is up on %s\n", apple->device.name);
 	} else if (state == STATE_NO_IP) {
-		tbv_apple_wire_fail(&mac->wire);
+		tbv_apple_wire_fail(&apple->wire);
 		dev_info(
 			dev,
 			"a Mac needs ThunderboltIP; load thunderbolt_net with e2e=0, give its interface an address and set it up\n");
@@ -66,24 +66,24 @@ static void enter(struct tbv_mac_cable *cable, enum state state, int err)
 			ERR_PTR(err), TBV_APPLE_HOPID);
 	}
 	WRITE_ONCE(cable->state, state);
-	tbv_cards_review();
+	tbv_devices_review();
 }
 
 /* A Mac wants its IP path first. After that the tunnel stays until the unplug. */
-static void review(struct work_struct *work)
+static void review_cable(struct work_struct *work)
 {
-	struct tbv_mac_cable *cable =
-		container_of(work, struct tbv_mac_cable, work.work);
+	struct tbv_apple_cable *cable =
+		container_of(work, struct tbv_apple_cable, work.work);
 	struct tb_xdomain *xd = tb_service_parent(cable->service);
-	struct tbv_mac *mac = cable->mac;
+	struct tbv_apple_dev *apple = cable->apple;
 	int err = 0;
 
-	WRITE_ONCE(mac->gbps, tbv_cable_gbps(xd));
-	if (!tbv_mac_has_ip(mac)) {
+	WRITE_ONCE(apple->gbps, tbv_cable_gbps(xd));
+	if (!tbv_apple_dev_has_ip(apple)) {
 		enter(cable, STATE_NO_IP, 0);
 	} else {
-		if (!mac->wire.tunnel.in_hopid)
-			err = tbv_apple_wire_open(&mac->wire, xd);
+		if (!apple->wire.tunnel.in_hopid)
+			err = tbv_apple_wire_open(&apple->wire, xd);
 		enter(cable, err ? STATE_NO_TUNNEL : STATE_UP, err);
 	}
 	queue_delayed_work(xd->tb->wq, &cable->work, REVIEW_INTERVAL);
@@ -91,7 +91,7 @@ static void review(struct work_struct *work)
 
 static int start(struct device *dev)
 {
-	struct tbv_mac_cable *cable = dev_get_drvdata(dev);
+	struct tbv_apple_cable *cable = dev_get_drvdata(dev);
 
 	WRITE_ONCE(cable->state, STATE_NEW);
 	queue_delayed_work(tb_service_parent(cable->service)->tb->wq,
@@ -101,11 +101,11 @@ static int start(struct device *dev)
 
 static int stop(struct device *dev)
 {
-	struct tbv_mac_cable *cable = dev_get_drvdata(dev);
+	struct tbv_apple_cable *cable = dev_get_drvdata(dev);
 
 	cancel_delayed_work_sync(&cable->work);
-	tbv_apple_wire_close(&cable->mac->wire);
-	tbv_cards_review();
+	tbv_apple_wire_close(&cable->apple->wire);
+	tbv_devices_review();
 	return 0;
 }
 
@@ -121,28 +121,28 @@ static bool is_mac(struct tb_xdomain *xd)
 }
 
 /* The device that this Mac had before, else the first that is free. */
-static struct tbv_mac *spare_mac(const uuid_t *uuid)
+static struct tbv_apple_dev *spare_apple_dev(const uuid_t *uuid)
 {
-	struct tbv_mac *mac = NULL;
+	struct tbv_apple_dev *apple = NULL;
 	u32 i;
 
-	lockdep_assert_held(&macs_lock);
-	for (i = 0; i < MAX_MACS && macs[i]; i++)
-		if (!macs[i]->cable &&
-		    (!mac || uuid_equal(&macs[i]->uuid, uuid)))
-			mac = macs[i];
-	if (mac)
-		return mac;
-	mac = i < MAX_MACS ? tbv_mac_create(i) : ERR_PTR(-ENOSPC);
-	if (!IS_ERR(mac))
-		macs[i] = mac;
-	return mac;
+	lockdep_assert_held(&apples_lock);
+	for (i = 0; i < MAX_MACS && apples[i]; i++)
+		if (!apples[i]->cable &&
+		    (!apple || uuid_equal(&apples[i]->uuid, uuid)))
+			apple = apples[i];
+	if (apple)
+		return apple;
+	apple = i < MAX_MACS ? tbv_apple_dev_create(i) : ERR_PTR(-ENOSPC);
+	if (!IS_ERR(apple))
+		apples[i] = apple;
+	return apple;
 }
 
 static int TBV_PROBE(probe, struct tb_service *service)
 {
 	struct tb_xdomain *xd = tb_service_parent(service);
-	struct tbv_mac_cable *cable;
+	struct tbv_apple_cable *cable;
 	int err;
 
 	if (!is_mac(xd))
@@ -154,18 +154,18 @@ static int TBV_PROBE(probe, struct tb_service *service)
 	if (!cable)
 		return -ENOMEM;
 
-	mutex_lock(&macs_lock);
-	cable->mac = spare_mac(xd->remote_uuid);
-	if (!IS_ERR(cable->mac)) {
-		uuid_copy(&cable->mac->uuid, xd->remote_uuid);
-		WRITE_ONCE(cable->mac->cable, &xd->dev);
+	mutex_lock(&apples_lock);
+	cable->apple = spare_apple_dev(xd->remote_uuid);
+	if (!IS_ERR(cable->apple)) {
+		uuid_copy(&cable->apple->uuid, xd->remote_uuid);
+		WRITE_ONCE(cable->apple->cable, &xd->dev);
 	}
-	mutex_unlock(&macs_lock);
-	if (IS_ERR(cable->mac))
-		return PTR_ERR(cable->mac);
+	mutex_unlock(&apples_lock);
+	if (IS_ERR(cable->apple))
+		return PTR_ERR(cable->apple);
 
 	cable->service = service;
-	INIT_DELAYED_WORK(&cable->work, review);
+	INIT_DELAYED_WORK(&cable->work, review_cable);
 	tb_service_set_drvdata(service, cable);
 	/* A Mac sends no hello, whose absence would show the need. */
 	tbv_remind_peers();
@@ -174,14 +174,14 @@ static int TBV_PROBE(probe, struct tb_service *service)
 
 static void remove(struct tb_service *service)
 {
-	struct tbv_mac_cable *cable = tb_service_get_drvdata(service);
+	struct tbv_apple_cable *cable = tb_service_get_drvdata(service);
 
 	stop(&service->dev);
 	dev_info(&service->dev, "%s has no Mac; a QP to it fails\n",
-		 cable->mac->card.name);
-	mutex_lock(&macs_lock);
-	WRITE_ONCE(cable->mac->cable, NULL);
-	mutex_unlock(&macs_lock);
+		 cable->apple->device.name);
+	mutex_lock(&apples_lock);
+	WRITE_ONCE(cable->apple->cable, NULL);
+	mutex_unlock(&apples_lock);
 }
 
 static void shutdown(struct tb_service *service)
@@ -200,7 +200,7 @@ static ssize_t state_show(struct device *dev, struct device_attribute *attr,
 		[STATE_NO_TUNNEL] = "no_tunnel",
 		[STATE_UP] = "up",
 	};
-	const struct tbv_mac_cable *cable = dev_get_drvdata(dev);
+	const struct tbv_apple_cable *cable = dev_get_drvdata(dev);
 
 	return sysfs_emit(text, "%s\n", states[READ_ONCE(cable->state)]);
 }
@@ -208,9 +208,9 @@ static ssize_t state_show(struct device *dev, struct device_attribute *attr,
 static ssize_t ibdev_show(struct device *dev, struct device_attribute *attr,
 			  char *text)
 {
-	const struct tbv_mac_cable *cable = dev_get_drvdata(dev);
+	const struct tbv_apple_cable *cable = dev_get_drvdata(dev);
 
-	return sysfs_emit(text, "%s\n", cable->mac->card.name);
+	return sysfs_emit(text, "%s\n", cable->apple->device.name);
 }
 
 static DEVICE_ATTR_RO(state);
@@ -294,6 +294,6 @@ void tbv_apple_exit(void)
 	/* First, so that the Macs close their ports while the wires linger. */
 	tbv_withdraw(SERVICE_KEY, directory);
 	tbv_unregister_service_driver(&driver);
-	for (u32 i = 0; i < MAX_MACS && macs[i]; i++)
-		tbv_mac_destroy(macs[i]);
+	for (u32 i = 0; i < MAX_MACS && apples[i]; i++)
+		tbv_apple_dev_destroy(apples[i]);
 }

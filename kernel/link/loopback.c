@@ -13,7 +13,7 @@ static_assert(TBV_MAX_DEPTH + TBV_STATUS_BUFFERS <= QUEUE_SIZE);
 
 /* A frame is received from the buffer that it was built in. */
 struct tbv_loopback {
-	struct tbv_progress progress;
+	struct tbv_napi napi;
 	struct tbv_source source;
 	struct tbv_frame frames[QUEUE_SIZE];
 	u32 sent; /* this and @reaped under the link's send lock */
@@ -35,14 +35,14 @@ static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 
 	frame->rail = rail;
 	frame->length = length;
-	if (buffer < TBV_WINDOW)
-		frame->data = loop->progress.buffers[buffer];
+	if (buffer < TBV_TX_WINDOW)
+		frame->data = loop->napi.buffers[buffer];
 	else
 		frame->data = loop->status_page +
-			      (buffer - TBV_WINDOW) * TBV_STATUS_SIZE;
+			      (buffer - TBV_TX_WINDOW) * TBV_STATUS_SIZE;
 	/* Pairs with the acquire in next(). */
 	smp_store_release(&loop->sent, loop->sent + 1);
-	tbv_progress_interrupt(&loop->progress);
+	tbv_napi_interrupt(&loop->napi);
 }
 
 static struct tbv_frame *next(struct tbv_source *source)
@@ -86,38 +86,38 @@ static const struct tbv_rail_ops rail_ops = {
 	.changed = tbv_source_changed,
 };
 
-struct tbv_progress *tbv_loopback_create(struct tbv_host *host,
-					 struct net_device *netdev)
+struct tbv_napi *tbv_loopback_create(struct tbv_engine *engine,
+				     struct net_device *netdev)
 {
 	struct tbv_loopback *loop = vzalloc(sizeof(*loop));
 	struct tbv_channel *channel;
 
-	if (!loop || tbv_progress_init(&loop->progress, host, netdev)) {
+	if (!loop || tbv_napi_init(&loop->napi, engine, netdev)) {
 		vfree(loop);
 		return NULL;
 	}
-	channel = &loop->progress.channel;
+	channel = &loop->napi.channel;
 	loop->source.next = next;
 	loop->source.rearm = rearm;
-	loop->source.progress = &loop->progress;
+	loop->source.napi = &loop->napi;
 	tbv_rail_init(&loop->source.rail, &rail_ops, loop->status_page,
 		      2 * QUEUE_SIZE);
 
 	local_bh_disable();
 	tbv_link_add_rail(&channel->link, &loop->source.rail, ANY_TAG);
-	tbv_progress_wake(channel);
+	tbv_napi_wake(channel);
 	local_bh_enable();
-	return &loop->progress;
+	return &loop->napi;
 }
 
-void tbv_loopback_destroy(struct tbv_progress *progress)
+void tbv_loopback_destroy(struct tbv_napi *napi)
 {
 	struct tbv_loopback *loop =
-		container_of(progress, struct tbv_loopback, progress);
+		container_of(napi, struct tbv_loopback, napi);
 
 	local_bh_disable();
-	tbv_link_remove_rail(&progress->channel.link, &loop->source.rail);
+	tbv_link_remove_rail(&napi->channel.link, &loop->source.rail);
 	local_bh_enable();
-	tbv_progress_destroy(progress);
+	tbv_napi_destroy(napi);
 	vfree(loop);
 }

@@ -5,8 +5,8 @@
 
 #include "kernel/link/napi.h"
 
-struct tbv_progress *tbv_loopback_create(struct tbv_host *host,
-					 struct net_device *netdev);
-void tbv_loopback_destroy(struct tbv_progress *progress);
+struct tbv_napi *tbv_loopback_create(struct tbv_engine *engine,
+				     struct net_device *netdev);
+void tbv_loopback_destroy(struct tbv_napi *napi);
 
 #endif

@@ -20,9 +20,9 @@
 
 static void schedule_sender(void *data)
 {
-	struct tbv_progress *progress = data;
+	struct tbv_napi *napi = data;
 
-	napi_schedule(&progress->sender);
+	napi_schedule(&napi->sender);
 }
 
 /* The next CPU that is not set aside for a program, or else @cpu itself. */
@@ -39,77 +39,75 @@ static unsigned int neighbour_of(unsigned int cpu)
 	return cpu;
 }
 
-void tbv_progress_wake(struct tbv_channel *channel)
+void tbv_napi_wake(struct tbv_channel *channel)
 {
-	struct tbv_progress *progress = to_progress(channel);
+	struct tbv_napi *napi = to_napi(channel);
 	unsigned int cpu = smp_processor_id(), other = cpu;
 
 	/* Two directions of bulk get a CPU each. */
-	if (cpu == READ_ONCE(progress->busy_cpu))
+	if (cpu == READ_ONCE(napi->busy_cpu))
 		other = neighbour_of(cpu);
 	if (other == cpu ||
-	    smp_call_function_single_async(other, &progress->remote_wake))
-		schedule_sender(progress);
+	    smp_call_function_single_async(other, &napi->remote_wake))
+		schedule_sender(napi);
 }
 
 static enum hrtimer_restart deadline_reached(struct hrtimer *timer)
 {
-	struct tbv_progress *progress =
-		container_of(timer, struct tbv_progress, timer);
+	struct tbv_napi *napi = container_of(timer, struct tbv_napi, timer);
 
-	WRITE_ONCE(progress->timer_at, TBV_NEVER);
-	schedule_sender(progress);
+	WRITE_ONCE(napi->timer_at, TBV_NEVER);
+	schedule_sender(napi);
 	return HRTIMER_NORESTART;
 }
 
 /* A caller that @watches the deadline itself spares the timer. */
-static bool pump(struct tbv_progress *progress, u32 budget, bool watches)
+static bool pump(struct tbv_napi *napi, u32 budget, bool watches)
 {
-	struct tbv_channel *channel = &progress->channel;
+	struct tbv_channel *channel = &napi->channel;
 	bool more = tbv_channel_pump(channel, ktime_get_ns(), budget);
 	u64 deadline = tbv_channel_deadline(channel);
 
-	WRITE_ONCE(progress->deadline, deadline);
+	WRITE_ONCE(napi->deadline, deadline);
 	/* A timer that comes too early is cheaper than moving it each time. */
-	if (!more && !watches && deadline < READ_ONCE(progress->timer_at)) {
-		WRITE_ONCE(progress->timer_at, deadline);
-		hrtimer_start(&progress->timer, deadline, HRTIMER_MODE_ABS);
+	if (!more && !watches && deadline < READ_ONCE(napi->timer_at)) {
+		WRITE_ONCE(napi->timer_at, deadline);
+		hrtimer_start(&napi->timer, deadline, HRTIMER_MODE_ABS);
 	}
 	return more;
 }
 
-static void send_inline(struct tbv_progress *progress, bool watches)
+static void send_inline(struct tbv_napi *napi, bool watches)
 {
-	struct tbv_link *link = &progress->channel.link;
+	struct tbv_link *link = &napi->channel.link;
 	bool more = true;
 
 	if (spin_trylock(&link->tx.lock)) {
-		more = pump(progress, INLINE_BUDGET, watches);
+		more = pump(napi, INLINE_BUDGET, watches);
 		spin_unlock(&link->tx.lock);
 	}
 	if (more)
-		tbv_progress_wake(&progress->channel);
+		tbv_napi_wake(&napi->channel);
 }
 
 /* Sends a little in the caller's context, and leaves the rest to the sender. */
-void tbv_progress_send(struct tbv_channel *channel)
+void tbv_napi_send(struct tbv_channel *channel)
 {
-	send_inline(to_progress(channel), false);
+	send_inline(to_napi(channel), false);
 }
 
-static int poll_sender(struct napi_struct *napi, int budget)
+static int poll_sender(struct napi_struct *instance, int budget)
 {
-	struct tbv_progress *progress =
-		container_of(napi, struct tbv_progress, sender);
-	struct tbv_link *link = &progress->channel.link;
+	struct tbv_napi *napi = container_of(instance, struct tbv_napi, sender);
+	struct tbv_link *link = &napi->channel.link;
 	bool more;
 
 	spin_lock(&link->tx.lock);
-	more = pump(progress, budget, false);
+	more = pump(napi, budget, false);
 	spin_unlock(&link->tx.lock);
 	if (more)
 		return budget;
-	napi_complete(napi);
+	napi_complete(instance);
 	return 0;
 }
 
@@ -119,9 +117,9 @@ static struct tbv_source *to_source(struct tbv_rail *rail)
 }
 
 /* One frame from each rail in turn, which is about the order of sending. */
-static int receive(struct tbv_progress *progress, int budget, u64 now)
+static int receive(struct tbv_napi *napi, int budget, u64 now)
 {
-	struct tbv_channel *channel = &progress->channel;
+	struct tbv_channel *channel = &napi->channel;
 	unsigned long busy = BIT(channel->link.rail_count) - 1;
 	int frames = 0;
 	u32 i;
@@ -141,7 +139,7 @@ static int receive(struct tbv_progress *progress, int budget, u64 now)
 		}
 	}
 	if (frames)
-		progress->last_frame_at = now;
+		napi->last_frame_at = now;
 	return frames;
 }
 
@@ -164,135 +162,134 @@ static bool cpu_is_spare(void)
 	       (current->flags & PF_KTHREAD && single_task_running());
 }
 
-static u64 poll_window(void)
+static u64 poll_ns(void)
 {
 	return READ_ONCE(tbv_params.poll_us) * TBV_USEC;
 }
 
-static bool keeps_polling(struct tbv_progress *progress, u64 now)
+static bool keeps_polling(struct tbv_napi *napi, u64 now)
 {
-	return now - progress->last_frame_at < poll_window() && cpu_is_spare();
+	return now - napi->last_frame_at < poll_ns() && cpu_is_spare();
 }
 
-static int poll_receiver(struct napi_struct *napi, int budget)
+static int poll_receiver(struct napi_struct *instance, int budget)
 {
-	struct tbv_progress *progress =
-		container_of(napi, struct tbv_progress, receiver);
-	struct tbv_link *link = &progress->channel.link;
+	struct tbv_napi *napi =
+		container_of(instance, struct tbv_napi, receiver);
+	struct tbv_link *link = &napi->channel.link;
 	u64 now = ktime_get_ns();
 	bool lingers, more, posted;
 	int frames;
 
 	spin_lock(&link->rx.lock);
-	frames = receive(progress, budget, now);
-	if (unlikely(progress->rescuing)) {
-		progress->rescuing = false;
-		if (frames && !READ_ONCE(progress->interrupted))
+	frames = receive(napi, budget, now);
+	if (unlikely(napi->rescuing)) {
+		napi->rescuing = false;
+		if (frames && !READ_ONCE(napi->interrupted))
 			tbv_count(link, TBV_IRQ_RESCUES, 1);
 	}
-	lingers = keeps_polling(progress, now);
+	lingers = keeps_polling(napi, now);
 	more = frames >= budget || lingers;
 	/* A frame that came before the interrupt was on may raise none. */
 	if (!more && rearm(link)) {
-		int late = receive(progress, budget - frames, now);
+		int late = receive(napi, budget - frames, now);
 
 		frames += late;
 		more = late;
 	}
 	spin_unlock(&link->rx.lock);
 
-	WRITE_ONCE(progress->busy_cpu,
+	WRITE_ONCE(napi->busy_cpu,
 		   frames >= BULK_FRAMES ? smp_processor_id() : -1);
-	posted = lingers ?
-			 tbv_watch_look(&progress->watch, now, poll_window()) :
-			 tbv_watch_end(&progress->watch);
-	if (frames || posted || !more || now >= READ_ONCE(progress->deadline))
-		send_inline(progress, more);
+	posted = lingers ? tbv_watch_look(&napi->watch, now, poll_ns()) :
+			   tbv_watch_end(&napi->watch);
+	if (frames || posted || !more || now >= READ_ONCE(napi->deadline))
+		send_inline(napi, more);
 	/*
 	 * To be polled again we must claim our whole weight, from a budget that
 	 * all of this CPU's devices share. So we weigh little while we only wait.
 	 */
-	WRITE_ONCE(napi->weight, more && !frames ? 1 : NAPI_POLL_WEIGHT);
+	WRITE_ONCE(instance->weight, more && !frames ? 1 : NAPI_POLL_WEIGHT);
 	if (more)
 		return budget;
-	WRITE_ONCE(progress->busy_cpu, -1);
-	napi_complete_done(napi, frames);
+	WRITE_ONCE(napi->busy_cpu, -1);
+	napi_complete_done(instance, frames);
 	return frames;
 }
 
-void tbv_progress_interrupt(struct tbv_progress *progress)
+void tbv_napi_interrupt(struct tbv_napi *napi)
 {
-	WRITE_ONCE(progress->interrupted, true);
-	napi_schedule(&progress->receiver);
+	WRITE_ONCE(napi->interrupted, true);
+	napi_schedule(&napi->receiver);
 }
 
 /* Looks for frames whose interrupt was lost. */
-void tbv_progress_rescue(struct tbv_progress *progress)
+void tbv_napi_rescue(struct tbv_napi *napi)
 {
 	local_bh_disable();
-	if (napi_schedule_prep(&progress->receiver)) {
-		WRITE_ONCE(progress->interrupted, false);
-		progress->rescuing = true;
-		__napi_schedule(&progress->receiver);
+	if (napi_schedule_prep(&napi->receiver)) {
+		WRITE_ONCE(napi->interrupted, false);
+		napi->rescuing = true;
+		__napi_schedule(&napi->receiver);
 	}
 	local_bh_enable();
 }
 
 void tbv_source_changed(struct tbv_rail *rail)
 {
-	struct tbv_progress *progress = to_source(rail)->progress;
+	struct tbv_napi *napi = to_source(rail)->napi;
 
-	if (progress->rails_changed)
-		progress->rails_changed(progress);
+	if (napi->rails_changed)
+		napi->rails_changed(napi);
 }
 
-static void free_buffers(struct tbv_progress *progress)
+static void free_buffers(struct tbv_napi *napi)
 {
-	for (u32 i = 0; i < TBV_WINDOW; i++)
-		tbv_frame_free(progress->buffers[i]);
+	for (u32 i = 0; i < TBV_TX_WINDOW; i++)
+		tbv_frame_free(napi->buffers[i]);
 }
 
 /* Starts from zeroed memory. */
-int tbv_progress_init(struct tbv_progress *progress, struct tbv_host *host,
-		      struct net_device *netdev)
+int tbv_napi_init(struct tbv_napi *napi, struct tbv_engine *engine,
+		  struct net_device *netdev)
 {
 	void *buffer = NULL;
 
-	for (u32 i = 0; i < TBV_WINDOW; i++) {
+	for (u32 i = 0; i < TBV_TX_WINDOW; i++) {
 		buffer = tbv_frame_alloc(buffer);
 		if (!buffer) {
-			free_buffers(progress);
+			free_buffers(napi);
 			return -ENOMEM;
 		}
-		progress->buffers[i] = buffer;
+		napi->buffers[i] = buffer;
 	}
-	tbv_channel_init(&progress->channel, host, progress->buffers,
+	tbv_channel_init(&napi->channel, engine, napi->buffers,
 			 tbv_params.rail_depth);
-	tbv_watch_init(&progress->watch, &progress->channel);
-	progress->busy_cpu = -1;
-	progress->timer_at = TBV_NEVER;
-	INIT_CSD(&progress->remote_wake, schedule_sender, progress);
-	hrtimer_setup(&progress->timer, deadline_reached, CLOCK_MONOTONIC,
+	tbv_watch_init(&napi->watch, &napi->channel);
+	napi->busy_cpu = -1;
+	napi->timer_at = TBV_NEVER;
+	INIT_CSD(&napi->remote_wake, schedule_sender, napi);
+	hrtimer_setup(&napi->timer, deadline_reached, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_ABS);
 	mutex_lock(&tbv_self.napi_lock);
-	netif_napi_add(netdev, &progress->receiver, poll_receiver);
-	netif_napi_add_tx(netdev, &progress->sender, poll_sender);
+	netif_napi_add(netdev, &napi->receiver, poll_receiver);
+	netif_napi_add_tx(netdev, &napi->sender, poll_sender);
 	mutex_unlock(&tbv_self.napi_lock);
-	napi_enable(&progress->receiver);
-	napi_enable(&progress->sender);
+	napi_enable(&napi->receiver);
+	napi_enable(&napi->sender);
 	return 0;
 }
 
 /* The channel has no rails and no QPs, and its netdev sends no more. */
-void tbv_progress_destroy(struct tbv_progress *progress)
+void tbv_napi_destroy(struct tbv_napi *napi)
 {
-	napi_disable(&progress->receiver);
-	napi_disable(&progress->sender);
+	napi_disable(&napi->receiver);
+	napi_disable(&napi->sender);
 	/* An IPI queues behind any wake-up that is still on its way. */
 	kick_all_cpus_sync();
 	/* This waits for a poll that has completed but not yet returned. */
-	netif_napi_del(&progress->receiver);
-	netif_napi_del(&progress->sender);
-	hrtimer_cancel(&progress->timer);
-	free_buffers(progress);
+	netif_napi_del(&napi->receiver);
+	netif_napi_del(&napi->sender);
+	hrtimer_cancel(&napi->timer);
+	free_buffers(napi);
 }

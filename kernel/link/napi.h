@@ -7,7 +7,7 @@
 
 #include "kernel/verbs/doorbell.h"
 
-struct tbv_progress;
+struct tbv_napi;
 
 /* A rail that can be received from. Both calls hold the receive lock. */
 struct tbv_source {
@@ -15,14 +15,14 @@ struct tbv_source {
 	struct tbv_frame *(*next)(struct tbv_source *source);
 	/* Turns the interrupt on. Returns false if it was on already. */
 	bool (*rearm)(struct tbv_source *source);
-	struct tbv_progress *progress;
+	struct tbv_napi *napi;
 };
 
-struct tbv_progress {
+struct tbv_napi {
 	struct tbv_channel channel;
-	void *buffers[TBV_WINDOW];
+	void *buffers[TBV_TX_WINDOW];
 	/* Called under the link's send lock when a rail goes up or down. */
-	void (*rails_changed)(struct tbv_progress *progress);
+	void (*rails_changed)(struct tbv_napi *napi);
 
 	struct napi_struct receiver;
 	u64 last_frame_at;
@@ -38,20 +38,20 @@ struct tbv_progress {
 	u64 deadline; /* written under the link's send lock */
 };
 
-int tbv_progress_init(struct tbv_progress *progress, struct tbv_host *host,
-		      struct net_device *netdev);
-void tbv_progress_destroy(struct tbv_progress *progress);
-void tbv_progress_rescue(struct tbv_progress *progress);
+int tbv_napi_init(struct tbv_napi *napi, struct tbv_engine *engine,
+		  struct net_device *netdev);
+void tbv_napi_destroy(struct tbv_napi *napi);
+void tbv_napi_rescue(struct tbv_napi *napi);
 
 /* These need softirqs off. */
-void tbv_progress_interrupt(struct tbv_progress *progress);
-void tbv_progress_wake(struct tbv_channel *channel);
-void tbv_progress_send(struct tbv_channel *channel);
+void tbv_napi_interrupt(struct tbv_napi *napi);
+void tbv_napi_wake(struct tbv_channel *channel);
+void tbv_napi_send(struct tbv_channel *channel);
 void tbv_source_changed(struct tbv_rail *rail);
 
-static inline struct tbv_progress *to_progress(struct tbv_channel *channel)
+static inline struct tbv_napi *to_napi(struct tbv_channel *channel)
 {
-	return container_of(channel, struct tbv_progress, channel);
+	return container_of(channel, struct tbv_napi, channel);
 }
 
 #endif

@@ -65,8 +65,8 @@ static void enqueue(struct tbv_peer *peer, struct sk_buff *skb)
 	}
 	dev_sw_netstats_tx_add(netdev, 1, skb->len);
 	skb_queue_tail(&peer->ether_queue, skb);
-	tbv_ether_kick(&peer->progress.channel);
-	tbv_progress_send(&peer->progress.channel);
+	tbv_ether_kick(&peer->napi.channel);
+	tbv_napi_send(&peer->napi.channel);
 }
 
 static struct tbv_peer *next_peer_up(u32 *cursor)

@@ -10,7 +10,7 @@ void tbv_netdev_free(void);
 void tbv_netdev_update_carrier(void);
 void tbv_netdev_forget(struct tbv_peer *peer);
 
-/* For struct tbv_host_ops. */
+/* For struct tbv_ops. */
 u32 tbv_netdev_length(struct tbv_channel *channel);
 void tbv_netdev_read(struct tbv_channel *channel, u32 offset, void *to,
 		     u32 length);

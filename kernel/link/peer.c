@@ -9,16 +9,16 @@
 #include "kernel/params.h"
 #include "kernel/link/peer.h"
 
-#define WATCH_INTERVAL nsecs_to_jiffies(TBV_CHECK_INTERVAL_NS)
+#define HEALTH_INTERVAL nsecs_to_jiffies(TBV_CHECK_INTERVAL_NS)
 /* A new link is not replaced before its rails have had time to come up. */
 #define CONNECT_GRACE (5 * HZ)
 /* In place of a number of rails: detours come and go with others' cables. */
 #define ONLY_DETOURS U32_MAX
 
-/* Guards the peers and their members. No path call is made under it. */
+/* Guards the peers and their legs. No path call is made under it. */
 static DEFINE_MUTEX(peers_lock);
 static struct tbv_peer *peers[TBV_MAX_PEERS];
-static struct tbv_progress *loopback;
+static struct tbv_napi *loopback;
 static const struct tbv_peer_events *events;
 static u32 best_gbps;
 
@@ -51,7 +51,7 @@ static u32 rails_up(struct tbv_peer *peer)
 	return READ_ONCE(tbv_peer_link(peer)->tx.rails_up);
 }
 
-struct tbv_channel *tbv_find_channel(struct tbv_host *host,
+struct tbv_channel *tbv_find_channel(struct tbv_engine *engine,
 				     const struct tbv_address *address)
 {
 	u64 mac = ether_addr_to_u64(address->mac);
@@ -62,11 +62,11 @@ struct tbv_channel *tbv_find_channel(struct tbv_host *host,
 		return &loopback->channel;
 	while ((peer = tbv_peer_next(&cursor)))
 		if (mac && in_use(peer) && READ_ONCE(peer->gid_mac) == mac)
-			return &peer->progress.channel;
+			return &peer->napi.channel;
 	return NULL;
 }
 
-struct tbv_channel *tbv_next_channel(struct tbv_host *host, u32 *cursor)
+struct tbv_channel *tbv_next_channel(struct tbv_engine *engine, u32 *cursor)
 {
 	struct tbv_peer *peer;
 
@@ -74,7 +74,7 @@ struct tbv_channel *tbv_next_channel(struct tbv_host *host, u32 *cursor)
 		return NULL;
 	while ((peer = tbv_peer_next(cursor)))
 		if (in_use(peer))
-			return &peer->progress.channel;
+			return &peer->napi.channel;
 	*cursor = U32_MAX;
 	return &loopback->channel;
 }
@@ -110,7 +110,7 @@ u64 tbv_peers_counter(enum tbv_counter counter)
 
 static void measure_speed(void)
 {
-	struct tbv_member *member;
+	struct tbv_leg *leg;
 	struct tbv_peer *peer;
 	u32 cursor = 0, best = 0;
 
@@ -118,8 +118,8 @@ static void measure_speed(void)
 	while ((peer = tbv_peer_next(&cursor))) {
 		u32 gbps = 0;
 
-		list_for_each_entry(member, &peer->members, node)
-			gbps += member->gbps;
+		list_for_each_entry(leg, &peer->legs, node)
+			gbps += leg->gbps;
 		best = max(best, gbps);
 	}
 	WRITE_ONCE(best_gbps, best);
@@ -142,8 +142,8 @@ static void drop_link(struct tbv_peer *peer, const char *why)
 		pr_info_ratelimited(
 			"%s %s; its QPs have failed, and new ones will work once it is back\n",
 			peer->name, why);
-	while (!list_empty(&peer->members))
-		list_del_init(peer->members.next);
+	while (!list_empty(&peer->legs))
+		list_del_init(peer->legs.next);
 	measure_speed();
 	set_state(peer, TBV_PEER_UNUSED);
 	peer->rails_logged = 0;
@@ -156,7 +156,7 @@ static void drop_link(struct tbv_peer *peer, const char *why)
 	synchronize_net();
 	events->lost(peer);
 	local_bh_disable();
-	tbv_channel_reset(&peer->progress.channel);
+	tbv_channel_reset(&peer->napi.channel);
 	local_bh_enable();
 }
 
@@ -189,7 +189,7 @@ static bool is_stuck(struct tbv_peer *peer, u32 timeout_ms)
 	bool stuck;
 
 	local_bh_disable();
-	stuck = tbv_channel_is_stuck(&peer->progress.channel, ktime_get_ns(),
+	stuck = tbv_channel_is_stuck(&peer->napi.channel, ktime_get_ns(),
 				     timeout_ms * TBV_MSEC);
 	local_bh_enable();
 	return stuck;
@@ -218,39 +218,40 @@ static void review(struct tbv_peer *peer)
 	}
 	/* A cable that is waiting for rings has not gone silent. */
 	if (rails ||
-	    (peer->state == TBV_PEER_CONNECTING && !list_empty(&peer->members)))
+	    (peer->state == TBV_PEER_CONNECTING && !list_empty(&peer->legs)))
 		return;
 	if (timeout_ms &&
 	    time_after(jiffies, peer->since + msecs_to_jiffies(timeout_ms)))
 		drop_link(peer, "stayed silent");
 }
 
-static void watch(struct work_struct *work)
+static void check_health(struct work_struct *work)
 {
-	struct tbv_peer *peer = container_of(work, struct tbv_peer, watch.work);
+	struct tbv_peer *peer =
+		container_of(work, struct tbv_peer, health_work.work);
 
 	mutex_lock(&peers_lock);
 	if (in_use(peer)) {
-		tbv_progress_rescue(&peer->progress);
+		tbv_napi_rescue(&peer->napi);
 		review(peer);
-		queue_delayed_work(system_long_wq, &peer->watch,
-				   WATCH_INTERVAL);
+		queue_delayed_work(system_long_wq, &peer->health_work,
+				   HEALTH_INTERVAL);
 	}
 	mutex_unlock(&peers_lock);
 }
 
-static void rails_changed(struct tbv_progress *progress)
+static void rails_changed(struct tbv_napi *napi)
 {
-	struct tbv_peer *peer = to_peer(&progress->channel);
+	struct tbv_peer *peer = to_peer(&napi->channel);
 
-	mod_delayed_work(system_long_wq, &peer->watch, 0);
+	mod_delayed_work(system_long_wq, &peer->health_work, 0);
 	events->rails_changed();
 }
 
 static void destroy_peer(struct tbv_peer *peer)
 {
-	cancel_delayed_work_sync(&peer->watch);
-	tbv_progress_destroy(&peer->progress);
+	cancel_delayed_work_sync(&peer->health_work);
+	tbv_napi_destroy(&peer->napi);
 	skb_queue_purge(&peer->ether_queue);
 	vfree(peer);
 }
@@ -259,16 +260,16 @@ static struct tbv_peer *create_peer(u32 index)
 {
 	struct tbv_peer *peer = vzalloc(sizeof(*peer));
 
-	if (!peer || tbv_progress_init(&peer->progress, loopback->channel.host,
-				       tbv_self.netdev)) {
+	if (!peer || tbv_napi_init(&peer->napi, loopback->channel.engine,
+				   tbv_self.netdev)) {
 		vfree(peer);
 		return NULL;
 	}
 	peer->index = index;
-	peer->progress.rails_changed = rails_changed;
+	peer->napi.rails_changed = rails_changed;
 	skb_queue_head_init(&peer->ether_queue);
-	INIT_LIST_HEAD(&peer->members);
-	INIT_DELAYED_WORK(&peer->watch, watch);
+	INIT_LIST_HEAD(&peer->legs);
+	INIT_DELAYED_WORK(&peer->health_work, check_health);
 	if (events->added(peer)) {
 		destroy_peer(peer);
 		return NULL;
@@ -314,7 +315,7 @@ static bool shows(const struct tbv_hello *hello, const siphash_key_t *token)
 	       prove(token, hello->host_id, hello->nonce, hello->echo);
 }
 
-u64 tbv_member_proof(u64 guid, u64 our_nonce, u64 their_nonce)
+u64 tbv_leg_proof(u64 guid, u64 our_nonce, u64 their_nonce)
 {
 	struct tbv_peer *peer;
 	u64 proof = 0;
@@ -356,7 +357,7 @@ static void take_names(struct tbv_peer *peer, const struct tbv_hello *hello)
 
 static bool is_live(struct tbv_peer *peer)
 {
-	if (list_empty(&peer->members))
+	if (list_empty(&peer->legs))
 		return false;
 	return rails_up(peer) ||
 	       (peer->state == TBV_PEER_CONNECTING &&
@@ -391,15 +392,15 @@ static struct tbv_peer *found_link(struct tbv_peer *peer,
 	peer->token = token;
 	take_names(peer, hello);
 	set_state(peer, TBV_PEER_CONNECTING);
-	queue_delayed_work(system_long_wq, &peer->watch, WATCH_INTERVAL);
+	queue_delayed_work(system_long_wq, &peer->health_work, HEALTH_INTERVAL);
 	return peer;
 }
 
 /*
- * @hello has just arrived and echoes our nonce. A member that points to a peer
+ * @hello has just arrived and echoes our nonce. A leg that points to a peer
  * joins no other. -EACCES refuses an impostor, or a proof that is yet to come.
  */
-int tbv_member_join(struct tbv_member *member, const struct tbv_hello *hello)
+int tbv_leg_join(struct tbv_leg *leg, const struct tbv_hello *hello)
 {
 	struct tbv_peer *peer;
 
@@ -410,66 +411,65 @@ int tbv_member_join(struct tbv_member *member, const struct tbv_hello *hello)
 	else if (!peer || !in_use(peer) || !shows(hello, &peer->token))
 		peer = found_link(peer, hello);
 	if (!IS_ERR(peer)) {
-		peer->users += !member->peer;
+		peer->users += !leg->peer;
 		peer->closing = false;
-		WRITE_ONCE(member->peer, peer);
-		list_add_tail(&member->node, &peer->members);
+		WRITE_ONCE(leg->peer, peer);
+		list_add_tail(&leg->node, &peer->legs);
 	}
 	mutex_unlock(&peers_lock);
 	return PTR_ERR_OR_ZERO(peer);
 }
 
 /* Returns whether it is still joined. */
-bool tbv_member_update(struct tbv_member *member, const struct tbv_hello *hello,
-		       u32 gbps)
+bool tbv_leg_update(struct tbv_leg *leg, const struct tbv_hello *hello,
+		    u32 gbps)
 {
 	bool joined;
 
 	mutex_lock(&peers_lock);
-	joined = !list_empty(&member->node);
+	joined = !list_empty(&leg->node);
 	if (joined) {
-		member->gbps = gbps;
+		leg->gbps = gbps;
 		measure_speed();
 		if (!claims_others_mac(hello))
-			take_names(member->peer, hello);
+			take_names(leg->peer, hello);
 	}
 	mutex_unlock(&peers_lock);
 	return joined;
 }
 
-bool tbv_member_add_rail(struct tbv_member *member, struct tbv_rail *rail,
-			 u32 tag)
+bool tbv_leg_add_rail(struct tbv_leg *leg, struct tbv_rail *rail, u32 tag)
 {
-	struct tbv_peer *peer = member->peer;
+	struct tbv_peer *peer = leg->peer;
 	bool added;
 
 	mutex_lock(&peers_lock);
 	local_bh_disable();
-	added = !list_empty(&member->node) &&
+	added = !list_empty(&leg->node) &&
 		tbv_link_add_rail(tbv_peer_link(peer), rail, tag);
 	/* Frames may have come, and masked the interrupt, before now. */
-	tbv_progress_interrupt(&peer->progress);
+	tbv_napi_interrupt(&peer->napi);
 	local_bh_enable();
 	mutex_unlock(&peers_lock);
 	return added;
 }
 
-void tbv_member_remove_rail(struct tbv_member *member, struct tbv_rail *rail)
+void tbv_leg_remove_rail(struct tbv_leg *leg, struct tbv_rail *rail)
 {
 	mutex_lock(&peers_lock);
 	local_bh_disable();
-	tbv_link_remove_rail(tbv_peer_link(member->peer), rail);
-	tbv_progress_wake(&member->peer->progress.channel);
+	tbv_link_remove_rail(tbv_peer_link(leg->peer), rail);
+	tbv_napi_wake(&leg->peer->napi.channel);
 	local_bh_enable();
 	mutex_unlock(&peers_lock);
 }
 
-/* Until a member joins again, lost rails are not blamed on the cables. */
-void tbv_member_will_close(struct tbv_member *member)
+/* Until a leg joins again, lost rails are not blamed on the cables. */
+void tbv_leg_will_close(struct tbv_leg *leg)
 {
 	mutex_lock(&peers_lock);
-	if (!list_empty(&member->node))
-		member->peer->closing = true;
+	if (!list_empty(&leg->node))
+		leg->peer->closing = true;
 	mutex_unlock(&peers_lock);
 }
 
@@ -477,37 +477,37 @@ void tbv_member_will_close(struct tbv_member *member)
  * Returns whether it was the link's last cable. The link then waits for one to
  * come back, unless @for_good says why none will.
  */
-bool tbv_member_leave(struct tbv_member *member, const char *for_good)
+bool tbv_leg_leave(struct tbv_leg *leg, const char *for_good)
 {
 	bool last = false;
 
 	mutex_lock(&peers_lock);
-	if (!list_empty(&member->node)) {
-		list_del_init(&member->node);
+	if (!list_empty(&leg->node)) {
+		list_del_init(&leg->node);
 		measure_speed();
-		last = list_empty(&member->peer->members);
+		last = list_empty(&leg->peer->legs);
 	}
 	if (last && for_good)
-		drop_link(member->peer, for_good);
+		drop_link(leg->peer, for_good);
 	mutex_unlock(&peers_lock);
 	return last;
 }
 
 /* The cable has left, and no longer maps the peer's buffers. */
-void tbv_member_release(struct tbv_member *member)
+void tbv_leg_release(struct tbv_leg *leg)
 {
 	mutex_lock(&peers_lock);
-	if (member->peer)
-		member->peer->users--;
-	WRITE_ONCE(member->peer, NULL);
+	if (leg->peer)
+		leg->peer->users--;
+	WRITE_ONCE(leg->peer, NULL);
 	mutex_unlock(&peers_lock);
 }
 
-int tbv_peers_init(struct tbv_host *host,
+int tbv_peers_init(struct tbv_engine *engine,
 		   const struct tbv_peer_events *handlers)
 {
 	events = handlers;
-	loopback = tbv_loopback_create(host, tbv_self.netdev);
+	loopback = tbv_loopback_create(engine, tbv_self.netdev);
 	return loopback ? 0 : -ENOMEM;
 }
 

@@ -24,10 +24,10 @@ enum tbv_peer_state {
  * from @state on; the data path reads @state and the MACs without it.
  */
 struct tbv_peer {
-	struct tbv_progress progress;
+	struct tbv_napi napi;
 	struct sk_buff_head ether_queue;
 	struct sk_buff *ether_arriving; /* under the link's receive lock */
-	struct delayed_work watch;
+	struct delayed_work health_work;
 	u32 index;
 
 	enum tbv_peer_state state;
@@ -36,15 +36,15 @@ struct tbv_peer {
 	u64 guid;
 	char name[TBV_NAME_SIZE + 1];
 	siphash_key_t token;
-	struct list_head members;
-	u32 users; /* members that point here, whether joined or not */
+	struct list_head legs;
+	u32 users; /* legs that point here, whether joined or not */
 	u32 rails_logged;
 	bool closing; /* an end is giving rails up on purpose */
 	unsigned long since; /* when the state was entered */
 };
 
 /* A cable's or a detour's part in a link. The peers' mutex guards it. */
-struct tbv_member {
+struct tbv_leg {
 	struct tbv_peer *peer;
 	struct list_head node; /* empty unless it is joined */
 	u32 gbps;
@@ -65,7 +65,8 @@ struct tbv_peer_totals {
 	bool reachable; /* a peer is up, or only interrupted */
 };
 
-int tbv_peers_init(struct tbv_host *host, const struct tbv_peer_events *events);
+int tbv_peers_init(struct tbv_engine *engine,
+		   const struct tbv_peer_events *events);
 void tbv_peers_leave(void);
 void tbv_peers_exit(void);
 void tbv_peers_lock(void);
@@ -74,29 +75,28 @@ void tbv_peers_count(struct tbv_peer_totals *totals);
 u64 tbv_peers_counter(enum tbv_counter counter);
 
 struct tbv_peer *tbv_peer_next(u32 *cursor);
-struct tbv_channel *tbv_find_channel(struct tbv_host *host,
+struct tbv_channel *tbv_find_channel(struct tbv_engine *engine,
 				     const struct tbv_address *address);
-struct tbv_channel *tbv_next_channel(struct tbv_host *host, u32 *cursor);
+struct tbv_channel *tbv_next_channel(struct tbv_engine *engine, u32 *cursor);
 
-u64 tbv_member_proof(u64 guid, u64 our_nonce, u64 their_nonce);
-int tbv_member_join(struct tbv_member *member, const struct tbv_hello *hello);
-bool tbv_member_update(struct tbv_member *member, const struct tbv_hello *hello,
-		       u32 gbps);
-bool tbv_member_add_rail(struct tbv_member *member, struct tbv_rail *rail,
-			 u32 tag);
-void tbv_member_remove_rail(struct tbv_member *member, struct tbv_rail *rail);
-void tbv_member_will_close(struct tbv_member *member);
-bool tbv_member_leave(struct tbv_member *member, const char *for_good);
-void tbv_member_release(struct tbv_member *member);
+u64 tbv_leg_proof(u64 guid, u64 our_nonce, u64 their_nonce);
+int tbv_leg_join(struct tbv_leg *leg, const struct tbv_hello *hello);
+bool tbv_leg_update(struct tbv_leg *leg, const struct tbv_hello *hello,
+		    u32 gbps);
+bool tbv_leg_add_rail(struct tbv_leg *leg, struct tbv_rail *rail, u32 tag);
+void tbv_leg_remove_rail(struct tbv_leg *leg, struct tbv_rail *rail);
+void tbv_leg_will_close(struct tbv_leg *leg);
+bool tbv_leg_leave(struct tbv_leg *leg, const char *for_good);
+void tbv_leg_release(struct tbv_leg *leg);
 
 static inline struct tbv_peer *to_peer(struct tbv_channel *channel)
 {
-	return container_of(channel, struct tbv_peer, progress.channel);
+	return container_of(channel, struct tbv_peer, napi.channel);
 }
 
 static inline struct tbv_link *tbv_peer_link(struct tbv_peer *peer)
 {
-	return &peer->progress.channel.link;
+	return &peer->napi.channel.link;
 }
 
 #endif

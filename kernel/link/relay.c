@@ -17,7 +17,7 @@
 /* The review owns it, but for what the link does with @source. */
 struct tbv_detour_end {
 	struct tbv_source source;
-	struct tbv_member member;
+	struct tbv_leg leg;
 };
 
 static struct {
@@ -34,7 +34,7 @@ static struct tbv_detour_end *end_of(struct tbv_detour *detour)
 	return container_of(detour->rail, struct tbv_detour_end, source.rail);
 }
 
-static void review(struct work_struct *work)
+static void review_relay(struct work_struct *work)
 {
 	struct tbv_peer *peer;
 	u32 cursor = 0;
@@ -43,7 +43,7 @@ static void review(struct work_struct *work)
 	mutex_lock(&review_lock);
 	tbv_peers_lock();
 	while ((peer = tbv_peer_next(&cursor)))
-		tbv_relay_name_neighbour(&peer->progress.channel, peer->guid);
+		tbv_relay_name_neighbour(&peer->napi.channel, peer->guid);
 	tbv_peers_unlock();
 
 	now = ktime_get_ns();
@@ -54,7 +54,7 @@ static void review(struct work_struct *work)
 				   nsecs_to_jiffies(next - now) + 1);
 }
 
-static DECLARE_DELAYED_WORK(review_work, review);
+static DECLARE_DELAYED_WORK(review_work, review_relay);
 
 void tbv_detours_review(void)
 {
@@ -79,7 +79,7 @@ static void free_parcel(struct tbv_relay *engine, struct tbv_parcel *parcel)
 
 static void arrived(struct tbv_channel *channel)
 {
-	tbv_progress_interrupt(to_progress(channel));
+	tbv_napi_interrupt(to_napi(channel));
 }
 
 static struct tbv_frame *next_frame(struct tbv_source *source)
@@ -102,8 +102,7 @@ static void introduce(struct tbv_relay *engine, u64 guid,
 		      struct tbv_hello *hello)
 {
 	if (hello->echo)
-		hello->proof =
-			tbv_member_proof(guid, hello->nonce, hello->echo);
+		hello->proof = tbv_leg_proof(guid, hello->nonce, hello->echo);
 	tbv_own_macs(hello->mac, hello->gid_mac);
 	strscpy(hello->name, init_utsname()->nodename, sizeof(hello->name));
 }
@@ -113,31 +112,31 @@ static struct tbv_channel *join(struct tbv_detour *detour,
 {
 	struct tbv_detour_end *end = end_of(detour);
 
-	if (tbv_member_join(&end->member, hello))
+	if (tbv_leg_join(&end->leg, hello))
 		return NULL;
-	end->source.progress = &end->member.peer->progress;
-	return &end->source.progress->channel;
+	end->source.napi = &end->leg.peer->napi;
+	return &end->source.napi->channel;
 }
 
 static bool attach(struct tbv_detour *detour, u32 tag)
 {
-	return tbv_member_add_rail(&end_of(detour)->member, detour->rail, tag);
+	return tbv_leg_add_rail(&end_of(detour)->leg, detour->rail, tag);
 }
 
 static bool update(struct tbv_detour *detour, const struct tbv_hello *hello)
 {
-	return tbv_member_update(&end_of(detour)->member, hello, 0);
+	return tbv_leg_update(&end_of(detour)->leg, hello, 0);
 }
 
 static void leave(struct tbv_detour *detour, bool for_good)
 {
 	const char *why = detour->relay->enabled ? "has shut its driver down" :
 						   "is left behind";
-	struct tbv_member *member = &end_of(detour)->member;
+	struct tbv_leg *leg = &end_of(detour)->leg;
 
-	tbv_member_leave(member, for_good ? why : NULL);
-	tbv_member_remove_rail(member, detour->rail);
-	tbv_member_release(member);
+	tbv_leg_leave(leg, for_good ? why : NULL);
+	tbv_leg_remove_rail(leg, detour->rail);
+	tbv_leg_release(leg);
 }
 
 static const struct tbv_relay_ops ops = {
@@ -227,7 +226,7 @@ static struct notifier_block reboot_notifier = {
 	.notifier_call = before_reboot,
 };
 
-int tbv_detours_init(struct tbv_host *host)
+int tbv_detours_init(struct tbv_engine *engine)
 {
 	parcels = KMEM_CACHE(tbv_parcel, SLAB_HWCACHE_ALIGN);
 	relay = vzalloc(sizeof(*relay));
@@ -242,10 +241,10 @@ int tbv_detours_init(struct tbv_host *host)
 
 		end->source.next = next_frame;
 		end->source.rearm = rearm;
-		INIT_LIST_HEAD(&end->member.node);
+		INIT_LIST_HEAD(&end->leg.node);
 		relay->engine.detours[i].rail = &end->source.rail;
 	}
-	host->relay = &relay->engine;
+	engine->relay = &relay->engine;
 	register_reboot_notifier(&reboot_notifier);
 	return 0;
 }

@@ -5,7 +5,7 @@
 
 #include "engine/relay/relay.h"
 
-int tbv_detours_init(struct tbv_host *host);
+int tbv_detours_init(struct tbv_engine *engine);
 void tbv_detours_stop(void);
 void tbv_detours_exit(void);
 void tbv_detours_review(void);

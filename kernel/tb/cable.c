@@ -46,24 +46,23 @@ void tbv_login_start(struct tbv_login *login, struct tb_xdomain *xd)
 		rings--;
 	memset(login, 0, sizeof(*login));
 	login->xd = xd;
-	login->lane_limit = min(tbv_params.lanes_max, rings);
-	INIT_LIST_HEAD(&login->member.node);
+	login->lane_limit = min(tbv_params.rails_max, rings);
+	INIT_LIST_HEAD(&login->leg.node);
 	renew_nonce(login);
 }
 
 /* Afterwards nothing of ours is on the cable. Returns if it was the last. */
 static bool leave(struct tbv_login *login, const char *for_good)
 {
-	bool last = tbv_member_leave(&login->member, for_good);
-	struct tbv_lane *lane, *end = login->lanes + TBV_MAX_LANES;
+	bool last = tbv_leg_leave(&login->leg, for_good);
+	struct tbv_cable_rail *lane, *end = login->lanes + TBV_CABLE_RAILS;
 
 	for (lane = login->lanes; lane < end; lane++)
 		if (lane->in_link)
-			tbv_member_remove_rail(&login->member,
-					       &lane->source.rail);
+			tbv_leg_remove_rail(&login->leg, &lane->source.rail);
 	for (lane = login->lanes; lane < end; lane++) {
 		if (lane->in_link)
-			tbv_lane_drain(lane);
+			tbv_cable_rail_drain(lane);
 		WRITE_ONCE(lane->in_link, false);
 	}
 	set_state(login, TBV_LOGIN_WAITING);
@@ -72,9 +71,9 @@ static bool leave(struct tbv_login *login, const char *for_good)
 
 void tbv_login_end(struct tbv_login *login)
 {
-	for (u32 i = 0; i < TBV_MAX_LANES; i++)
-		tbv_lane_close(&login->lanes[i]);
-	tbv_member_release(&login->member);
+	for (u32 i = 0; i < TBV_CABLE_RAILS; i++)
+		tbv_cable_rail_close(&login->lanes[i]);
+	tbv_leg_release(&login->leg);
 }
 
 static void join(struct tbv_login *login)
@@ -91,11 +90,10 @@ static void join(struct tbv_login *login)
 		return;
 	}
 	/* The lanes have another host's buffers mapped. */
-	if (login->member.peer &&
-	    login->member.peer->guid != login->theirs.host_id)
+	if (login->leg.peer && login->leg.peer->guid != login->theirs.host_id)
 		tbv_login_end(login);
 
-	err = tbv_member_join(&login->member, &login->theirs);
+	err = tbv_leg_join(&login->leg, &login->theirs);
 	if (!err) {
 		login->refusals = 0;
 		set_state(login, TBV_LOGIN_JOINED);
@@ -126,7 +124,7 @@ static void take_fresh(struct tbv_login *login, const struct tbv_hello *hello)
 	else if (hello->flags & TBV_HELLO_FOR_GOOD)
 		for_good = "has shut its driver down";
 	if (hello->flags & TBV_HELLO_LEAVING)
-		tbv_member_will_close(&login->member);
+		tbv_leg_will_close(&login->leg);
 	if (login->state == TBV_LOGIN_JOINED &&
 	    (restarted || for_good || hello->flags & TBV_HELLO_LEAVING))
 		leave(login, for_good);
@@ -188,30 +186,29 @@ static bool awaits_offer(const struct tbv_login *login, u32 index)
 
 static int raise_lane(struct tbv_login *login, u32 index)
 {
-	struct tbv_lane *lane = &login->lanes[index];
+	struct tbv_cable_rail *lane = &login->lanes[index];
 	u16 hopid = login->theirs.hopids[index];
 	int err = 0;
 
 	if (awaits_offer(login, index))
 		return 0;
 	if (!lane->tunnel.out_hopid)
-		err = tbv_lane_open(lane, login->xd);
+		err = tbv_cable_rail_open(lane, login->xd);
 	if (err == -EBUSY && tbv_params.tbnet == TBV_TBNET_BLOCK) {
 		device_for_each_child(&login->xd->dev, NULL, evict_network);
-		err = tbv_lane_open(lane, login->xd);
+		err = tbv_cable_rail_open(lane, login->xd);
 	}
 	if (err || !hopid || lane->in_link)
 		return err;
 
-	err = tbv_lane_connect(lane, &login->member.peer->progress, hopid);
+	err = tbv_cable_rail_connect(lane, &login->leg.peer->napi, hopid);
 	/* The router or its firmware has no room for another tunnel. */
 	if (index && (err == -ENOSPC || err == -EOPNOTSUPP))
 		login->lane_limit = index;
-	if (!err && login->theirs.lanes_ready & BIT(index))
+	if (!err && login->theirs.rails_ready & BIT(index))
 		WRITE_ONCE(lane->in_link,
-			   tbv_member_add_rail(&login->member,
-					       &lane->source.rail,
-					       lane_tag(login, index)));
+			   tbv_leg_add_rail(&login->leg, &lane->source.rail,
+					    lane_tag(login, index)));
 	return err;
 }
 
@@ -219,7 +216,7 @@ static void log_shortage(struct tbv_login *login, int err)
 {
 	struct device *dev = &login->xd->dev;
 
-	if (!err && login->lanes_agreed < tbv_params.lanes_min)
+	if (!err && login->rails_agreed < tbv_params.rails_min)
 		err = -ERANGE;
 	if (err == login->lane_error)
 		return;
@@ -231,7 +228,7 @@ static void log_shortage(struct tbv_login *login, int err)
 	else if (err == -ERANGE)
 		dev_warn(dev,
 			 "only %u rails are possible, and lanes= asks for %u\n",
-			 login->lanes_agreed, tbv_params.lanes_min);
+			 login->rails_agreed, tbv_params.rails_min);
 	else if (err)
 		dev_warn(dev, "could not set up a rail: %pe\n", ERR_PTR(err));
 }
@@ -240,19 +237,19 @@ static void adjust_lanes(struct tbv_login *login)
 {
 	int first_err = 0;
 
-	for (u32 i = 0; i < TBV_MAX_LANES; i++) {
+	for (u32 i = 0; i < TBV_CABLE_RAILS; i++) {
 		u32 agreed = min_t(u32, login->lane_limit,
-				   login->theirs.lanes_wanted);
+				   login->theirs.rails_wanted);
 		int err = i < agreed ? raise_lane(login, i) : 0;
 
 		if (i >= min(agreed, login->lane_limit) &&
 		    !login->lanes[i].in_link)
-			tbv_lane_close(&login->lanes[i]);
+			tbv_cable_rail_close(&login->lanes[i]);
 		else if (!first_err)
 			first_err = err;
 	}
-	WRITE_ONCE(login->lanes_agreed,
-		   min_t(u32, login->lane_limit, login->theirs.lanes_wanted));
+	WRITE_ONCE(login->rails_agreed,
+		   min_t(u32, login->lane_limit, login->theirs.rails_wanted));
 	log_shortage(login, first_err);
 }
 
@@ -263,19 +260,19 @@ static void describe(struct tbv_login *login, const struct tbv_hello *to,
 	bool joined = login->state == TBV_LOGIN_JOINED && to == &login->theirs;
 
 	memset(hello, 0, sizeof(*hello));
-	hello->lanes_wanted = login->lane_limit;
+	hello->rails_wanted = login->lane_limit;
 	hello->host_id = tbv_self.guid;
 	hello->nonce = login->nonce;
 	hello->echo = to->nonce;
 	if (to->nonce)
 		hello->proof =
-			tbv_member_proof(to->host_id, login->nonce, to->nonce);
-	for (u32 i = 0; joined && i < TBV_MAX_LANES; i++) {
+			tbv_leg_proof(to->host_id, login->nonce, to->nonce);
+	for (u32 i = 0; joined && i < TBV_CABLE_RAILS; i++) {
 		const struct tbv_tunnel *tunnel = &login->lanes[i].tunnel;
 
 		hello->hopids[i] = tunnel->out_hopid;
 		if (tunnel->in_hopid && tunnel->in_hopid == to->hopids[i])
-			hello->lanes_ready |= BIT(i);
+			hello->rails_ready |= BIT(i);
 	}
 	tbv_own_macs(hello->mac, hello->gid_mac);
 	strscpy(hello->name, init_utsname()->nodename, sizeof(hello->name));
@@ -344,8 +341,8 @@ static bool stays_joined(struct tbv_login *login)
 {
 	if (login->state != TBV_LOGIN_JOINED)
 		return false;
-	if (tbv_member_update(&login->member, &login->theirs,
-			      tbv_cable_gbps(login->xd)))
+	if (tbv_leg_update(&login->leg, &login->theirs,
+			   tbv_cable_gbps(login->xd)))
 		return true;
 	/* The link was given up, and its token and tags go with it. */
 	leave(login, NULL);
@@ -387,7 +384,7 @@ bool tbv_login_leave(struct tbv_login *login, bool for_good)
 	bool last;
 
 	if (!login->xd->is_unplugged)
-		tbv_member_will_close(&login->member);
+		tbv_leg_will_close(&login->leg);
 	last = leave(login, for_good ? "is left behind" : NULL);
 	refresh(login);
 	login->ours.serial++;

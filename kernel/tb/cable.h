@@ -27,12 +27,12 @@ struct tbv_login {
 	u32 their_versions; /* the lowest in the high half */
 	u32 refusals;
 	u32 lane_limit;
-	u32 lanes_agreed;
+	u32 rails_agreed;
 	int lane_error; /* as last logged */
 	unsigned long repeat_at;
 	unsigned long repeat_interval;
-	struct tbv_member member;
-	struct tbv_lane lanes[TBV_MAX_LANES];
+	struct tbv_leg leg;
+	struct tbv_cable_rail lanes[TBV_CABLE_RAILS];
 };
 
 void tbv_login_start(struct tbv_login *login, struct tb_xdomain *xd);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The Thunderbolt service driver: one binding for each cable to a peer. */
+/* The Thunderbolt service driver: it is bound to each cable to a peer. */
 #ifndef TBV_KERNEL_TB_SERVICE_H
 #define TBV_KERNEL_TB_SERVICE_H
 

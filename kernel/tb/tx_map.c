@@ -9,72 +9,72 @@
 
 #include "kernel/tb/tx_map.h"
 
-/* Guards the list, and the count of each window's users. */
-static DEFINE_MUTEX(windows_lock);
-static LIST_HEAD(windows);
+/* Guards the list, and the count of each map's users. */
+static DEFINE_MUTEX(maps_lock);
+static LIST_HEAD(maps);
 
-static void destroy(struct tbv_window *window)
+static void destroy(struct tbv_tx_map *map)
 {
-	for (u32 i = 0; i < window->mapped; i++)
-		dma_unmap_single(window->dev, window->addrs[i], TBV_FRAME_SIZE,
+	for (u32 i = 0; i < map->mapped; i++)
+		dma_unmap_single(map->dev, map->addrs[i], TBV_FRAME_SIZE,
 				 DMA_TO_DEVICE);
-	kvfree(window);
+	kvfree(map);
 }
 
-static struct tbv_window *create(struct device *dev, void *const *buffers)
+static struct tbv_tx_map *create(struct device *dev, void *const *buffers)
 {
-	struct tbv_window *window = kvzalloc(sizeof(*window), GFP_KERNEL);
+	struct tbv_tx_map *map = kvzalloc(sizeof(*map), GFP_KERNEL);
 
-	lockdep_assert_held(&windows_lock);
-	if (!window)
+	lockdep_assert_held(&maps_lock);
+	if (!map)
 		return NULL;
-	window->dev = dev;
-	window->buffers = buffers;
-	while (window->mapped < TBV_WINDOW) {
-		dma_addr_t addr = dma_map_single(dev, buffers[window->mapped],
+	map->dev = dev;
+	map->buffers = buffers;
+	while (map->mapped < TBV_TX_WINDOW) {
+		dma_addr_t addr = dma_map_single(dev, buffers[map->mapped],
 						 TBV_FRAME_SIZE, DMA_TO_DEVICE);
 
 		if (dma_mapping_error(dev, addr)) {
-			destroy(window);
+			destroy(map);
 			return NULL;
 		}
-		window->addrs[window->mapped++] = addr;
+		map->addrs[map->mapped++] = addr;
 	}
-	list_add(&window->node, &windows);
-	return window;
+	list_add(&map->node, &maps);
+	return map;
 }
 
-static struct tbv_window *find(struct device *dev, void *const *buffers)
+static struct tbv_tx_map *find(struct device *dev, void *const *buffers)
 {
-	struct tbv_window *window;
+	struct tbv_tx_map *map;
 
-	lockdep_assert_held(&windows_lock);
-	list_for_each_entry(window, &windows, node)
-		if (window->dev == dev && window->buffers == buffers)
-			return window;
+	lockdep_assert_held(&maps_lock);
+	list_for_each_entry(map, &maps, node)
+		if (map->dev == dev && map->buffers == buffers)
+			return map;
 	return NULL;
 }
 
-struct tbv_window *tbv_window_get(struct device *dev, void *const *buffers)
+struct tbv_tx_map *tbv_tx_map_get(struct device *dev, void *const *buffers)
 {
-	struct tbv_window *window;
+	struct tbv_tx_map *map;
 
-	mutex_lock(&windows_lock);
-	window = find(dev, buffers) ?: create(dev, buffers);
-	if (window)
-		window->users++;
-	mutex_unlock(&windows_lock);
-	return window;
+	mutex_lock(&maps_lock);
+	map = find(dev, buffers) ?: create(dev, buffers);
+	if (map)
+		map->users++;
+	mutex_unlock(&maps_lock);
+	return map;
 }
 
-void tbv_window_put(struct tbv_window *window)
+void tbv_tx_map_put(struct tbv_tx_map *map)
 {
-	if (!window)
+	if (!map)
 		return;
-	mutex_lock(&windows_lock);
-	if (!--window->users) {
-		list_del(&window->node);
-		destroy(window);
+	mutex_lock(&maps_lock);
+	if (!--map->users) {
+		list_del(&map->node);
+		destroy(map);
 	}
-	mutex_unlock(&windows_lock);
+	mutex_unlock(&maps_lock);
 }

@@ -7,16 +7,16 @@
 
 #include "engine/link/link.h"
 
-struct tbv_window {
+struct tbv_tx_map {
 	struct list_head node;
 	struct device *dev;
 	void *const *buffers;
 	u32 users;
 	u32 mapped;
-	dma_addr_t addrs[TBV_WINDOW];
+	dma_addr_t addrs[TBV_TX_WINDOW];
 };
 
-struct tbv_window *tbv_window_get(struct device *dev, void *const *buffers);
-void tbv_window_put(struct tbv_window *window);
+struct tbv_tx_map *tbv_tx_map_get(struct device *dev, void *const *buffers);
+void tbv_tx_map_put(struct tbv_tx_map *map);
 
 #endif

@@ -9,12 +9,12 @@
 /* Its lock keeps a handle from being freed while it is read. */
 static DEFINE_XARRAY_FLAGS(handles, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
 
-/* Guards the members, of which a free one has QP number 0. */
-static DEFINE_SPINLOCK(members_lock);
-static struct tbv_group_member {
+/* Guards the table, of which a free one has QP number 0. */
+static DEFINE_SPINLOCK(mcast_lock);
+static struct tbv_mcast_qp {
 	union ib_gid gid;
 	u32 qpn;
-} members[TBV_MAX_MULTICAST];
+} mcast_qps[TBV_MAX_MULTICAST];
 
 int tbv_address_from_attr(struct tbv_address *address,
 			  const struct rdma_ah_attr *attr)
@@ -137,52 +137,52 @@ static int query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 }
 
 /* Walks a group from *@cursor = 0, and returns 0 at the end. */
-u32 tbv_next_member(const u8 *gid, u32 *cursor)
+u32 tbv_next_mcast_qp(const u8 *gid, u32 *cursor)
 {
 	u32 qpn = 0;
 
-	spin_lock(&members_lock);
+	spin_lock(&mcast_lock);
 	for (; !qpn && *cursor < TBV_MAX_MULTICAST; ++*cursor)
-		if (!memcmp(members[*cursor].gid.raw, gid,
+		if (!memcmp(mcast_qps[*cursor].gid.raw, gid,
 			    sizeof(union ib_gid)))
-			qpn = members[*cursor].qpn;
-	spin_unlock(&members_lock);
+			qpn = mcast_qps[*cursor].qpn;
+	spin_unlock(&mcast_lock);
 	return qpn;
 }
 
-static struct tbv_group_member *find_member(const union ib_gid *gid, u32 qpn)
+static struct tbv_mcast_qp *find_mcast_qp(const union ib_gid *gid, u32 qpn)
 {
-	lockdep_assert_held(&members_lock);
+	lockdep_assert_held(&mcast_lock);
 	for (u32 i = 0; i < TBV_MAX_MULTICAST; i++)
-		if (members[i].qpn == qpn &&
-		    (!qpn || !memcmp(&members[i].gid, gid, sizeof(*gid))))
-			return &members[i];
+		if (mcast_qps[i].qpn == qpn &&
+		    (!qpn || !memcmp(&mcast_qps[i].gid, gid, sizeof(*gid))))
+			return &mcast_qps[i];
 	return NULL;
 }
 
 /* Every peer is sent every multicast, so joining is a local matter. */
 static int attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
-	struct tbv_group_member *member;
+	struct tbv_mcast_qp *entry;
 
-	spin_lock_bh(&members_lock);
-	member = find_member(gid, ibqp->qp_num) ?: find_member(gid, 0);
-	if (member)
-		*member = (struct tbv_group_member){ *gid, ibqp->qp_num };
-	spin_unlock_bh(&members_lock);
-	return member ? 0 : -ENOMEM;
+	spin_lock_bh(&mcast_lock);
+	entry = find_mcast_qp(gid, ibqp->qp_num) ?: find_mcast_qp(gid, 0);
+	if (entry)
+		*entry = (struct tbv_mcast_qp){ *gid, ibqp->qp_num };
+	spin_unlock_bh(&mcast_lock);
+	return entry ? 0 : -ENOMEM;
 }
 
 static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
-	struct tbv_group_member *member;
+	struct tbv_mcast_qp *entry;
 
-	spin_lock_bh(&members_lock);
-	member = find_member(gid, ibqp->qp_num);
-	if (member)
-		member->qpn = 0;
-	spin_unlock_bh(&members_lock);
-	return member ? 0 : -EINVAL;
+	spin_lock_bh(&mcast_lock);
+	entry = find_mcast_qp(gid, ibqp->qp_num);
+	if (entry)
+		entry->qpn = 0;
+	spin_unlock_bh(&mcast_lock);
+	return entry ? 0 : -EINVAL;
 }
 
 const struct ib_device_ops tbv_ah_ops = {

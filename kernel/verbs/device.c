@@ -13,11 +13,11 @@
 
 #define RXE_ABI_VERSION 2
 
-struct tbv_device {
+struct tbv_registration {
 	struct ib_device ibdev;
-	struct tbv_card *card;
+	struct tbv_device *device;
 	bool leaving;
-	/* The card's own, which flush_and_destroy_qp() stands in front of. */
+	/* The device's own, which flush_and_destroy_qp() stands in front of. */
 	int (*destroy_qp)(struct ib_qp *ibqp, struct ib_udata *udata);
 };
 
@@ -29,28 +29,28 @@ struct tbv_pd {
 	struct ib_pd ibpd;
 };
 
-/* Guards the list and each card's registration. */
-static DEFINE_MUTEX(cards_lock);
-static LIST_HEAD(cards);
+/* Guards the list and each device's registration. */
+static DEFINE_MUTEX(devices_lock);
+static LIST_HEAD(devices);
 static struct device *parent_device;
 
-static void review(struct work_struct *work);
-static DECLARE_WORK(review_work, review);
+static void review_ports(struct work_struct *work);
+static DECLARE_WORK(review_work, review_ports);
 static void restore(struct work_struct *work);
 static DECLARE_WORK(restore_work, restore);
 
-static struct tbv_device *to_device(struct ib_device *ibdev)
+static struct tbv_registration *to_registration(struct ib_device *ibdev)
 {
-	return container_of(ibdev, struct tbv_device, ibdev);
+	return container_of(ibdev, struct tbv_registration, ibdev);
 }
 
-struct tbv_card *tbv_card_of(struct ib_device *ibdev)
+struct tbv_device *tbv_device_of(struct ib_device *ibdev)
 {
-	return to_device(ibdev)->card;
+	return to_registration(ibdev)->device;
 }
 
 /* Call when a port may have changed its state. */
-void tbv_cards_review(void)
+void tbv_devices_review(void)
 {
 	queue_work(system_long_wq, &review_work);
 }
@@ -78,10 +78,10 @@ static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 
 static void dealloc_driver(struct ib_device *ibdev)
 {
-	struct tbv_card *card = tbv_card_of(ibdev);
+	struct tbv_device *device = tbv_device_of(ibdev);
 
-	if (ibdev == READ_ONCE(card->ibdev))
-		WRITE_ONCE(card->taken_away, true);
+	if (ibdev == READ_ONCE(device->ibdev))
+		WRITE_ONCE(device->taken_away, true);
 }
 
 /*
@@ -90,11 +90,11 @@ static void dealloc_driver(struct ib_device *ibdev)
  */
 static int flush_and_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
-	struct tbv_device *device = to_device(ibqp->device);
+	struct tbv_registration *registration = to_registration(ibqp->device);
 
-	if (ibqp->uobject && READ_ONCE(device->leaving))
+	if (ibqp->uobject && READ_ONCE(registration->leaving))
 		tbv_flush_posted(to_qp(ibqp));
-	return device->destroy_qp(ibqp, udata);
+	return registration->destroy_qp(ibqp, udata);
 }
 
 static const struct ib_device_ops device_ops = {
@@ -122,42 +122,44 @@ static void set_ops(struct ib_device *ibdev,
 		ib_set_device_ops(ibdev, *ops++);
 }
 
-static int add_device(struct tbv_card *card)
+static int register_device(struct tbv_device *device)
 {
 	static const struct ib_device_ops *const shared_ops[] = {
 		&device_ops,	  &tbv_port_ops,     &tbv_mr_ops,   &tbv_cq_ops,
 		&tbv_qp_life_ops, &tbv_qp_state_ops, &tbv_post_ops, NULL,
 	};
-	struct tbv_device *added = ib_alloc_device(tbv_device, ibdev);
+	struct tbv_registration *added =
+		ib_alloc_device(tbv_registration, ibdev);
 	struct ib_device *ibdev;
 	int err;
 
-	lockdep_assert_held(&cards_lock);
+	lockdep_assert_held(&devices_lock);
 	if (!added)
 		return -ENOMEM;
-	added->card = card;
+	added->device = device;
 	ibdev = &added->ibdev;
 	ibdev->node_type = RDMA_NODE_IB_CA;
-	ibdev->node_guid = cpu_to_be64(card->guid);
-	strscpy(ibdev->node_desc, card->description, sizeof(ibdev->node_desc));
+	ibdev->node_guid = cpu_to_be64(device->guid);
+	strscpy(ibdev->node_desc, device->description,
+		sizeof(ibdev->node_desc));
 	ibdev->phys_port_cnt = 1;
 	ibdev->num_comp_vectors = num_possible_cpus();
 	ibdev->dev.parent = parent_device;
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
-	set_ops(ibdev, card->ops);
+	set_ops(ibdev, device->ops);
 	set_ops(ibdev, shared_ops);
 	added->destroy_qp = ibdev->ops.destroy_qp;
 	ibdev->ops.destroy_qp = flush_and_destroy_qp;
 
 	/* These come first, since it can be removed before this returns. */
 	get_device(&ibdev->dev);
-	WRITE_ONCE(card->taken_away, false);
-	WRITE_ONCE(card->ibdev, ibdev);
-	card->was_active = card->is_active(card);
-	err = ib_register_device(ibdev, card->name, NULL);
+	WRITE_ONCE(device->taken_away, false);
+	WRITE_ONCE(device->ibdev, ibdev);
+	device->was_active = device->is_active(device);
+	err = ib_register_device(ibdev, device->name, NULL);
 	if (err) {
-		WRITE_ONCE(card->ibdev, NULL);
+		WRITE_ONCE(device->ibdev, NULL);
 		put_device(&ibdev->dev);
 		ib_dealloc_device(ibdev);
 	}
@@ -165,70 +167,70 @@ static int add_device(struct tbv_card *card)
 }
 
 /* If another has begun to unregister it, this waits for the end of that. */
-static void remove_device(struct tbv_card *card)
+static void unregister_device(struct tbv_device *device)
 {
-	struct ib_device *ibdev = card->ibdev;
+	struct ib_device *ibdev = device->ibdev;
 
-	lockdep_assert_held(&cards_lock);
+	lockdep_assert_held(&devices_lock);
 	if (!ibdev)
 		return;
-	WRITE_ONCE(card->ibdev, NULL);
+	WRITE_ONCE(device->ibdev, NULL);
 	ib_unregister_device(ibdev);
 	put_device(&ibdev->dev);
 }
 
-static void register_again(struct tbv_card *card)
+static void register_again(struct tbv_device *device)
 {
 	int err;
 
-	remove_device(card);
-	err = add_device(card);
+	unregister_device(device);
+	err = register_device(device);
 	if (err)
 		pr_err("unloading rdma_rxe removed %s, and adding it again failed (%pe); reload this module\n",
-		       card->name, ERR_PTR(err));
+		       device->name, ERR_PTR(err));
 	else
 		pr_info("unloading rdma_rxe removed %s; it is back, but its programs must be restarted\n",
-			card->name);
+			device->name);
 }
 
-static void review_port(struct tbv_card *card)
+static void review_port(struct tbv_device *device)
 {
 	struct ib_event event = {
-		.device = card->ibdev,
+		.device = device->ibdev,
 		.element.port_num = TBV_PORT,
-		.event = card->was_active ? IB_EVENT_PORT_ERR :
-					    IB_EVENT_PORT_ACTIVE,
+		.event = device->was_active ? IB_EVENT_PORT_ERR :
+					      IB_EVENT_PORT_ACTIVE,
 	};
 
-	lockdep_assert_held(&cards_lock);
-	if (card->was_active == card->is_active(card) ||
-	    !ib_device_try_get(card->ibdev))
+	lockdep_assert_held(&devices_lock);
+	if (device->was_active == device->is_active(device) ||
+	    !ib_device_try_get(device->ibdev))
 		return;
-	card->was_active = !card->was_active;
+	device->was_active = !device->was_active;
 	ib_dispatch_event(&event);
-	ib_device_put(card->ibdev);
+	ib_device_put(device->ibdev);
 }
 
-static void review(struct work_struct *work)
+static void review_ports(struct work_struct *work)
 {
-	struct tbv_card *card;
+	struct tbv_device *device;
 
-	mutex_lock(&cards_lock);
-	list_for_each_entry(card, &cards, node)
-		if (card->ibdev)
-			review_port(card);
-	mutex_unlock(&cards_lock);
+	mutex_lock(&devices_lock);
+	list_for_each_entry(device, &devices, node)
+		if (device->ibdev)
+			review_port(device);
+	mutex_unlock(&devices_lock);
 }
 
 static void restore(struct work_struct *work)
 {
-	struct tbv_card *card;
+	struct tbv_device *device;
 
-	mutex_lock(&cards_lock);
-	list_for_each_entry(card, &cards, node)
-		if (card->ibdev && READ_ONCE(card->taken_away))
-			register_again(card);
-	mutex_unlock(&cards_lock);
+	mutex_lock(&devices_lock);
+	list_for_each_entry(device, &devices, node)
+		if (device->ibdev && READ_ONCE(device->taken_away))
+			register_again(device);
+	mutex_unlock(&devices_lock);
 }
 
 /* Any sooner, and rdma_rxe's walk over the devices could remove them again. */
@@ -244,41 +246,41 @@ static struct notifier_block module_notifier = {
 	.notifier_call = module_changed,
 };
 
-int tbv_card_add(struct tbv_card *card)
+int tbv_device_add(struct tbv_device *device)
 {
 	int err;
 
-	mutex_lock(&cards_lock);
-	err = add_device(card);
+	mutex_lock(&devices_lock);
+	err = register_device(device);
 	if (!err)
-		list_add_tail(&card->node, &cards);
-	mutex_unlock(&cards_lock);
+		list_add_tail(&device->node, &devices);
+	mutex_unlock(&devices_lock);
 	return err;
 }
 
-void tbv_card_remove(struct tbv_card *card)
+void tbv_device_remove(struct tbv_device *device)
 {
-	mutex_lock(&cards_lock);
-	remove_device(card);
-	list_del(&card->node);
-	mutex_unlock(&cards_lock);
+	mutex_lock(&devices_lock);
+	unregister_device(device);
+	list_del(&device->node);
+	mutex_unlock(&devices_lock);
 }
 
-/* The core looks only when an interface changes, not when a card gets one. */
-void tbv_card_find_gids(struct tbv_card *card)
+/* The core looks only when an interface changes, not when a device gets one. */
+void tbv_device_find_gids(struct tbv_device *device)
 {
-	mutex_lock(&cards_lock);
-	if (card->ibdev && ib_device_try_get(card->ibdev)) {
-		rdma_roce_rescan_device(card->ibdev);
-		ib_device_put(card->ibdev);
+	mutex_lock(&devices_lock);
+	if (device->ibdev && ib_device_try_get(device->ibdev)) {
+		rdma_roce_rescan_device(device->ibdev);
+		ib_device_put(device->ibdev);
 	}
-	mutex_unlock(&cards_lock);
+	mutex_unlock(&devices_lock);
 }
 
 static int netdev_changed(struct notifier_block *block, unsigned long what,
 			  void *info)
 {
-	tbv_cards_review();
+	tbv_devices_review();
 	return NOTIFY_DONE;
 }
 
@@ -297,7 +299,7 @@ static int client_add(struct ib_device *ibdev)
  */
 static void client_remove(struct ib_device *ibdev, void *data)
 {
-	WRITE_ONCE(to_device(ibdev)->leaving, true);
+	WRITE_ONCE(to_registration(ibdev)->leaving, true);
 	tbv_qps_lose_device(ibdev);
 }
 
@@ -307,7 +309,7 @@ static struct ib_client client = {
 	.remove = client_remove,
 };
 
-int tbv_cards_init(struct device *parent)
+int tbv_devices_init(struct device *parent)
 {
 	int err = ib_register_client(&client);
 
@@ -331,8 +333,8 @@ unregister_client:
 	return err;
 }
 
-/* The cards are gone, and nobody asks for a review any more. */
-void tbv_cards_exit(void)
+/* The devices are gone, and nobody asks for a review any more. */
+void tbv_devices_exit(void)
 {
 	unregister_netdevice_notifier(&netdev_notifier);
 	unregister_module_notifier(&module_notifier);

@@ -8,13 +8,13 @@
 #include "engine/ops.h"
 
 /* A device as its owner sees it. It outlasts any one registration. */
-struct tbv_card {
+struct tbv_device {
 	char name[IB_DEVICE_NAME_MAX];
 	const char *description;
 	u64 guid;
-	/* Ends with NULL. Goes before the operations that all cards share. */
+	/* Ends with NULL. Goes before the operations that all devices share. */
 	const struct ib_device_ops *const *ops;
-	bool (*is_active)(struct tbv_card *card);
+	bool (*is_active)(struct tbv_device *device);
 
 	/* Under the lock of the list. We hold a reference on @ibdev. */
 	struct list_head node;
@@ -24,13 +24,13 @@ struct tbv_card {
 };
 
 /* device.c */
-int tbv_cards_init(struct device *parent);
-void tbv_cards_exit(void);
-void tbv_cards_review(void);
-int tbv_card_add(struct tbv_card *card);
-void tbv_card_remove(struct tbv_card *card);
-void tbv_card_find_gids(struct tbv_card *card);
-struct tbv_card *tbv_card_of(struct ib_device *ibdev);
+int tbv_devices_init(struct device *parent);
+void tbv_devices_exit(void);
+void tbv_devices_review(void);
+int tbv_device_add(struct tbv_device *device);
+void tbv_device_remove(struct tbv_device *device);
+void tbv_device_find_gids(struct tbv_device *device);
+struct tbv_device *tbv_device_of(struct ib_device *ibdev);
 
 /* port.c */
 extern const struct ib_device_ops tbv_port_ops;
@@ -38,12 +38,12 @@ void tbv_describe_device(struct ib_device *ibdev, struct ib_device_attr *attr);
 void tbv_describe_port(struct ib_port_attr *attr, bool active, u32 gbps);
 void tbv_describe_immutable(struct ib_port_immutable *immutable);
 
-/* native.c */
-int tbv_native_card_add(void);
-void tbv_native_card_remove(void);
+/* usb4_rdma.c */
+int tbv_usb4_rdma_add(void);
+void tbv_usb4_rdma_remove(void);
 
 /* host.c */
-extern struct tbv_host tbv_host;
+extern struct tbv_engine tbv_engine;
 
 /*
  * What get_hw_stats returns. Told that all were updated, sysfs serves them

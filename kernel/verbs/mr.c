@@ -44,7 +44,7 @@ static struct tbv_region **place_of(u32 key)
 	return &table[(key >> 8) % TABLE_SIZE];
 }
 
-struct tbv_region *tbv_find_region(struct tbv_host *host, u32 key)
+struct tbv_region *tbv_find_region(struct tbv_engine *engine, u32 key)
 {
 	struct tbv_region *region = READ_ONCE(*place_of(key));
 
@@ -54,7 +54,7 @@ struct tbv_region *tbv_find_region(struct tbv_host *host, u32 key)
 
 static enum tbv_object object_of(const struct tbv_region *region)
 {
-	return tbv_region_is_window(region) ? TBV_OBJECT_MW : TBV_OBJECT_MR;
+	return tbv_region_is_mw(region) ? TBV_OBJECT_MW : TBV_OBJECT_MR;
 }
 
 /* Publishes a copy of @region under a random key. */
@@ -71,7 +71,7 @@ static struct tbv_key *issue_key(const struct tbv_region *region)
 	}
 	key->region = *region;
 	/* Two lock classes: a window's lock is taken around its region's. */
-	if (tbv_region_is_window(region))
+	if (tbv_region_is_mw(region))
 		rwlock_init(&key->region.lock);
 	else
 		rwlock_init(&key->region.lock);
@@ -355,8 +355,8 @@ static int alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 {
 	struct tbv_mw *mw = container_of(ibmw, struct tbv_mw, ibmw);
 	struct tbv_region region = {
-		.kind = ibmw->type == IB_MW_TYPE_1 ? TBV_WINDOW_TYPE_1 :
-						     TBV_WINDOW_TYPE_2,
+		.kind = ibmw->type == IB_MW_TYPE_1 ? TBV_MW_TYPE_1 :
+						     TBV_MW_TYPE_2,
 		.domain = ibmw->pd,
 	};
 

@@ -19,9 +19,9 @@ static DEFINE_XARRAY_FLAGS(qps, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_BH);
 static DEFINE_MUTEX(numbers_lock);
 static u32 next_place;
 static u32 generation;
-static struct tbv_host *engine_host;
+static struct tbv_engine *qp_engine;
 
-struct tbv_qp *tbv_find_qp(struct tbv_host *host, u32 qpn)
+struct tbv_qp *tbv_find_qp(struct tbv_engine *engine, u32 qpn)
 {
 	struct tbv_vqp *qp = xa_load(&qps, qpn % TBV_MAX_QPS);
 
@@ -282,7 +282,7 @@ int tbv_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	qp->cap = init->cap;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->core.actor = (struct tbv_actor){
-		.host = engine_host,
+		.engine = qp_engine,
 		.domain = ibqp->pd,
 		.privileged = !udata,
 	};
@@ -356,9 +356,9 @@ const struct ib_device_ops tbv_qp_life_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_qp, tbv_qp_handle, ibqp),
 };
 
-void tbv_qps_init(struct tbv_host *host)
+void tbv_qps_init(struct tbv_engine *engine)
 {
-	engine_host = host;
+	qp_engine = engine;
 	next_place = GSI_QPN + 1;
 }
 

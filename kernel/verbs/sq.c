@@ -100,11 +100,11 @@ static void read_target(struct tbv_send *send, const struct rxe_send_wr *wr)
 		break;
 	case TBV_OP_BIND:
 	case TBV_OP_REGISTER:
-		send->binding = (struct tbv_binding){
+		send->key_range = (struct tbv_key_range){
 			.addr = wr->wr.mw.addr,
 			.length = wr->wr.mw.length,
 			.region_key = wr->wr.mw.mr_lkey,
-			.window_key = wr->wr.mw.mw_rkey,
+			.mw_key = wr->wr.mw.mw_rkey,
 			.new_key = wr->wr.mw.rkey,
 			.access = wr->wr.mw.access,
 		};
@@ -264,8 +264,8 @@ void tbv_ring_doorbell(struct tbv_vqp *qp)
 	local_bh_disable();
 	channel = tbv_qp_kick(&qp->core);
 	if (channel) {
-		tbv_progress_send(channel);
-		tbv_watch_offer(&to_progress(channel)->watch, qp);
+		tbv_napi_send(channel);
+		tbv_watch_offer(&to_napi(channel)->watch, qp);
 	} else if (READ_ONCE(qp->core.state) == TBV_QP_ERROR) {
 		tbv_qp_flush(&qp->core);
 	}

@@ -38,12 +38,13 @@ static int query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
 	return 0;
 }
 
-static bool is_active(struct tbv_card *card)
+static bool is_active(struct tbv_device *device)
 {
 	struct tbv_peer_totals totals;
 
 	tbv_peers_count(&totals);
-	return tbv_netdev_was_up(tbv_gid_netdev()) && totals.reachable;
+	return tbv_netdev_check_up_and_put(tbv_gid_netdev()) &&
+	       totals.reachable;
 }
 
 static int query_port(struct ib_device *ibdev, u32 port,
@@ -52,7 +53,7 @@ static int query_port(struct ib_device *ibdev, u32 port,
 	struct tbv_peer_totals totals;
 
 	tbv_peers_count(&totals);
-	tbv_describe_port(attr, is_active(tbv_card_of(ibdev)), totals.gbps);
+	tbv_describe_port(attr, is_active(tbv_device_of(ibdev)), totals.gbps);
 	attr->port_cap_flags = IB_PORT_CM_SUP;
 	attr->max_msg_sz = TBV_MAX_MESSAGE;
 	return 0;
@@ -101,20 +102,20 @@ static const struct ib_device_ops *const ops[] = {
 	&own_ops, &tbv_key_ops, &tbv_ah_ops, &tbv_srq_ops, NULL,
 };
 
-static struct tbv_card card = {
+static struct tbv_device device = {
 	.name = "usb4_rdma0",
 	.description = "RDMA over USB4",
 	.ops = ops,
 	.is_active = is_active,
 };
 
-int tbv_native_card_add(void)
+int tbv_usb4_rdma_add(void)
 {
-	card.guid = tbv_self.guid;
-	return tbv_card_add(&card);
+	device.guid = tbv_self.guid;
+	return tbv_device_add(&device);
 }
 
-void tbv_native_card_remove(void)
+void tbv_usb4_rdma_remove(void)
 {
-	tbv_card_remove(&card);
+	tbv_device_remove(&device);
 }

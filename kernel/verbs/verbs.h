@@ -165,7 +165,7 @@ extern const struct ib_device_ops tbv_mr_ops;
 extern const struct ib_device_ops tbv_key_ops;
 int tbv_keys_init(void);
 void tbv_keys_exit(void);
-struct tbv_region *tbv_find_region(struct tbv_host *host, u32 key);
+struct tbv_region *tbv_find_region(struct tbv_engine *engine, u32 key);
 
 /* cq.c */
 extern const struct ib_device_ops tbv_cq_ops;
@@ -180,7 +180,7 @@ bool tbv_address_of_handle(struct tbv_address *address, u32 number,
 bool tbv_address_of_vector(struct tbv_address *address,
 			   const struct rxe_av *shared,
 			   struct ib_device *ibdev);
-u32 tbv_next_member(const u8 *gid, u32 *cursor);
+u32 tbv_next_mcast_qp(const u8 *gid, u32 *cursor);
 
 /* srq.c */
 extern const struct ib_device_ops tbv_srq_ops;
@@ -201,14 +201,14 @@ void tbv_flush_posted(struct tbv_vqp *qp);
 
 /* qp.c */
 extern const struct ib_device_ops tbv_qp_life_ops;
-void tbv_qps_init(struct tbv_host *host);
+void tbv_qps_init(struct tbv_engine *engine);
 void tbv_qps_exit(void);
 int tbv_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		  struct ib_udata *udata, bool sends_linger);
 int tbv_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata);
 void tbv_qps_lose_peer(const struct tbv_channel *channel);
 void tbv_qps_lose_device(const struct ib_device *ibdev);
-struct tbv_qp *tbv_find_qp(struct tbv_host *host, u32 qpn);
+struct tbv_qp *tbv_find_qp(struct tbv_engine *engine, u32 qpn);
 void tbv_qp_event(struct tbv_qp *core, enum tbv_event event);
 void tbv_qp_start_timer(struct tbv_qp *core, u64 delay_ns);
 void tbv_qp_defer(struct tbv_qp *core);

@@ -13,12 +13,12 @@ static void check_good(const struct tbv_hello *hello)
 	check(hello->host_id && hello->nonce, "an identity is missing");
 	check(!(hello->mac[0] & 1) && !(hello->gid_mac[0] & 1),
 	      "a host has a multicast address");
-	check(hello->lanes_wanted <= TBV_MAX_LANES,
+	check(hello->rails_wanted <= TBV_CABLE_RAILS,
 	      "too many lanes are wanted");
-	for (u32 lane = 0; lane < 8; lane++)
-		check(!(hello->lanes_ready >> lane & 1) ||
-			      (lane < TBV_MAX_LANES &&
-			       hello->hopids[lane] >= TBV_FIRST_HOPID),
+	for (u32 rail = 0; rail < 8; rail++)
+		check(!(hello->rails_ready >> rail & 1) ||
+			      (rail < TBV_CABLE_RAILS &&
+			       hello->hopids[rail] >= TBV_FIRST_HOPID),
 		      "a lane is ready and has no HopID");
 }
 

@@ -174,7 +174,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	while (input.size) {
 		act(&input);
 		victim_pump(TBV_USEC);
-		check(tx->next - tx->acked <= TBV_WINDOW &&
+		check(tx->next - tx->acked <= TBV_TX_WINDOW &&
 			      tx->resend - tx->acked <= tx->next - tx->acked,
 		      "the window is out of shape");
 	}

@@ -14,7 +14,7 @@ static const char *const names[] = {
 	[RANK_QP_TX] = "&qp->tx_lock",
 	[RANK_DATAGRAMS] = "&channel->datagrams.lock",
 	[RANK_RELAY] = "&relay->lock",
-	[RANK_WINDOW] = "window",
+	[RANK_MW] = "window",
 	[RANK_REGION] = "region",
 	[RANK_CHANNEL] = "&channel->lock",
 };

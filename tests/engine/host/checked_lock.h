@@ -10,7 +10,7 @@ enum lock_rank {
 	RANK_QP_TX,
 	RANK_DATAGRAMS,
 	RANK_RELAY,
-	RANK_WINDOW,
+	RANK_MW,
 	RANK_REGION,
 	RANK_CHANNEL,
 };
@@ -24,7 +24,7 @@ typedef tbv_lock_t tbv_rwlock_t;
 /* A lock's rank follows from how its initialiser names it. */
 #define tbv_lock_init(lock) checked_lock_init(lock, #lock)
 #define tbv_rwlock_init(lock) checked_lock_init(lock, "region")
-#define tbv_window_lock_init(lock) checked_lock_init(lock, "window")
+#define tbv_mw_lock_init(lock) checked_lock_init(lock, "window")
 #define tbv_lock_bh tbv_lock
 #define tbv_unlock_bh tbv_unlock
 #define tbv_read_lock tbv_lock

@@ -3,9 +3,9 @@
 
 #include "memory_host.h"
 
-static struct host *to_host(struct tbv_host *host)
+static struct host *to_host(struct tbv_engine *engine)
 {
-	return container_of(host, struct host, engine);
+	return container_of(engine, struct host, engine);
 }
 
 void *zeroed(size_t size)
@@ -16,9 +16,9 @@ void *zeroed(size_t size)
 	return memset(memory, 0, size);
 }
 
-static struct tbv_qp *find_qp(struct tbv_host *host, u32 qpn)
+static struct tbv_qp *find_qp(struct tbv_engine *engine, u32 qpn)
 {
-	struct host_qp *qp = to_host(host)->qps[qpn % HOST_QPS];
+	struct host_qp *qp = to_host(engine)->qps[qpn % HOST_QPS];
 
 	return qp && qp->engine.actor.qpn == qpn ? &qp->engine : NULL;
 }
@@ -28,32 +28,33 @@ static struct tbv_region **region_slot(struct host *host, u32 key)
 	return &host->regions[(key >> 8) % HOST_REGIONS];
 }
 
-static struct tbv_region *find_region(struct tbv_host *host, u32 key)
+static struct tbv_region *find_region(struct tbv_engine *engine, u32 key)
 {
-	struct tbv_region *region = *region_slot(to_host(host), key);
+	struct tbv_region *region = *region_slot(to_host(engine), key);
 
 	return region && region->key >> 8 == key >> 8 ? region : NULL;
 }
 
-static struct tbv_channel *find_channel(struct tbv_host *host,
+static struct tbv_channel *find_channel(struct tbv_engine *engine,
 					const struct tbv_address *address)
 {
 	u8 index = address->mac[0];
 
-	return index < HOST_CHANNELS ? to_host(host)->channels[index] : NULL;
+	return index < HOST_CHANNELS ? to_host(engine)->channels[index] : NULL;
 }
 
-static struct tbv_channel *next_channel(struct tbv_host *host, u32 *cursor)
+static struct tbv_channel *next_channel(struct tbv_engine *engine, u32 *cursor)
 {
-	return *cursor < HOST_CHANNELS ? to_host(host)->channels[(*cursor)++] :
-					 NULL;
+	return *cursor < HOST_CHANNELS ?
+		       to_host(engine)->channels[(*cursor)++] :
+		       NULL;
 }
 
-static struct tbv_qp *next_member(struct tbv_host *host, const u8 *gid,
-				  u32 *cursor)
+static struct tbv_qp *next_mcast_qp(struct tbv_engine *engine, const u8 *gid,
+				    u32 *cursor)
 {
 	while (gid[0] == 0xff && *cursor < HOST_QPS) {
-		struct host_qp *qp = to_host(host)->qps[(*cursor)++];
+		struct host_qp *qp = to_host(engine)->qps[(*cursor)++];
 
 		if (qp && qp->in_group)
 			return &qp->engine;
@@ -114,27 +115,27 @@ static bool take_receive(struct tbv_qp *engine, struct tbv_receive *receive,
 	return true;
 }
 
-void host_init(struct host *host, const struct tbv_host_ops *ops)
+void host_init(struct host *host, const struct tbv_ops *ops)
 {
 	host->ops = *ops;
 	host->ops.find_qp = find_qp;
 	host->ops.find_region = find_region;
 	host->ops.find_channel = find_channel;
 	host->ops.next_channel = next_channel;
-	host->ops.next_member = next_member;
+	host->ops.next_mcast_qp = next_mcast_qp;
 	host->ops.take_send = take_send;
 	host->ops.retire_send = retire_send;
 	host->ops.take_receive = take_receive;
 	host->engine.ops = &host->ops;
 }
 
-/* @buffers is filled with TBV_WINDOW frames of @memory. */
+/* @buffers is filled with TBV_TX_WINDOW frames of @memory. */
 void host_add_channel(struct host *host, struct tbv_channel *channel,
 		      void **buffers, u8 *memory, u32 depth)
 {
 	u32 index = 0;
 
-	for (u32 i = 0; i < TBV_WINDOW; i++)
+	for (u32 i = 0; i < TBV_TX_WINDOW; i++)
 		buffers[i] = memory + i * TBV_FRAME_SIZE;
 	tbv_channel_init(channel, &host->engine, buffers, depth);
 	while (host->channels[index])
@@ -151,8 +152,8 @@ void host_add_region(struct host *host, struct tbv_region *region)
 		region->key = ++host->regions_made << 8 | 0x5a;
 	} while (*region_slot(host, region->key));
 	region->domain = host;
-	if (tbv_region_is_window(region))
-		tbv_window_lock_init(&region->lock);
+	if (tbv_region_is_mw(region))
+		tbv_mw_lock_init(&region->lock);
 	else
 		tbv_rwlock_init(&region->lock);
 	*region_slot(host, region->key) = region;
@@ -208,7 +209,7 @@ void host_add_qp(struct host *host, struct host_qp *qp,
 	qp->shape = *shape;
 	qp->engine.type = shape->type;
 	qp->engine.actor = (struct tbv_actor){
-		.host = &host->engine,
+		.engine = &host->engine,
 		.domain = host,
 		.qpn = free_qpn(host),
 	};
@@ -271,7 +272,7 @@ void host_modify(struct host_qp *qp, enum tbv_qp_state state)
 
 void host_remove_qp(struct host_qp *qp)
 {
-	struct host *host = to_host(qp->engine.actor.host);
+	struct host *host = to_host(qp->engine.actor.engine);
 
 	host_modify(qp, TBV_QP_RESET);
 	host->qps[qp->engine.actor.qpn % HOST_QPS] = NULL;

@@ -22,8 +22,8 @@
 
 /* An address names a channel by the first byte of its MAC. */
 struct host {
-	struct tbv_host engine;
-	struct tbv_host_ops ops;
+	struct tbv_engine engine;
+	struct tbv_ops ops;
 	struct tbv_channel *channels[HOST_CHANNELS];
 	struct host_qp *qps[HOST_QPS];
 	struct tbv_region *regions[HOST_REGIONS];
@@ -67,7 +67,7 @@ static inline struct tbv_sge whole(const struct tbv_region *region)
 void *zeroed(size_t size);
 
 /* Both start from zeroed memory. @ops has the callbacks that report things. */
-void host_init(struct host *host, const struct tbv_host_ops *ops);
+void host_init(struct host *host, const struct tbv_ops *ops);
 void host_add_channel(struct host *host, struct tbv_channel *channel,
 		      void **buffers, u8 *memory, u32 depth);
 

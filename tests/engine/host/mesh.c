@@ -6,7 +6,7 @@
 #include "mesh.h"
 
 #define SETTLE_NS (120 * TBV_SEC)
-#define PORT_MEMORY (TBV_WINDOW * TBV_FRAME_SIZE + sizeof(struct port))
+#define PORT_MEMORY (TBV_TX_WINDOW * TBV_FRAME_SIZE + sizeof(struct port))
 
 struct mesh mesh;
 

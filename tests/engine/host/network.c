@@ -70,8 +70,8 @@ static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 	tbv_assert_held(&link->tx.lock);
 	check(wire->tail - wire->reaped < link->tx.depth + TBV_STATUS_BUFFERS,
 	      "too many frames are queued on a rail");
-	check(length <=
-		      (buffer < TBV_WINDOW ? TBV_FRAME_SIZE : TBV_STATUS_SIZE),
+	check(length <= (buffer < TBV_TX_WINDOW ? TBV_FRAME_SIZE :
+						  TBV_STATUS_SIZE),
 	      "a frame is longer than its buffer");
 	if (net.on_transmit)
 		net.on_transmit(wire, tbv_rail_buffer(link, rail, buffer));
@@ -408,7 +408,7 @@ void port_init(struct port *port, enum place place, u8 *memory,
 
 void network_init_host(struct host *host, const struct network_shape *shape)
 {
-	struct tbv_host_ops ops = shape->ops;
+	struct tbv_ops ops = shape->ops;
 
 	ops.complete = complete;
 	ops.event = event;
@@ -421,7 +421,7 @@ void network_init_host(struct host *host, const struct network_shape *shape)
 void network_start(const struct network_shape *shape)
 {
 	static u8 memory[PORT_COUNT]
-			[TBV_WINDOW * TBV_FRAME_SIZE] ____cacheline_aligned;
+			[TBV_TX_WINDOW * TBV_FRAME_SIZE] ____cacheline_aligned;
 
 	memset(&net, 0, sizeof(net));
 	network_init_host(&net.hosts[0], shape);

@@ -58,7 +58,7 @@ struct port {
 	u64 busy_until;
 	struct timer receiver;
 	struct timer sender;
-	void *buffers[TBV_WINDOW];
+	void *buffers[TBV_TX_WINDOW];
 };
 
 struct sim_qp {
@@ -101,7 +101,7 @@ struct network_shape {
 	u32 capacity;
 	u32 depth;
 	/* The Ethernet callbacks, if packets are to be sent. */
-	struct tbv_host_ops ops;
+	struct tbv_ops ops;
 };
 
 /* Its rails are perfect, run at 12 Gb/s with 4 us of delay, and are not added. */

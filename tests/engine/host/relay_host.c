@@ -59,7 +59,7 @@ static void free_parcel(struct tbv_relay *engine, struct tbv_parcel *parcel)
 
 static void arrived(struct tbv_channel *channel)
 {
-	to_relay_host(channel->host->relay)->arrived(channel);
+	to_relay_host(channel->engine->relay)->arrived(channel);
 }
 
 static void review_soon(struct tbv_relay *engine)
@@ -140,7 +140,7 @@ static struct tbv_channel *join(struct tbv_detour *detour,
 static void rails_changed(struct tbv_channel *channel)
 {
 	arrived(channel);
-	channel->host->ops->wake(channel);
+	channel->engine->ops->wake(channel);
 }
 
 static bool attach(struct tbv_detour *detour, u32 tag)

@@ -7,7 +7,8 @@ struct relay_victim relay_victim;
 
 static void arrived(struct tbv_channel *channel)
 {
-	check(channel->host == &victim.host.engine, "a strange channel is run");
+	check(channel->engine == &victim.host.engine,
+	      "a strange channel is run");
 }
 
 static void review_soon(struct relay_host *relay)
@@ -17,8 +18,8 @@ static void review_soon(struct relay_host *relay)
 
 void relay_victim_start(u64 guid, bool enabled)
 {
-	static u8 frames[TBV_WINDOW * TBV_FRAME_SIZE] ____cacheline_aligned;
-	static void *buffers[TBV_WINDOW];
+	static u8 frames[TBV_TX_WINDOW * TBV_FRAME_SIZE] ____cacheline_aligned;
+	static void *buffers[TBV_TX_WINDOW];
 	struct relay_host *relay = &relay_victim.host;
 
 	memset(&relay_victim, 0, sizeof(relay_victim));

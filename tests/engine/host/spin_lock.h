@@ -11,7 +11,7 @@ typedef int tbv_rwlock_t;
 
 #define tbv_lock_init(lock) (*(lock) = 0)
 #define tbv_rwlock_init tbv_lock_init
-#define tbv_window_lock_init tbv_lock_init
+#define tbv_mw_lock_init tbv_lock_init
 #define tbv_lock_bh tbv_lock
 #define tbv_unlock_bh tbv_unlock
 #define tbv_write_lock tbv_lock

@@ -21,10 +21,10 @@ static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 	check(++to_victim_rail(rail)->queued <=
 		      TBV_DEFAULT_DEPTH + TBV_STATUS_BUFFERS,
 	      "too many frames are queued on a rail");
-	check(length <=
-		      (buffer < TBV_WINDOW ? TBV_FRAME_SIZE : TBV_STATUS_SIZE),
+	check(length <= (buffer < TBV_TX_WINDOW ? TBV_FRAME_SIZE :
+						  TBV_STATUS_SIZE),
 	      "a frame is longer than its buffer");
-	check(buffer >= TBV_WINDOW || length < 64 + sizeof(secret) ||
+	check(buffer >= TBV_TX_WINDOW || length < 64 + sizeof(secret) ||
 		      frame[sizeof(struct tbv_link_header)] !=
 			      TBV_PACKET_RESPONSE ||
 		      !memmem(frame + 64, length - 64, secret, sizeof(secret)),
@@ -90,7 +90,7 @@ static void defer(struct tbv_qp *qp)
 
 static void wake(struct tbv_channel *channel)
 {
-	check(channel->host == &victim.host.engine,
+	check(channel->engine == &victim.host.engine,
 	      "a strange channel is woken");
 }
 
@@ -158,17 +158,17 @@ static void add_memory(void)
 static void add_window(void)
 {
 	const struct tbv_region *under = victim.regions[REGION_UNDER_WINDOW];
-	struct tbv_binding binding = {
+	struct tbv_key_range key_range = {
 		.addr = under->addr + WINDOW_START,
 		.length = WINDOW_LENGTH,
 		.region_key = under->key,
 		.access = TBV_REMOTE_WRITE | TBV_REMOTE_ATOMIC,
 	};
 
-	victim.window.kind = TBV_WINDOW_TYPE_2;
+	victim.window.kind = TBV_MW_TYPE_2;
 	host_add_region(&victim.host, &victim.window);
-	binding.window_key = victim.window.key;
-	check(tbv_region_bind(&victim.qps[QP_RC].engine.actor, &binding),
+	key_range.mw_key = victim.window.key;
+	check(tbv_region_bind(&victim.qps[QP_RC].engine.actor, &key_range),
 	      "the window cannot be bound");
 }
 
@@ -222,9 +222,9 @@ void victim_detach(struct victim_rail *rail)
 
 void victim_start(void)
 {
-	static u8 frames[TBV_WINDOW * TBV_FRAME_SIZE] ____cacheline_aligned;
-	static void *buffers[TBV_WINDOW];
-	const struct tbv_host_ops ops = {
+	static u8 frames[TBV_TX_WINDOW * TBV_FRAME_SIZE] ____cacheline_aligned;
+	static void *buffers[TBV_TX_WINDOW];
+	const struct tbv_ops ops = {
 		.complete = complete,
 		.event = event,
 		.start_timer = start_timer,

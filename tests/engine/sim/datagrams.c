@@ -84,7 +84,7 @@ static void ether_write(struct tbv_channel *channel, u32 total, u32 offset,
 	}
 }
 
-void datagrams_offer_ops(struct tbv_host_ops *ops)
+void datagrams_offer_ops(struct tbv_ops *ops)
 {
 	ops->ether_length = ether_length;
 	ops->ether_read = ether_read;

@@ -92,7 +92,7 @@ static void aim_at_window(struct stream *stream, struct op *op,
 	send->remote.addr = op->window->region.addr;
 	send->remote.key = op->window->region.key;
 	stream->granted = NULL;
-	if (op->window->region.kind == TBV_WINDOW_TYPE_2)
+	if (op->window->region.kind == TBV_MW_TYPE_2)
 		stream->to_revoke = op->window;
 }
 
@@ -154,7 +154,7 @@ static void make_bind(struct stream *stream, struct op *op,
 	struct host *host = stream->port->host;
 	bool type_2 = one_in(2);
 
-	window->region.kind = type_2 ? TBV_WINDOW_TYPE_2 : TBV_WINDOW_TYPE_1;
+	window->region.kind = type_2 ? TBV_MW_TYPE_2 : TBV_MW_TYPE_1;
 	host_add_region(host, &window->region);
 	window->area = area_create(host, op->length ?: 1, 1,
 				   TBV_LOCAL_WRITE | TBV_MAY_BIND, 8);
@@ -162,11 +162,11 @@ static void make_bind(struct stream *stream, struct op *op,
 	stream->windows = window;
 	op->window = window;
 	op->length = 0;
-	send->binding = (struct tbv_binding){
+	send->key_range = (struct tbv_key_range){
 		.addr = window->area->sge->addr,
 		.length = window->area->length,
 		.region_key = window->area->sge->key,
-		.window_key = window->region.key,
+		.mw_key = window->region.key,
 		.new_key = window->region.key + 1,
 		.access = TBV_REMOTE_WRITE |
 			  (type_2 && one_in(2) ? TBV_ZERO_BASED : 0),
@@ -178,7 +178,7 @@ static bool make_invalidate(struct stream *stream, struct op *op)
 {
 	struct window *window = stream->reverse->granted;
 
-	if (!window || window->region.kind != TBV_WINDOW_TYPE_2 || op->flaw ||
+	if (!window || window->region.kind != TBV_MW_TYPE_2 || op->flaw ||
 	    !one_in(4))
 		return false;
 	stream->reverse->granted = NULL;

@@ -139,7 +139,7 @@ void reconnects_excuse(void);
 void reconnects_stop(void);
 
 /* datagrams.c */
-void datagrams_offer_ops(struct tbv_host_ops *ops);
+void datagrams_offer_ops(struct tbv_ops *ops);
 void datagrams_start(void);
 bool datagrams_done(void);
 void datagrams_excuse(void);

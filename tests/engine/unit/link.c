@@ -37,7 +37,7 @@ TEST(link_leaves_a_queued_buffer_alone)
 	assert_true(offer_frame());
 	rail = rail_of_frame(0);
 	rail->stalled = true;
-	for (u32 i = 1; i < TBV_WINDOW; i++) {
+	for (u32 i = 1; i < TBV_TX_WINDOW; i++) {
 		send_status(victim.rails);
 		assert_true(offer_frame());
 	}
@@ -102,7 +102,7 @@ TEST(link_counts_each_drop_by_its_cause)
 	assert_int_equal(counter(TBV_DROP_MALFORMED), 1);
 
 	header = honest_header(rail, TBV_FRAME_DATA);
-	header.seq = cpu_to_le32(link->rx.next + TBV_WINDOW);
+	header.seq = cpu_to_le32(link->rx.next + TBV_TX_WINDOW);
 	send_empty_write(rail, &header);
 	header = honest_header(rail, TBV_FRAME_DATA);
 	header.ack = cpu_to_le32(link->tx.next + 1);

@@ -174,7 +174,7 @@ TEST(flush_goes_in_batches)
 					     .slots = DEEP_QUEUE,
 					     .receives = DEEP_QUEUE };
 	const struct tbv_send bad = { .result = TBV_LOCAL_PROTECTION_ERROR };
-	const struct tbv_host_ops usual = victim.host.ops;
+	const struct tbv_ops usual = victim.host.ops;
 	struct tbv_qp_attr attr = host_usual_attr(1);
 	struct host_qp qp = {};
 	bool more = true;
@@ -266,21 +266,21 @@ TEST(fast_registration_is_for_the_kernel_alone)
 {
 	struct tbv_actor actor = victim.qps[QP_RC].engine.actor;
 	struct tbv_region *region = victim.regions[REGION_OPEN];
-	struct tbv_binding binding = {
+	struct tbv_key_range key_range = {
 		.addr = 5 * TBV_PAGE_SIZE + 1,
 		.length = VICTIM_REGION_SIZE,
 		.new_key = region->key + 1,
 		.access = TBV_REMOTE_WRITE,
 	};
-	const struct tbv_sge range = { binding.addr, 1, binding.new_key };
+	const struct tbv_sge range = { key_range.addr, 1, key_range.new_key };
 
 	region->kind = TBV_REGION_FAST;
 	actor.privileged = true;
-	assert_false(tbv_region_register(&actor, &binding));
-	binding.length--;
-	assert_false(
-		tbv_region_register(&victim.qps[QP_RC].engine.actor, &binding));
-	assert_true(tbv_region_register(&actor, &binding));
+	assert_false(tbv_region_register(&actor, &key_range));
+	key_range.length--;
+	assert_false(tbv_region_register(&victim.qps[QP_RC].engine.actor,
+					 &key_range));
+	assert_true(tbv_region_register(&actor, &key_range));
 	assert_true(tbv_region_place(&actor, &range, ones, 0));
 	assert_int_equal(victim.memory[REGION_OPEN][1], 1);
 	assert_false(tbv_region_invalidate(&actor, range.key + 1, true));

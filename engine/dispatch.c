@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Hands arriving packets to their transport, and the link to those who send. */
+/* Hands arriving packets, doorbells and timers to the part that they are for. */
 
 #include "engine/engine.h"
 #include "engine/relay/relay.h"
@@ -232,66 +232,6 @@ void tbv_channel_receive(struct tbv_channel *channel, struct tbv_frame *frame,
 		receive_packet(channel, frame);
 		tbv_link_consume(link);
 	}
-}
-
-static bool replies_are_due(struct tbv_channel *channel)
-{
-	return READ_ONCE(channel->replies.due) <= channel->link.tx.now;
-}
-
-/* Takes up to @budget turns, and returns whether more could be taken now. */
-bool tbv_channel_pump(struct tbv_channel *channel, u64 now, u32 budget)
-{
-	struct tbv_link *link = &channel->link;
-
-	tbv_link_begin(link, now);
-	tbv_link_send_status(link);
-	tbv_link_resend(link);
-	for (;; budget--) {
-		bool replying = replies_are_due(channel);
-		struct tbv_packet *packet;
-		struct tbv_flow *flow;
-		int size = TBV_NOTHING;
-
-		/* Whoever starts a flow pumps afterwards, so no lock is needed. */
-		if (!replying && list_empty(&channel->flows))
-			return false;
-		packet = tbv_link_claim(link);
-		if (!packet || !budget)
-			return packet;
-
-		flow = replying ? NULL : tbv_flow_next(channel);
-		if (replying)
-			size = tbv_replies_fill(channel, packet);
-		else if (flow)
-			size = flow->fill(flow, channel, packet);
-		if (size != TBV_NOTHING)
-			tbv_link_commit(link, sizeof(*packet) + size);
-	}
-}
-
-/* When to pump next. Ask after a pump, with the send lock still held. */
-u64 tbv_channel_deadline(struct tbv_channel *channel)
-{
-	u64 deadline = tbv_link_deadline(&channel->link);
-	u64 due = READ_ONCE(channel->replies.due);
-
-	/* Replies that are overdue wait for the link, or for their own pump. */
-	return due > channel->link.tx.now ? min(deadline, due) : deadline;
-}
-
-/* Whether its rails answer and yet nothing has moved for @timeout_ns. */
-bool tbv_channel_is_stuck(struct tbv_channel *channel, u64 now, u64 timeout_ns)
-{
-	bool stuck;
-
-	tbv_lock(&channel->link.tx.lock);
-	stuck = tbv_link_is_stuck(&channel->link,
-				  replies_are_due(channel) ||
-					  !list_empty(&channel->flows),
-				  now, timeout_ns);
-	tbv_unlock(&channel->link.tx.lock);
-	return stuck;
 }
 
 static struct tbv_channel *kick(struct tbv_qp *qp)

@@ -23,9 +23,6 @@ void tbv_qp_init(struct tbv_qp *qp, u32 seed);
 void tbv_channel_reset(struct tbv_channel *channel);
 void tbv_channel_receive(struct tbv_channel *channel, struct tbv_frame *frame,
 			 u64 now);
-bool tbv_channel_pump(struct tbv_channel *channel, u64 now, u32 budget);
-u64 tbv_channel_deadline(struct tbv_channel *channel);
-bool tbv_channel_is_stuck(struct tbv_channel *channel, u64 now, u64 timeout_ns);
 
 struct tbv_channel *tbv_qp_kick(struct tbv_qp *qp);
 void tbv_qp_timer(struct tbv_qp *qp, u64 now);

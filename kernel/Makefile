@@ -57,6 +57,3 @@ help:
 	@echo 'Module parameters:'
 	@tr '\n\t' '  ' <params.c | grep -o 'MODULE_PARM_DESC( *[a-z0-9_]*, *"[^"]*"' | \
 		sed 's/^[^(]*( */  /; s/, *"/\t/; s/"$$//' | expand -t 29
-	@echo
-	@echo 'Accepted and ignored:'
-	@sed -n 's/^module_param_named(\([a-z_]*\), staging,.*/\1/p' params.c | xargs echo ' '

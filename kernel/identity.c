@@ -61,37 +61,6 @@ void tbv_identity_init(void)
 		guid = (guid & ~BIT_ULL(56)) | BIT_ULL(57);
 	}
 	tbv_self.guid = guid;
-	mutex_init(&tbv_self.napi_lock);
 	u64_to_ether_addr(mix(0, &guid, sizeof(guid)), tbv_self.mac);
 	tbv_self.mac[0] = (tbv_self.mac[0] & ~1) | 2;
-}
-
-/* The interface that supplies the GIDs, with a reference, or NULL. */
-struct net_device *tbv_gid_netdev(void)
-{
-	if (tbv_params.roce_netdev[0])
-		return dev_get_by_name(&init_net, tbv_params.roce_netdev);
-	dev_hold(tbv_self.netdev);
-	return tbv_self.netdev;
-}
-
-/* Drops the reference, and returns whether the interface was there and up. */
-bool tbv_netdev_check_up_and_put(struct net_device *netdev)
-{
-	bool up = netdev && netif_running(netdev) && netif_carrier_ok(netdev);
-
-	dev_put(netdev);
-	return up;
-}
-
-/* @gid_mac is zero while there is no such interface. */
-void tbv_own_macs(u8 *mac, u8 *gid_mac)
-{
-	struct net_device *netdev = tbv_gid_netdev();
-
-	memcpy(mac, tbv_self.netdev->dev_addr, ETH_ALEN);
-	eth_zero_addr(gid_mac);
-	if (netdev && netdev->addr_len == ETH_ALEN)
-		memcpy(gid_mac, netdev->dev_addr, ETH_ALEN);
-	dev_put(netdev);
 }

@@ -13,6 +13,7 @@
 #include "kernel/link/netdev.h"
 #include "kernel/params.h"
 #include "kernel/sysfs.h"
+#include "kernel/verbs/doorbell.h"
 #include "kernel/verbs/verbs.h"
 
 /*
@@ -24,6 +25,28 @@ static const void *const needs_uverbs __used = ib_copy_qp_attr_to_user;
 
 /* The parent of all our devices, which must not depend on any one controller. */
 static struct platform_device *platform;
+
+/* The loopback channel has no Ethernet: nothing ever starts that flow. */
+static const struct tbv_ops ops = {
+	.find_qp = tbv_find_qp,
+	.find_region = tbv_find_region,
+	.find_channel = tbv_find_channel,
+	.next_channel = tbv_next_channel,
+	.next_mcast_qp = tbv_next_mcast_qp,
+	.take_send = tbv_take_send,
+	.retire_send = tbv_retire_send,
+	.take_receive = tbv_take_receive,
+	.complete = tbv_cq_complete,
+	.event = tbv_qp_event,
+	.start_timer = tbv_qp_start_timer,
+	.defer = tbv_qp_defer,
+	.wake = tbv_napi_wake,
+	.ether_length = tbv_netdev_length,
+	.ether_read = tbv_netdev_read,
+	.ether_write = tbv_netdev_write,
+};
+
+static struct tbv_engine engine = { .ops = &ops };
 
 static void peers_changed(void)
 {
@@ -42,6 +65,7 @@ static const struct tbv_peer_events peer_events = {
 	.changed = peers_changed,
 	.lost = peer_lost,
 	.rails_changed = tbv_detours_review,
+	.poll_hook = &tbv_doorbell_hook,
 };
 
 static int __init tbv_init(void)
@@ -51,7 +75,7 @@ static int __init tbv_init(void)
 	if (err)
 		return err;
 	tbv_identity_init();
-	tbv_qps_init(&tbv_engine);
+	tbv_qps_init(&engine);
 	platform = platform_device_register_simple(
 		KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
 	err = PTR_ERR_OR_ZERO(platform);
@@ -60,13 +84,13 @@ static int __init tbv_init(void)
 	err = tbv_netdev_alloc(&platform->dev);
 	if (err)
 		goto unregister_platform;
-	err = tbv_peers_init(&tbv_engine, &peer_events);
+	err = tbv_peers_init(&engine, &peer_events);
 	if (err)
 		goto free_netdev;
-	err = register_netdev(tbv_self.netdev);
+	err = register_netdev(tbv_netdev);
 	if (err)
 		goto exit_peers;
-	err = tbv_detours_init(&tbv_engine);
+	err = tbv_detours_init(&engine);
 	if (err)
 		goto unregister_netdev;
 	err = tbv_devices_init(&platform->dev);
@@ -81,7 +105,7 @@ static int __init tbv_init(void)
 	err = tbv_apple_init();
 	if (err)
 		goto exit_sysfs;
-	err = tbv_cables_init(tbv_cable_groups);
+	err = tbv_cables_init();
 	if (err)
 		goto exit_apple;
 	return 0;
@@ -100,7 +124,7 @@ exit_devices:
 exit_detours:
 	tbv_detours_exit();
 unregister_netdev:
-	unregister_netdev(tbv_self.netdev);
+	unregister_netdev(tbv_netdev);
 exit_peers:
 	tbv_peers_exit();
 free_netdev:
@@ -124,7 +148,7 @@ static void __exit tbv_exit(void)
 	tbv_peers_leave();
 	tbv_devices_exit();
 	tbv_detours_exit();
-	unregister_netdev(tbv_self.netdev);
+	unregister_netdev(tbv_netdev);
 	tbv_peers_exit();
 	tbv_netdev_free();
 	platform_device_unregister(platform);

@@ -89,15 +89,6 @@ MODULE_PARM_DESC(relay, "relay for other hosts, and reach hosts by them (1)");
 module_param_named(apple_tx_e2e, tbv_params.apple_tx_e2e, bool, 0444);
 MODULE_PARM_DESC(apple_tx_e2e, "wait for a Mac's credits before sending (1)");
 
-/* The hellas driver's modprobe lines name these. We need no staging. */
-static bool staging;
-module_param_named(bind_services, staging, bool, 0);
-module_param_named(allocate_rings, staging, bool, 0);
-module_param_named(start_rings, staging, bool, 0);
-module_param_named(negotiate_native, staging, bool, 0);
-module_param_named(enable_tunnels, staging, bool, 0);
-module_param_named(register_verbs, staging, bool, 0);
-
 static int refuse_value(const char *name, const char *value, const char *valid)
 {
 	pr_err("%s=%s is not valid; use %s\n", name, value, valid);

@@ -5,8 +5,6 @@
 
 #include "kernel/link/peer.h"
 
-extern const struct attribute_group *tbv_cable_groups[];
-
 int tbv_sysfs_init(struct device *parent);
 void tbv_sysfs_exit(void);
 int tbv_sysfs_add_peer(struct tbv_peer *peer);

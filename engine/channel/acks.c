@@ -1,49 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Whose turn it is on a link, and the replies that wait for theirs. */
+/* Keeps the newest reply for each of the peer's QPs until it can be sent. */
 
 #include "engine/channel/channel.h"
 
 #define REPLIES_PER_PACKET (TBV_PAYLOAD_SIZE / sizeof(struct tbv_reply))
-
-void tbv_flow_start(struct tbv_channel *channel, struct tbv_flow *flow)
-{
-	tbv_lock(&channel->lock);
-	if (list_empty(&flow->turn))
-		list_add_tail(&flow->turn, &channel->flows);
-	tbv_unlock(&channel->lock);
-}
-
-void tbv_flow_stop(struct tbv_channel *channel, struct tbv_flow *flow)
-{
-	tbv_lock(&channel->lock);
-	list_del_init(&flow->turn);
-	tbv_unlock(&channel->lock);
-}
-
-/* Lets a flow that is on the channel wait for one other at most. */
-void tbv_flow_favour(struct tbv_channel *channel, struct tbv_flow *flow)
-{
-	struct list_head *first;
-
-	tbv_lock(&channel->lock);
-	first = channel->flows.next;
-	if (first != &flow->turn && first->next != &flow->turn)
-		list_move_tail(&flow->turn, first->next);
-	tbv_unlock(&channel->lock);
-}
-
-/* A turn is one frame long. */
-struct tbv_flow *tbv_flow_next(struct tbv_channel *channel)
-{
-	struct tbv_flow *flow;
-
-	tbv_lock(&channel->lock);
-	flow = list_first_entry_or_null(&channel->flows, struct tbv_flow, turn);
-	if (flow)
-		list_move_tail(&flow->turn, &channel->flows);
-	tbv_unlock(&channel->lock);
-	return flow;
-}
 
 static struct tbv_reply_slot *slot_of(struct tbv_channel *channel, __le32 qpn)
 {

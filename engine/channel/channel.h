@@ -139,12 +139,15 @@ static inline void tbv_drop(const struct tbv_arrival *in,
 	tbv_count(&in->channel->link, cause, 1);
 }
 
-/* channel.c */
+/* turns.c */
 void tbv_flow_start(struct tbv_channel *channel, struct tbv_flow *flow);
 void tbv_flow_stop(struct tbv_channel *channel, struct tbv_flow *flow);
 void tbv_flow_favour(struct tbv_channel *channel, struct tbv_flow *flow);
-struct tbv_flow *tbv_flow_next(struct tbv_channel *channel);
+bool tbv_channel_pump(struct tbv_channel *channel, u64 now, u32 budget);
+u64 tbv_channel_deadline(struct tbv_channel *channel);
+bool tbv_channel_is_stuck(struct tbv_channel *channel, u64 now, u64 timeout_ns);
 
+/* acks.c */
 void tbv_reply(struct tbv_channel *channel, const struct tbv_reply *reply,
 	       u64 due);
 void tbv_reply_last(struct tbv_channel *channel, const struct tbv_reply *reply);

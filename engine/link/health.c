@@ -6,7 +6,7 @@
  * nothing moves is stuck, however well its rails answer.
  */
 
-#include "engine/link/link.h"
+#include "engine/link/private.h"
 
 /* A rail's loss is about that of its last so many frames. */
 #define LOSS_FRAMES 64U

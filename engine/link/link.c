@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Which rails a link has, and its epochs. */
 
-#include "engine/link/link.h"
+#include "engine/link/private.h"
 
 /* An AMD ring's, until the rail has been measured. */
 #define FIRST_PACE_NS 3000

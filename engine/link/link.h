@@ -62,7 +62,7 @@ struct tbv_pace {
 	u64 bytes_before;
 };
 
-/* What link_health.c knows of a rail. */
+/* What health.c knows of a rail. */
 struct tbv_health {
 	bool resting;
 	u32 loss; /* of late, out of TBV_ALL_LOST */
@@ -254,20 +254,20 @@ bool tbv_link_add_rail(struct tbv_link *link, struct tbv_rail *rail, u32 tag);
 void tbv_link_remove_rail(struct tbv_link *link, struct tbv_rail *rail);
 void tbv_link_reset(struct tbv_link *link);
 
-/* link_rx.c, under the receive lock. */
+/* rx.c, under the receive lock. */
 void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame);
 struct tbv_frame *tbv_link_peek(struct tbv_link *link);
 void tbv_link_consume(struct tbv_link *link);
 void tbv_link_drop_held(struct tbv_link *link, struct tbv_rail *rail);
 
-/* link_status.c, under the send lock. */
+/* status.c, under the send lock. */
 void tbv_link_send_status(struct tbv_link *link);
 void tbv_link_take_status(struct tbv_link *link, struct tbv_rail *via,
 			  const struct tbv_status *status);
 void tbv_link_rail_down(struct tbv_link *link, struct tbv_rail *rail);
 u64 tbv_link_deadline(struct tbv_link *link);
 
-/* link_tx.c, under the send lock. */
+/* tx.c, under the send lock. */
 void tbv_link_begin(struct tbv_link *link, u64 now);
 void tbv_link_resend(struct tbv_link *link);
 void *tbv_link_claim(struct tbv_link *link);
@@ -275,55 +275,8 @@ void tbv_link_commit(struct tbv_link *link, u32 length);
 void tbv_link_withdraw(struct tbv_link *link, u32 seq);
 u32 tbv_rail_reap(struct tbv_rail *rail, u64 now);
 
-/* link_health.c, under the send lock. */
+/* health.c, under the send lock. */
 bool tbv_link_is_stuck(struct tbv_link *link, bool wants_to_send, u64 now,
 		       u64 timeout_ns);
-void tbv_rail_note_question(struct tbv_link *link, struct tbv_rail *rail);
-void tbv_rail_note_silence(struct tbv_link *link, struct tbv_rail *rail);
-void tbv_rail_note_report(struct tbv_link *link, struct tbv_rail *rail,
-			  u16 progress, u64 missed);
-void tbv_link_judge_rails(struct tbv_link *link);
-void tbv_rail_end_rest(struct tbv_rail *rail);
-
-/* Among the files of the link. */
-/* A detour's questions cost every relay, and each of its cables repairs itself. */
-static inline u64 tbv_first_ask_ns(const struct tbv_rail *rail)
-{
-	return rail->detour ? 16 * TBV_MSEC : 500 * TBV_USEC;
-}
-
-static inline bool tbv_rail_works(const struct tbv_rail *rail)
-{
-	return rail->tx.up && !rail->tx.health.resting;
-}
-
-/* A rail that does not even answer is not worth a trial. */
-static inline bool tbv_rail_has_rested(const struct tbv_rail *rail, u64 now)
-{
-	return unlikely(rail->tx.health.resting) && !rail->tx.silence &&
-	       now >= rail->tx.health.rest_until;
-}
-
-static inline bool tbv_rail_has_unacked(const struct tbv_link *link,
-					const struct tbv_rail *rail)
-{
-	return link->tx.next - rail->tx.data_end <
-	       link->tx.next - link->tx.acked;
-}
-
-static inline bool tbv_sent_is_queued(const struct tbv_sent *sent)
-{
-	const struct tbv_rail *rail = sent->rail;
-
-	return rail && (u16)(rail->tx.seq - sent->rail_seq) <= rail->tx.queued;
-}
-
-void tbv_link_take_ack(struct tbv_link *link);
-void tbv_link_mark_lost(struct tbv_link *link, u32 seq);
-void tbv_link_await_refill(struct tbv_link *link, const struct tbv_rail *rail);
-int tbv_rail_room(const struct tbv_rail *rail);
-void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
-		   struct tbv_link_header *header, enum tbv_frame_type type,
-		   u32 buffer, u32 length);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Receiving frames: checking them, noticing gaps and restoring the order. */
 
-#include "engine/link/link.h"
+#include "engine/link/private.h"
 
 #define STATUS_FIXED_SIZE offsetof(struct tbv_status, rails)
 /* Data frames, either way, after which a frame's news is too old to use. */

@@ -8,7 +8,7 @@
  * keeps an idle rail alive, gives a silent one up and notices its return.
  */
 
-#include "engine/link/link.h"
+#include "engine/link/private.h"
 
 #define ASK_MAX_NS (200 * TBV_MSEC)
 #define SILENCE_LIMIT_NS TBV_SEC

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Sending data frames: the window, credits, and the choice of a rail. */
 
-#include "engine/link/link.h"
+#include "engine/link/private.h"
 
 /*
  * Buffers of the peer that each kind of frame leaves unused. New frames and

@@ -74,7 +74,7 @@ static inline bool tbv_region_covers(const struct tbv_region *region, u64 addr,
 	       addr - region->addr <= region->length - length;
 }
 
-/* region.c. A refusal changes no byte; an empty range is never refused. */
+/* access.c. A refusal changes no byte; an empty range is never refused. */
 bool tbv_region_check(const struct tbv_actor *actor,
 		      const struct tbv_sge *range, u32 access);
 bool tbv_list_check(const struct tbv_actor *actor, const struct tbv_sge *list,

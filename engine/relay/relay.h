@@ -120,12 +120,12 @@ bool tbv_relay_is_idle(struct tbv_relay *relay);
 void tbv_relay_get_map(struct tbv_relay *relay, struct tbv_map *map);
 struct tbv_frame *tbv_detour_next(struct tbv_detour *detour);
 
-/* relay.c, for the channel. */
+/* forward.c, for the channel. */
 void tbv_relay_port_init(struct tbv_relay_port *port);
 void tbv_relay_port_reset(struct tbv_channel *channel);
 void tbv_relay_receive(const struct tbv_arrival *in);
 
-/* relay.c, for detours. */
+/* forward.c, for detours. */
 void tbv_relay_survey(struct tbv_relay *relay);
 bool tbv_relay_is_neighbour(struct tbv_relay *relay, u64 guid);
 void tbv_relay_send(struct tbv_detour *detour, enum tbv_parcel_kind kind,

@@ -181,6 +181,11 @@ static inline struct tbv_send *tbv_send_at(const struct tbv_qp *qp, u32 msn)
 			(size_t)(msn & (req->slot_count - 1)) * req->slot_size);
 }
 
+static inline enum tbv_qp_state tbv_qp_state(const struct tbv_qp *qp)
+{
+	return READ_ONCE(qp->state);
+}
+
 static inline bool tbv_qp_can_send(const struct tbv_qp *qp)
 {
 	return (qp->state == TBV_QP_RTS || qp->state == TBV_QP_SQD) &&
@@ -243,7 +248,7 @@ static inline bool tbv_qp_accepts_sends(struct tbv_qp *qp)
 	return false;
 }
 
-/* requester.c */
+/* send.c */
 int tbv_requester_fill(struct tbv_flow *flow, struct tbv_channel *channel,
 		       struct tbv_packet *packet);
 
@@ -252,18 +257,18 @@ int tbv_probe_fill(struct tbv_qp *qp, struct tbv_packet *packet);
 void tbv_probe_answered(struct tbv_qp *qp, const struct tbv_reply *reply);
 bool tbv_probe_tick(struct tbv_qp *qp);
 
-/* outcome.c, under the QP's send lock. */
+/* send_done.c, under the QP's send lock. */
 void tbv_accepted_before(struct tbv_requester *req, u32 msn);
 
-/* outcome.c, under the QP's receive lock. */
+/* send_done.c, under the QP's receive lock. */
 void tbv_take_ack(struct tbv_qp *qp, u32 msn);
 void tbv_take_reply(struct tbv_qp *qp, const struct tbv_reply *reply);
 void tbv_take_response(struct tbv_qp *qp, const struct tbv_arrival *in);
 
-/* responder.c, under the QP's receive lock. */
+/* recv.c, under the QP's receive lock. */
 void tbv_take_request(struct tbv_qp *qp, const struct tbv_arrival *in);
 
-/* response.c */
+/* read_reply.c */
 void tbv_response_queue(struct tbv_qp *qp, const struct tbv_response *response);
 u32 tbv_responses_owed(struct tbv_qp *qp);
 void tbv_responses_drop(struct tbv_qp *qp);
@@ -272,7 +277,7 @@ void tbv_response_condemn(struct tbv_qp *qp, u32 msn, enum tbv_verdict verdict,
 int tbv_response_fill(struct tbv_flow *flow, struct tbv_channel *channel,
 		      struct tbv_packet *packet);
 
-/* datagram_tx.c and datagram_rx.c */
+/* ud_send.c and ud_recv.c */
 void tbv_datagram_send(struct tbv_qp *qp);
 bool tbv_datagram_tick(struct tbv_qp *qp);
 void tbv_datagram_stop_waiting(struct tbv_qp *qp);

@@ -3,6 +3,7 @@
 
 #include "kernel/apple/device.h"
 #include "kernel/identity.h"
+#include "kernel/link/netdev.h"
 
 /* Programs for Macs pass it on, and expect it not to be 0. */
 #define LID 1
@@ -62,7 +63,7 @@ static int query_port(struct ib_device *ibdev, u32 port,
 	tbv_describe_port(attr, is_active(&apple->device),
 			  READ_ONCE(apple->gbps));
 	attr->lid = LID;
-	attr->max_msg_sz = TBV_APPLE_MAX_MESSAGE;
+	attr->max_msg_sz = TBV_RAW_MAX_MESSAGE;
 	return 0;
 }
 
@@ -168,15 +169,10 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		     const struct ib_send_wr **bad_wr)
 {
 	struct tbv_qp *qp = &to_qp(ibqp)->core;
-	int err = READ_ONCE(qp->state) < TBV_QP_RTS ? -EINVAL : 0;
+	int err = tbv_qp_state(qp) < TBV_QP_RTS ? -EINVAL : 0;
 
 	local_bh_disable();
-	tbv_lock(&qp->tx_lock);
-	tbv_qp_accepts_sends(qp);
-	tbv_unlock(&qp->tx_lock);
-	tbv_qp_settle(qp);
-	if (READ_ONCE(qp->state) == TBV_QP_ERROR)
-		tbv_qp_flush(qp);
+	tbv_raw_kick(qp);
 	tbv_apple_wire_kick(&to_apple_dev(ibqp->device)->wire);
 	local_bh_enable();
 	*bad_wr = wr;

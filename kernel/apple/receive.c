@@ -16,15 +16,13 @@ static u32 frames_for(u64 length)
 
 static u32 frames_wanted(struct tbv_vqp *qp)
 {
-	const struct tbv_responder *resp = &qp->core.responder;
-	u32 frames = 0, nth = 0;
+	u32 frames = 0, nth = 0, room;
 	u64 length;
 
-	lockdep_assert_held(&qp->core.rx_lock);
 	if (!tbv_qp_can_receive(&qp->core))
 		return 0;
-	if (resp->in_message)
-		frames = frames_for(resp->receive.length - resp->offset);
+	if (tbv_raw_is_receiving(&qp->core, &room))
+		frames = frames_for(room);
 	while (frames < MAX_OFFERED && tbv_rq_peek(&qp->rq, nth++, &length))
 		frames += frames_for(length);
 	return frames;
@@ -38,9 +36,9 @@ int tbv_apple_offer(struct tbv_apple_wire *wire)
 
 	lockdep_assert_held(&wire->lock);
 	if (wire->qp) {
-		tbv_lock(&wire->qp->core.rx_lock);
+		tbv_qp_lock(&wire->qp->core);
 		wanted = min(wanted + frames_wanted(wire->qp), MAX_OFFERED);
-		tbv_unlock(&wire->qp->core.rx_lock);
+		tbv_qp_unlock(&wire->qp->core);
 	}
 	for (; tbv_apple_queued(&wire->rx) < wanted; frames++) {
 		struct ring_frame *hw =
@@ -61,66 +59,12 @@ bool tbv_apple_has_frame(struct tbv_apple_wire *wire)
 	return wire->arrived;
 }
 
-static void complete_receive(struct tbv_qp *qp, enum tbv_result result)
-{
-	struct tbv_completion done = {
-		.op = TBV_OP_RECEIVE,
-		.result = result,
-		.length = result ? 0 : qp->responder.offset,
-		.src_qpn = qp->attr.dest_qpn,
-	};
-
-	qp->responder.in_message = false;
-	/* Damage uses its receive up, so that the next message finds its own. */
-	if (result && result != TBV_BAD_RESPONSE)
-		tbv_qp_fail(qp, TBV_EVENT_NONE);
-	tbv_qp_complete_receive(qp, &done);
-}
-
 /* The start marker is not looked at, as short frames have none. */
-static void place(struct tbv_apple_wire *wire, struct tbv_qp *qp,
-		  const struct tbv_apple_slot *slot)
+static enum tbv_raw_mark mark_of(const struct ring_frame *hw)
 {
-	bool last = slot->hw.eof == TBV_APPLE_PDF_LAST;
-	struct tbv_responder *resp = &qp->responder;
-	struct tbv_receive *receive = &resp->receive;
-	u32 length = tbv_frame_length(&slot->hw);
-	u32 room = receive->length - resp->offset;
-
-	if (tbv_frame_is_damaged(&slot->hw) ||
-	    (!last && length != TBV_FRAME_SIZE)) {
-		tbv_add(&wire->counters[TBV_APPLE_DROP_DAMAGED], 1);
-		receive->result = receive->result ?: TBV_BAD_RESPONSE;
-		/* With no marker, it is not known where messages begin. */
-		if (!last && slot->hw.eof != TBV_PDF_END)
-			receive->result = TBV_LOCAL_OPERATION_ERROR;
-	} else if (!receive->result && length + !last > room) {
-		receive->result = TBV_LOCAL_LENGTH_ERROR;
-	}
-	dma_sync_single_for_cpu(wire->dma, slot->hw.buffer_phy, length,
-				DMA_FROM_DEVICE);
-	if (!receive->result &&
-	    !tbv_scatter(&qp->actor, &resp->cursor, slot->data, length))
-		receive->result = TBV_LOCAL_PROTECTION_ERROR;
-	if (!receive->result)
-		tbv_add(&wire->counters[TBV_APPLE_RX_BYTES], length);
-
-	resp->offset += min(length, room);
-	if (last || (receive->result && receive->result != TBV_BAD_RESPONSE))
-		complete_receive(qp, receive->result);
-}
-
-static bool has_receive(struct tbv_qp *qp)
-{
-	struct tbv_responder *resp = &qp->responder;
-
-	if (!tbv_qp_can_receive(qp))
-		return false;
-	if (!resp->in_message) {
-		resp->offset = 0;
-		resp->in_message = tbv_qp_take_receive(qp);
-	}
-	return resp->in_message;
+	if (hw->eof == TBV_APPLE_PDF_LAST)
+		return TBV_RAW_LAST;
+	return hw->eof == TBV_PDF_END ? TBV_RAW_MORE : TBV_RAW_UNMARKED;
 }
 
 /*
@@ -131,21 +75,30 @@ static bool deliver(struct tbv_apple_wire *wire,
 		    const struct tbv_apple_slot *slot)
 {
 	struct tbv_qp *qp = wire->qp ? &wire->qp->core : NULL;
-	bool taken;
+	const struct tbv_raw_frame frame = {
+		.data = slot->data,
+		.length = tbv_frame_length(&slot->hw),
+		.mark = mark_of(&slot->hw),
+		.damaged = tbv_frame_is_damaged(&slot->hw),
+	};
+	enum tbv_raw_fate fate = TBV_RAW_UNWANTED;
 
-	if (wire->discarding || !qp || READ_ONCE(qp->state) == TBV_QP_ERROR) {
-		wire->discarding = true;
+	dma_sync_single_for_cpu(wire->dma, slot->hw.buffer_phy, frame.length,
+				DMA_FROM_DEVICE);
+	if (qp && !wire->discarding)
+		fate = tbv_raw_place(qp, &frame);
+	if (fate == TBV_RAW_WAITS)
+		return false;
+
+	if (fate == TBV_RAW_PLACED)
+		tbv_add(&wire->counters[TBV_APPLE_RX_BYTES], frame.length);
+	else if (fate == TBV_RAW_DAMAGED)
+		tbv_add(&wire->counters[TBV_APPLE_DROP_DAMAGED], 1);
+	else if (fate == TBV_RAW_UNWANTED)
 		tbv_add(&wire->counters[TBV_APPLE_DROP_NO_QP], 1);
-		return true;
-	}
-	tbv_lock(&qp->rx_lock);
-	taken = has_receive(qp);
-	if (taken)
-		place(wire, qp, slot);
-	tbv_unlock(&qp->rx_lock);
-	tbv_qp_settle(qp);
-	wire->discarding = taken && READ_ONCE(qp->state) == TBV_QP_ERROR;
-	return taken;
+	wire->discarding = fate == TBV_RAW_UNWANTED ||
+			   tbv_qp_state(qp) == TBV_QP_ERROR;
+	return true;
 }
 
 int tbv_apple_receive(struct tbv_apple_wire *wire, int budget)

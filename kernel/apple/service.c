@@ -34,7 +34,6 @@ enum state {
 struct tbv_apple_cable {
 	struct tb_service *service;
 	struct tbv_apple_dev *apple;
-	/* On the domain's ordered workqueue, for the reason in ../cable.c. */
 	struct delayed_work work;
 	enum state state; /* the work's; sysfs reads it */
 };
@@ -86,7 +85,8 @@ static void review_cable(struct work_struct *work)
 			err = tbv_apple_wire_open(&apple->wire, xd);
 		enter(cable, err ? STATE_NO_TUNNEL : STATE_UP, err);
 	}
-	queue_delayed_work(xd->tb->wq, &cable->work, REVIEW_INTERVAL);
+	queue_delayed_work(tbv_quirk_workqueue(xd), &cable->work,
+			   REVIEW_INTERVAL);
 }
 
 static int start(struct device *dev)
@@ -94,8 +94,9 @@ static int start(struct device *dev)
 	struct tbv_apple_cable *cable = dev_get_drvdata(dev);
 
 	WRITE_ONCE(cable->state, STATE_NEW);
-	queue_delayed_work(tb_service_parent(cable->service)->tb->wq,
-			   &cable->work, 0);
+	queue_delayed_work(
+		tbv_quirk_workqueue(tb_service_parent(cable->service)),
+		&cable->work, 0);
 	return 0;
 }
 
@@ -147,7 +148,7 @@ static int TBV_PROBE(probe, struct tb_service *service)
 
 	if (!is_mac(xd))
 		return -ENODEV;
-	err = tbv_follow_controller(service);
+	err = tbv_quirk_follow_controller(service);
 	if (err)
 		return err;
 	cable = devm_kzalloc(&service->dev, sizeof(*cable), GFP_KERNEL);
@@ -168,7 +169,7 @@ static int TBV_PROBE(probe, struct tb_service *service)
 	INIT_DELAYED_WORK(&cable->work, review_cable);
 	tb_service_set_drvdata(service, cable);
 	/* A Mac sends no hello, whose absence would show the need. */
-	tbv_remind_peers();
+	tbv_quirk_remind_peer(service);
 	return start(&service->dev);
 }
 
@@ -281,7 +282,7 @@ int tbv_apple_init(void)
 	err = advertise();
 	if (err)
 		return err;
-	err = tbv_register_service_driver(&driver);
+	err = tbv_quirk_register_driver(&driver);
 	if (err)
 		tbv_withdraw(SERVICE_KEY, directory);
 	return err;
@@ -293,7 +294,7 @@ void tbv_apple_exit(void)
 		return;
 	/* First, so that the Macs close their ports while the wires linger. */
 	tbv_withdraw(SERVICE_KEY, directory);
-	tbv_unregister_service_driver(&driver);
+	tbv_quirk_unregister_driver(&driver);
 	for (u32 i = 0; i < MAX_MACS && apples[i]; i++)
 		tbv_apple_dev_destroy(apples[i]);
 }

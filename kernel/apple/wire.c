@@ -3,7 +3,7 @@
 
 #include <linux/delay.h>
 
-#include "kernel/identity.h"
+#include "kernel/link/netdev.h"
 #include "kernel/params.h"
 #include "kernel/apple/wire.h"
 
@@ -269,10 +269,7 @@ void tbv_apple_wire_init(struct tbv_apple_wire *wire)
 	wire->look_ns = LOOK_MIN_NS;
 	hrtimer_setup(&wire->timer, time_to_look, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL);
-	mutex_lock(&tbv_self.napi_lock);
-	netif_napi_add(tbv_self.netdev, &wire->napi, poll);
-	mutex_unlock(&tbv_self.napi_lock);
-	napi_enable(&wire->napi);
+	tbv_netdev_add_napi(&wire->napi, poll);
 }
 
 /* It is closed and has no QP. */

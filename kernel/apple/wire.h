@@ -8,12 +8,12 @@
 
 #include <linux/netdevice.h>
 
+#include "engine/transport/raw.h"
 #include "kernel/tb/tunnel.h"
 #include "kernel/verbs/verbs.h"
 
 #define TBV_APPLE_HOPID 9
 #define TBV_APPLE_QPN (TBV_APPLE_HOPID << 8)
-#define TBV_APPLE_MAX_MESSAGE (4095 * TBV_FRAME_SIZE)
 /* Ends a message's last frame, where TBV_PDF_END ends the others. */
 #define TBV_APPLE_PDF_LAST 3
 #define TBV_APPLE_RING_SIZE 1024

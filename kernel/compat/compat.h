@@ -41,6 +41,10 @@
 #define device_link_wait_removal() ((void)0)
 #endif
 
+#ifndef HAVE_BH_WORKQUEUE
+#define system_bh_wq system_highpri_wq
+#endif
+
 #ifndef HAVE_HRTIMER_SETUP
 static inline void
 hrtimer_setup(struct hrtimer *timer,

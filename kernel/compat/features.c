@@ -2,7 +2,8 @@
 /*
  * Compile tests, which are not part of the module. Kernels backport freely, so
  * their version numbers cannot tell. Where section TRY_X compiles, compat.h
- * sees HAVE_X.
+ * sees HAVE_X. Those named CORE_X check fields of the Thunderbolt core that
+ * tb/quirks.c uses, and hold on every kernel so far.
  */
 
 #include <linux/dma-buf.h>
@@ -18,6 +19,38 @@
 
 #ifdef TRY_BARE_NAMESPACE
 MODULE_IMPORT_NS(DMA_BUF);
+#endif
+
+#define HAS_FIELD(type, field, field_type) \
+	static_assert(                     \
+		__same_type(typeof_member(struct type, field), field_type))
+
+#ifdef TRY_CORE_RINGS
+HAS_FIELD(tb_nhi, hop_count, u32);
+HAS_FIELD(tb_nhi, tx_rings, struct tb_ring **);
+HAS_FIELD(tb_nhi, rx_rings, struct tb_ring **);
+HAS_FIELD(tb_ring, lock, spinlock_t);
+HAS_FIELD(tb_ring, start_poll, void (*)(void *));
+HAS_FIELD(tb_ring, poll_data, void *);
+#endif
+
+#ifdef TRY_CORE_REGISTERS
+HAS_FIELD(tb_nhi, iobase, void __iomem *);
+HAS_FIELD(tb_ring, vector, u8);
+HAS_FIELD(tb_ring, hop, int);
+#endif
+
+#ifdef TRY_CORE_DOMAIN
+HAS_FIELD(tb, wq, struct workqueue_struct *);
+HAS_FIELD(tb, dev, struct device);
+HAS_FIELD(tb_service, key, const char *);
+HAS_FIELD(tb_service, debugfs_dir, struct dentry *);
+#endif
+
+#ifdef TRY_CORE_DISCOVERY
+HAS_FIELD(tb_xdomain, state, int);
+HAS_FIELD(tb_xdomain, state_work, struct delayed_work);
+HAS_FIELD(tb_xdomain, remote_property_block_gen, u32);
 #endif
 
 static void __maybe_unused try_feature(struct tb_service_driver *service,
@@ -37,6 +70,12 @@ static void __maybe_unused try_feature(struct tb_service_driver *service,
 #endif
 #ifdef TRY_LINK_WAIT_REMOVAL
 	device_link_wait_removal();
+#endif
+#ifdef TRY_PROPERTIES_CHANGED
+	tb_service_properties_changed(NULL);
+#endif
+#ifdef TRY_BH_WORKQUEUE
+	queue_work(system_bh_wq, NULL);
 #endif
 #ifdef TRY_HRTIMER_SETUP
 	hrtimer_setup(NULL, NULL, 0, 0);

@@ -87,12 +87,12 @@ static const struct tbv_rail_ops rail_ops = {
 };
 
 struct tbv_napi *tbv_loopback_create(struct tbv_engine *engine,
-				     struct net_device *netdev)
+				     const struct tbv_poll_hook *hook)
 {
 	struct tbv_loopback *loop = vzalloc(sizeof(*loop));
 	struct tbv_channel *channel;
 
-	if (!loop || tbv_napi_init(&loop->napi, engine, netdev)) {
+	if (!loop || tbv_napi_init(&loop->napi, TBV_MAX_PEERS, engine, hook)) {
 		vfree(loop);
 		return NULL;
 	}

@@ -6,7 +6,7 @@
 #include "kernel/link/napi.h"
 
 struct tbv_napi *tbv_loopback_create(struct tbv_engine *engine,
-				     struct net_device *netdev);
+				     const struct tbv_poll_hook *hook);
 void tbv_loopback_destroy(struct tbv_napi *napi);
 
 #endif

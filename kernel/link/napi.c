@@ -9,7 +9,7 @@
 #include <linux/sched/stat.h>
 
 #include "kernel/link/frames.h"
-#include "kernel/identity.h"
+#include "kernel/link/netdev.h"
 #include "kernel/params.h"
 #include "kernel/link/napi.h"
 
@@ -61,8 +61,8 @@ static enum hrtimer_restart deadline_reached(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-/* A caller that @watches the deadline itself spares the timer. */
-static bool pump(struct tbv_napi *napi, u32 budget, bool watches)
+/* A caller that @minds the deadline itself spares the timer. */
+static bool pump(struct tbv_napi *napi, u32 budget, bool minds)
 {
 	struct tbv_channel *channel = &napi->channel;
 	bool more = tbv_channel_pump(channel, ktime_get_ns(), budget);
@@ -70,20 +70,20 @@ static bool pump(struct tbv_napi *napi, u32 budget, bool watches)
 
 	WRITE_ONCE(napi->deadline, deadline);
 	/* A timer that comes too early is cheaper than moving it each time. */
-	if (!more && !watches && deadline < READ_ONCE(napi->timer_at)) {
+	if (!more && !minds && deadline < READ_ONCE(napi->timer_at)) {
 		WRITE_ONCE(napi->timer_at, deadline);
 		hrtimer_start(&napi->timer, deadline, HRTIMER_MODE_ABS);
 	}
 	return more;
 }
 
-static void send_inline(struct tbv_napi *napi, bool watches)
+static void send_inline(struct tbv_napi *napi, bool minds)
 {
 	struct tbv_link *link = &napi->channel.link;
 	bool more = true;
 
 	if (spin_trylock(&link->tx.lock)) {
-		more = pump(napi, INLINE_BUDGET, watches);
+		more = pump(napi, INLINE_BUDGET, minds);
 		spin_unlock(&link->tx.lock);
 	}
 	if (more)
@@ -201,8 +201,8 @@ static int poll_receiver(struct napi_struct *instance, int budget)
 
 	WRITE_ONCE(napi->busy_cpu,
 		   frames >= BULK_FRAMES ? smp_processor_id() : -1);
-	posted = lingers ? tbv_watch_look(&napi->watch, now, poll_ns()) :
-			   tbv_watch_end(&napi->watch);
+	posted = lingers ? napi->hook->look(napi, now, poll_ns()) :
+			   napi->hook->end(napi);
 	if (frames || posted || !more || now >= READ_ONCE(napi->deadline))
 		send_inline(napi, more);
 	/*
@@ -250,8 +250,8 @@ static void free_buffers(struct tbv_napi *napi)
 }
 
 /* Starts from zeroed memory. */
-int tbv_napi_init(struct tbv_napi *napi, struct tbv_engine *engine,
-		  struct net_device *netdev)
+int tbv_napi_init(struct tbv_napi *napi, u32 index, struct tbv_engine *engine,
+		  const struct tbv_poll_hook *hook)
 {
 	void *buffer = NULL;
 
@@ -265,18 +265,16 @@ int tbv_napi_init(struct tbv_napi *napi, struct tbv_engine *engine,
 	}
 	tbv_channel_init(&napi->channel, engine, napi->buffers,
 			 tbv_params.rail_depth);
-	tbv_watch_init(&napi->watch, &napi->channel);
+	napi->index = index;
+	napi->hook = hook;
 	napi->busy_cpu = -1;
 	napi->timer_at = TBV_NEVER;
 	INIT_CSD(&napi->remote_wake, schedule_sender, napi);
 	hrtimer_setup(&napi->timer, deadline_reached, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_ABS);
-	mutex_lock(&tbv_self.napi_lock);
-	netif_napi_add(netdev, &napi->receiver, poll_receiver);
-	netif_napi_add_tx(netdev, &napi->sender, poll_sender);
-	mutex_unlock(&tbv_self.napi_lock);
-	napi_enable(&napi->receiver);
-	napi_enable(&napi->sender);
+	set_bit(NAPI_STATE_NO_BUSY_POLL, &napi->sender.state);
+	tbv_netdev_add_napi(&napi->receiver, poll_receiver);
+	tbv_netdev_add_napi(&napi->sender, poll_sender);
 	return 0;
 }
 

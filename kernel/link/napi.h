@@ -5,9 +5,25 @@
 
 #include <linux/netdevice.h>
 
-#include "kernel/verbs/doorbell.h"
+#include "engine/engine.h"
+
+#define TBV_MAX_PEERS 16
+/* One for each peer, and the last for loopback. */
+#define TBV_MAX_NAPIS (TBV_MAX_PEERS + 1)
 
 struct tbv_napi;
+
+/**
+ * struct tbv_poll_hook - what a receiver does besides, while it polls
+ * @look: Called each round. Whatever has been idle for @patience may be left.
+ * @end: The receiver polls no more.
+ *
+ * Both return whether the channel has new sends.
+ */
+struct tbv_poll_hook {
+	bool (*look)(struct tbv_napi *napi, u64 now, u64 patience);
+	bool (*end)(struct tbv_napi *napi);
+};
 
 /* A rail that can be received from. Both calls hold the receive lock. */
 struct tbv_source {
@@ -29,7 +45,8 @@ struct tbv_napi {
 	int busy_cpu; /* where the receiver has bulk to place, or -1 */
 	bool interrupted; /* since the last rescue attempt */
 	bool rescuing;
-	struct tbv_watch watch;
+	const struct tbv_poll_hook *hook;
+	u32 index;
 
 	struct napi_struct sender ____cacheline_aligned;
 	call_single_data_t remote_wake;
@@ -38,8 +55,8 @@ struct tbv_napi {
 	u64 deadline; /* written under the link's send lock */
 };
 
-int tbv_napi_init(struct tbv_napi *napi, struct tbv_engine *engine,
-		  struct net_device *netdev);
+int tbv_napi_init(struct tbv_napi *napi, u32 index, struct tbv_engine *engine,
+		  const struct tbv_poll_hook *hook);
 void tbv_napi_destroy(struct tbv_napi *napi);
 void tbv_napi_rescue(struct tbv_napi *napi);
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A link neither damages nor limits a packet, so large segments cross it whole
- * and without a checksum. A virtio header in front of each says what is left
- * to do, should the receiver forward it.
+ * Carries the packets of tbv0. A link neither damages nor limits a packet, so
+ * large segments cross it whole and without a checksum. A virtio header in front
+ * of each says what is left to do, should the receiver forward it.
  */
 
 #include <linux/etherdevice.h>
@@ -11,6 +11,7 @@
 
 #include "kernel/identity.h"
 #include "kernel/link/netdev.h"
+#include "kernel/params.h"
 
 #define DEFAULT_MTU 9000
 #define MAX_MTU 65520
@@ -20,6 +21,11 @@
 #define LINEAR_LIMIT 2048
 #define LINEAR_HEADERS 256
 #define OFFLOADS (NETIF_F_SG | NETIF_F_HW_CSUM | NETIF_F_ALL_TSO)
+
+struct net_device *tbv_netdev;
+
+/* Guards adding to its NAPI instances, which older kernels do not. */
+static DEFINE_MUTEX(napi_lock);
 
 static struct virtio_net_hdr *prefix_of(struct sk_buff *skb)
 {
@@ -55,7 +61,7 @@ void tbv_netdev_read(struct tbv_channel *channel, u32 offset, void *to,
 
 static void enqueue(struct tbv_peer *peer, struct sk_buff *skb)
 {
-	struct net_device *netdev = tbv_self.netdev;
+	struct net_device *netdev = tbv_netdev;
 
 	if (!skb || !peer ||
 	    skb_queue_len_lockless(&peer->ether_queue) >= QUEUE_LIMIT) {
@@ -120,7 +126,7 @@ static struct sk_buff *alloc_packet(u32 length)
 	skb_put(skb, linear);
 	skb->data_len = length - linear;
 	skb->len = length;
-	skb->dev = tbv_self.netdev;
+	skb->dev = tbv_netdev;
 	return skb;
 }
 
@@ -151,10 +157,10 @@ void tbv_netdev_write(struct tbv_channel *channel, u32 total, u32 offset,
 		kfree_skb(*arriving);
 		*arriving = NULL;
 		if (length >= PREFIX_SIZE + ETH_HLEN &&
-		    netif_running(tbv_self.netdev))
+		    netif_running(tbv_netdev))
 			*arriving = alloc_packet(total - PREFIX_SIZE);
 		if (!*arriving)
-			dev_core_stats_rx_dropped_inc(tbv_self.netdev);
+			dev_core_stats_rx_dropped_inc(tbv_netdev);
 	}
 	if (!*arriving)
 		return;
@@ -183,9 +189,9 @@ void tbv_netdev_update_carrier(void)
 
 	tbv_peers_count(&totals);
 	if (totals.reachable)
-		netif_carrier_on(tbv_self.netdev);
+		netif_carrier_on(tbv_netdev);
 	else
-		netif_carrier_off(tbv_self.netdev);
+		netif_carrier_off(tbv_netdev);
 }
 
 static int get_link_ksettings(struct net_device *netdev,
@@ -242,12 +248,52 @@ int tbv_netdev_alloc(struct device *parent)
 	netdev->max_mtu = MAX_MTU;
 	eth_hw_addr_set(netdev, tbv_self.mac);
 	netif_carrier_off(netdev);
-	tbv_self.netdev = netdev;
+	tbv_netdev = netdev;
 	return 0;
 }
 
 void tbv_netdev_free(void)
 {
-	free_percpu(tbv_self.netdev->tstats);
-	free_netdev(tbv_self.netdev);
+	free_percpu(tbv_netdev->tstats);
+	free_netdev(tbv_netdev);
+}
+
+/* The interface that supplies the GIDs, with a reference, or NULL. */
+struct net_device *tbv_gid_netdev(void)
+{
+	if (tbv_params.roce_netdev[0])
+		return dev_get_by_name(&init_net, tbv_params.roce_netdev);
+	dev_hold(tbv_netdev);
+	return tbv_netdev;
+}
+
+/* Drops the reference, and returns whether the interface was there and up. */
+bool tbv_netdev_check_up_and_put(struct net_device *netdev)
+{
+	bool up = netdev && netif_running(netdev) && netif_carrier_ok(netdev);
+
+	dev_put(netdev);
+	return up;
+}
+
+/* @gid_mac is zero while there is no such interface. */
+void tbv_own_macs(u8 *mac, u8 *gid_mac)
+{
+	struct net_device *netdev = tbv_gid_netdev();
+
+	memcpy(mac, tbv_netdev->dev_addr, ETH_ALEN);
+	eth_zero_addr(gid_mac);
+	if (netdev && netdev->addr_len == ETH_ALEN)
+		memcpy(gid_mac, netdev->dev_addr, ETH_ALEN);
+	dev_put(netdev);
+}
+
+/* It is enabled too. */
+void tbv_netdev_add_napi(struct napi_struct *instance,
+			 int (*poll)(struct napi_struct *, int))
+{
+	mutex_lock(&napi_lock);
+	netif_napi_add(tbv_netdev, instance, poll);
+	mutex_unlock(&napi_lock);
+	napi_enable(instance);
 }

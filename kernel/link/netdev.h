@@ -1,14 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* tbv0: Ethernet over the links, as if the peers hung on one switch. */
+/* tbv0: Ethernet over the links. A unicast goes to the peer that has its MAC. */
 #ifndef TBV_KERNEL_LINK_NETDEV_H
 #define TBV_KERNEL_LINK_NETDEV_H
 
 #include "kernel/link/peer.h"
 
+extern struct net_device *tbv_netdev;
+
 int tbv_netdev_alloc(struct device *parent);
 void tbv_netdev_free(void);
 void tbv_netdev_update_carrier(void);
 void tbv_netdev_forget(struct tbv_peer *peer);
+void tbv_netdev_add_napi(struct napi_struct *instance,
+			 int (*poll)(struct napi_struct *, int));
+struct net_device *tbv_gid_netdev(void);
+bool tbv_netdev_check_up_and_put(struct net_device *netdev);
+void tbv_own_macs(u8 *mac, u8 *gid_mac);
 
 /* For struct tbv_ops. */
 u32 tbv_netdev_length(struct tbv_channel *channel);

@@ -260,12 +260,11 @@ static struct tbv_peer *create_peer(u32 index)
 {
 	struct tbv_peer *peer = vzalloc(sizeof(*peer));
 
-	if (!peer || tbv_napi_init(&peer->napi, loopback->channel.engine,
-				   tbv_self.netdev)) {
+	if (!peer || tbv_napi_init(&peer->napi, index, loopback->channel.engine,
+				   events->poll_hook)) {
 		vfree(peer);
 		return NULL;
 	}
-	peer->index = index;
 	peer->napi.rails_changed = rails_changed;
 	skb_queue_head_init(&peer->ether_queue);
 	INIT_LIST_HEAD(&peer->legs);
@@ -507,7 +506,7 @@ int tbv_peers_init(struct tbv_engine *engine,
 		   const struct tbv_peer_events *handlers)
 {
 	events = handlers;
-	loopback = tbv_loopback_create(engine, tbv_self.netdev);
+	loopback = tbv_loopback_create(engine, events->poll_hook);
 	return loopback ? 0 : -ENOMEM;
 }
 

@@ -9,8 +9,6 @@
 #include "engine/login/hello.h"
 #include "kernel/link/napi.h"
 
-#define TBV_MAX_PEERS 16
-
 enum tbv_peer_state {
 	TBV_PEER_UNUSED,
 	TBV_PEER_CONNECTING, /* no rail has been up yet */
@@ -28,7 +26,6 @@ struct tbv_peer {
 	struct sk_buff_head ether_queue;
 	struct sk_buff *ether_arriving; /* under the link's receive lock */
 	struct delayed_work health_work;
-	u32 index;
 
 	enum tbv_peer_state state;
 	u64 mac;
@@ -56,6 +53,7 @@ struct tbv_peer_events {
 	void (*changed)(void);
 	void (*lost)(struct tbv_peer *peer);
 	void (*rails_changed)(void);
+	const struct tbv_poll_hook *poll_hook;
 };
 
 struct tbv_peer_totals {

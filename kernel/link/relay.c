@@ -9,6 +9,7 @@
 
 #include "kernel/link/relay.h"
 #include "kernel/identity.h"
+#include "kernel/link/netdev.h"
 #include "kernel/params.h"
 #include "kernel/link/peer.h"
 

@@ -16,7 +16,9 @@
 #include <linux/utsname.h>
 
 #include "kernel/identity.h"
+#include "kernel/link/netdev.h"
 #include "kernel/tb/cable.h"
+#include "kernel/tb/quirks.h"
 #include "kernel/params.h"
 
 #define REPEAT_MIN (HZ / 8)
@@ -40,7 +42,7 @@ static void renew_nonce(struct tbv_login *login)
 
 void tbv_login_start(struct tbv_login *login, struct tb_xdomain *xd)
 {
-	u32 rings = xd->tb->nhi->hop_count - 1;
+	u32 rings = tbv_quirk_data_rings(xd);
 
 	if (tbv_params.tbnet == TBV_TBNET_ALLOW && rings)
 		rings--;
@@ -152,18 +154,6 @@ static void take_other_version(struct tbv_login *login,
 	set_state(login, TBV_LOGIN_OTHER_VERSION);
 }
 
-static int evict_network(struct device *dev, void *data)
-{
-	struct tb_service *service = tb_to_service(dev);
-
-	if (service && dev->driver && !strcmp(service->key, "network")) {
-		dev_info(dev,
-			 "unbinding thunderbolt-net, as tbnet=block asks\n");
-		device_release_driver(dev);
-	}
-	return 0;
-}
-
 /* Both ends find the same, and never one that they have used. */
 static u32 lane_tag(const struct tbv_login *login, u32 index)
 {
@@ -195,7 +185,7 @@ static int raise_lane(struct tbv_login *login, u32 index)
 	if (!lane->tunnel.out_hopid)
 		err = tbv_cable_rail_open(lane, login->xd);
 	if (err == -EBUSY && tbv_params.tbnet == TBV_TBNET_BLOCK) {
-		device_for_each_child(&login->xd->dev, NULL, evict_network);
+		tbv_quirk_evict_network(login->xd);
 		err = tbv_cable_rail_open(lane, login->xd);
 	}
 	if (err || !hopid || lane->in_link)

@@ -35,6 +35,9 @@ struct tbv_login {
 	struct tbv_cable_rail lanes[TBV_CABLE_RAILS];
 };
 
+/* They find a cable as their device's data. */
+extern const struct attribute_group *tbv_cable_groups[];
+
 void tbv_login_start(struct tbv_login *login, struct tb_xdomain *xd);
 unsigned long tbv_login_run(struct tbv_login *login,
 			    const struct tbv_hello *hello,

@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 
 #include "kernel/tb/control.h"
+#include "kernel/tb/quirks.h"
 
 /*
  * The core does not tell a handler where a message came from, and routes repeat
@@ -164,8 +165,7 @@ int tbv_control_init(struct work_struct *on_stray)
 void tbv_control_exit(void)
 {
 	tb_unregister_protocol_handler(&handler);
-	/* The core does not wait for a running handler. Ours never sleeps. */
-	synchronize_rcu_tasks();
+	tbv_quirk_await_handlers();
 	cancel_work_sync(stray_work);
 	kfree(outbox);
 }

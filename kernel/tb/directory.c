@@ -27,12 +27,3 @@ void tbv_withdraw(const char *key, struct tb_property_dir *directory)
 	tb_unregister_property_dir(key, directory);
 	tb_property_free_dir(directory);
 }
-
-/*
- * The core's notice of a new directory can be lost, and skips a cable that it is
- * still discovering. Withdrawing nothing makes it tell every peer again.
- */
-void tbv_remind_peers(void)
-{
-	tb_unregister_property_dir("", NULL);
-}

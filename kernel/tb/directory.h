@@ -13,6 +13,5 @@ struct tbv_property {
 struct tb_property_dir *tbv_advertise(const char *key, const uuid_t *uuid,
 				      const struct tbv_property *properties);
 void tbv_withdraw(const char *key, struct tb_property_dir *directory);
-void tbv_remind_peers(void);
 
 #endif

@@ -1,31 +1,232 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Keeps the core's peers and their services true to what is there: when it has
- * misread a peer's properties, and when a controller goes.
+ * All that reaches past the Thunderbolt core's exported calls. Each item names
+ * the kernels that need it, and its compile test in compat/features.c.
  */
 
 #include <linux/async.h>
 #include <linux/debugfs.h>
+#include <linux/io.h>
+#include <linux/pci.h>
 
 #include "kernel/compat/compat.h"
 #include "kernel/tb/quirks.h"
 
-/* The core's last two states, which are private to it. */
+#if !defined(HAVE_CORE_RINGS) || !defined(HAVE_CORE_REGISTERS) || \
+	!defined(HAVE_CORE_DOMAIN)
+#error "this kernel's Thunderbolt core has changed; look for a newer release of this module"
+#endif
+
+#define CLASS_USB4 0x0c0340
+#define REG_STATUS_CLEAR 0x37808
+#define REG_THROTTLE 0x38c00
+/* The last two states of the core's discovery, which are private to it. */
 #define STATE_ENUMERATED 8
 #define STATE_ERROR 9
 
+/* Guards the list, its rings' old values, and the registers that they changed. */
+static DEFINE_MUTEX(throttles_lock);
+static LIST_HEAD(throttled_rings);
+
 /* Only loading and unloading the module change it. */
 static unsigned int driver_count;
-
 static ASYNC_DOMAIN_EXCLUSIVE(sweeps);
 
+/* All kernels; CORE_RINGS. No call tells how many pairs a controller has. */
+u32 tbv_quirk_data_rings(const struct tb_xdomain *xd)
+{
+	return xd->tb->nhi->hop_count - 1;
+}
+
+/* All kernels; CORE_RINGS. The core warns when asked for a ring that it lacks. */
+bool tbv_quirk_has_free_rings(struct tb_nhi *nhi)
+{
+	bool tx = false, rx = false;
+
+	for (u32 hop = 1; hop < nhi->hop_count; hop++) {
+		tx |= !READ_ONCE(nhi->tx_rings[hop]);
+		rx |= !READ_ONCE(nhi->rx_rings[hop]);
+	}
+	return tx && rx;
+}
+
 /*
- * The core reads a peer's properties in pieces, and mixes two generations if
- * they change meanwhile. It then gives up on that peer, or keeps the mixture
- * as the newest. No exported call undoes either.
+ * Before 7.3; RING_NO_INTERRUPT and CORE_RINGS. A TX ring cannot be allocated
+ * for polling, and the core's worker would be a second reaper.
+ */
+void tbv_quirk_poll_only(struct tbv_ring *ring, void (*start_poll)(void *data))
+{
+	if (RING_FLAG_NO_INTERRUPT)
+		return;
+	ring->ring->start_poll = start_poll;
+	ring->ring->poll_data = ring;
+}
+
+/*
+ * All kernels; CORE_RINGS. The core warns if it stops a masked ring, and any
+ * interrupt masks it.
+ */
+void tbv_quirk_leave_polling(struct tbv_ring *ring)
+{
+	struct tb_ring *hw = ring->ring;
+
+	while (hw->start_poll) {
+		WRITE_ONCE(ring->needs_rearm, false);
+		tb_ring_poll_complete(hw);
+		spin_lock_irq(&hw->lock);
+		if (!ring->needs_rearm)
+			hw->start_poll = NULL;
+		spin_unlock_irq(&hw->lock);
+	}
+}
+
+/* Other hosts' controllers have their registers elsewhere. */
+static struct pci_dev *standard_controller(struct tb_ring *hw)
+{
+	struct device *dev = tb_ring_dma_device(hw);
+
+	return dev_is_pci(dev) ? to_pci_dev(dev) : NULL;
+}
+
+/*
+ * Before 7.2; RING_THROTTLING and CORE_REGISTERS. The core sets 128 us on every
+ * vector, and offers no way to change it.
+ */
+static void __iomem *own_throttle(struct tbv_ring *ring)
+{
+	struct tb_ring *hw = ring->ring;
+
+	if (TBV_CORE_THROTTLES || !ring->interrupt || !standard_controller(hw))
+		return NULL;
+	return hw->nhi->iobase + REG_THROTTLE + 4 * hw->vector;
+}
+
+/* With a single MSI, all rings of a controller have the same register. */
+static struct tbv_ring *ring_with(void __iomem *throttle)
+{
+	struct tbv_ring *ring;
+
+	lockdep_assert_held(&throttles_lock);
+	list_for_each_entry(ring, &throttled_rings, throttle_node)
+		if (own_throttle(ring) == throttle)
+			return ring;
+	return NULL;
+}
+
+void tbv_quirk_set_throttle(struct tbv_ring *ring, u32 ns)
+{
+	void __iomem *throttle = own_throttle(ring);
+	struct tbv_ring *other;
+
+	if (!throttle)
+		return;
+	mutex_lock(&throttles_lock);
+	other = ring_with(throttle);
+	ring->old_throttle = other ? other->old_throttle : ioread32(throttle);
+	list_add(&ring->throttle_node, &throttled_rings);
+	iowrite32(DIV_ROUND_UP(ns, TBV_THROTTLE_UNIT_NS), throttle);
+	mutex_unlock(&throttles_lock);
+}
+
+void tbv_quirk_restore_throttle(struct tbv_ring *ring)
+{
+	void __iomem *throttle = own_throttle(ring);
+
+	if (!throttle)
+		return;
+	mutex_lock(&throttles_lock);
+	list_del(&ring->throttle_node);
+	if (!ring_with(throttle))
+		iowrite32(ring->old_throttle, throttle);
+	mutex_unlock(&throttles_lock);
+}
+
+/*
+ * All kernels; CORE_REGISTERS. Frames that were polled have left the status set.
+ * Depending on the controller, that raises a needless interrupt or holds back
+ * all later ones. Intel's clear it only as they interrupt, and have the register
+ * since USB4.
+ */
+void tbv_quirk_clear_status(struct tb_ring *hw)
+{
+	struct pci_dev *pci = standard_controller(hw);
+	u32 bit = hw->nhi->hop_count + hw->hop;
+
+	if (pci &&
+	    (pci->vendor != PCI_VENDOR_ID_INTEL || pci->class == CLASS_USB4))
+		iowrite32(BIT(bit % 32),
+			  hw->nhi->iobase + REG_STATUS_CLEAR + bit / 32 * 4);
+}
+
+/*
+ * All kernels; CORE_REGISTERS. The write that stops a ring's DMA is posted, and
+ * a read pushes it through.
+ */
+void tbv_quirk_flush_writes(struct tb_ring *hw)
+{
+	if (standard_controller(hw))
+		ioread32(hw->nhi->iobase + REG_THROTTLE);
+}
+
+/*
+ * Up to 6.12 at least; CORE_DOMAIN. The core removes a service with the lock held
+ * that a path call needs. So such calls are made on the ordered workqueue where
+ * it handles unplugging.
+ */
+struct workqueue_struct *tbv_quirk_workqueue(const struct tb_xdomain *xd)
+{
+	return xd->tb->wq;
+}
+
+/*
+ * All kernels; nothing to compile. Unregistering a protocol handler does not wait
+ * for one that is running. Ours never sleeps.
+ */
+void tbv_quirk_await_handlers(void)
+{
+	synchronize_rcu_tasks();
+}
+
+static int evict_network(struct device *dev, void *data)
+{
+	struct tb_service *service = tb_to_service(dev);
+
+	if (service && dev->driver && !strcmp(service->key, "network")) {
+		dev_info(dev,
+			 "unbinding thunderbolt-net, as tbnet=block asks\n");
+		device_release_driver(dev);
+	}
+	return 0;
+}
+
+/* All kernels; CORE_DOMAIN. No call takes a ring from another driver. */
+void tbv_quirk_evict_network(struct tb_xdomain *xd)
+{
+	device_for_each_child(&xd->dev, NULL, evict_network);
+}
+
+/*
+ * The core's notice of a new directory can be lost, and skips a cable that it is
+ * still discovering. Before 7.3; PROPERTIES_CHANGED. No call repeats it, but
+ * withdrawing nothing makes the core tell every peer again.
+ */
+void tbv_quirk_remind_peer(struct tb_service *service)
+{
+#ifdef HAVE_PROPERTIES_CHANGED
+	tb_service_properties_changed(service);
+#else
+	tb_unregister_property_dir("", NULL);
+#endif
+}
+
+/*
+ * All kernels; CORE_DISCOVERY. The core reads a peer's properties in pieces, and
+ * mixes two generations if they change meanwhile. It then gives up on that peer,
+ * or keeps the mixture as the newest. No exported call undoes either.
  */
 static int reopen(struct device *dev, void *data)
 {
+#ifdef HAVE_CORE_DISCOVERY
 	struct tb_xdomain *xd = tb_to_xdomain(dev);
 
 	if (!xd || xd->is_unplugged)
@@ -39,11 +240,12 @@ static int reopen(struct device *dev, void *data)
 	 */
 	if (!work_busy(&xd->state_work.work))
 		cmpxchg(&xd->state, STATE_ERROR, STATE_ENUMERATED);
+#endif
 	return 0;
 }
 
 /* Each peer's next notice of changed properties is heeded, whatever it brings. */
-void tbv_reopen_discovery(const struct tb_service_driver *driver)
+void tbv_quirk_reopen_discovery(const struct tb_service_driver *driver)
 {
 	/* The bus is not exported, and a driver has it once it is registered. */
 	if (READ_ONCE(driver->driver.bus))
@@ -51,10 +253,11 @@ void tbv_reopen_discovery(const struct tb_service_driver *driver)
 }
 
 /*
- * For a probe. A departing controller disables the paths with no word to its
- * services, so this has @service unbound first, while it can still say goodbye.
+ * All kernels; CORE_DOMAIN. A departing controller disables the paths with no
+ * word to its services. A probe calls this to have @service unbound first, while
+ * it can still say goodbye.
  */
-int tbv_follow_controller(struct tb_service *service)
+int tbv_quirk_follow_controller(struct tb_service *service)
 {
 	struct tb_xdomain *xd = tb_service_parent(service);
 	struct device_link *link;
@@ -105,10 +308,10 @@ static void sweep(void *domain, async_cookie_t cookie)
 }
 
 /*
- * Linux 7.3 removes a domain and leaves its peers on the bus. These orphans keep
- * other drivers' rings running, and the names that a rescan needs. A notifier
- * cannot remove a device, so ours holds the domain, and with it the controller,
- * until a sweep has.
+ * From 7.3; DOMAIN_RELEASED. The core removes a domain and leaves its peers on
+ * the bus. These orphans keep other drivers' rings running, and the names that a
+ * rescan needs. A notifier cannot remove a device, so ours holds the domain, and
+ * with it the controller, until a sweep has.
  */
 static int bus_changed(struct notifier_block *block, unsigned long event,
 		       void *dev)
@@ -128,8 +331,8 @@ static struct notifier_block bus_notifier = {
 	.notifier_call = bus_changed,
 };
 
-/* The driver's probe must call tbv_follow_controller(). */
-int tbv_register_service_driver(struct tb_service_driver *driver)
+/* The driver's probe must call tbv_quirk_follow_controller(). */
+int tbv_quirk_register_driver(struct tb_service_driver *driver)
 {
 	int err = tb_register_service_driver(driver);
 
@@ -141,7 +344,7 @@ int tbv_register_service_driver(struct tb_service_driver *driver)
 	return 0;
 }
 
-void tbv_unregister_service_driver(struct tb_service_driver *driver)
+void tbv_quirk_unregister_driver(struct tb_service_driver *driver)
 {
 	tb_unregister_service_driver(driver);
 	if (!--driver_count)

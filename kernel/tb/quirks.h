@@ -1,13 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Repairs the Thunderbolt core's view of its peers. */
+/* What the Thunderbolt core has no call for. */
 #ifndef TBV_KERNEL_TB_QUIRKS_H
 #define TBV_KERNEL_TB_QUIRKS_H
 
-#include <linux/thunderbolt.h>
+#include "kernel/tb/ring.h"
 
-int tbv_register_service_driver(struct tb_service_driver *driver);
-void tbv_unregister_service_driver(struct tb_service_driver *driver);
-int tbv_follow_controller(struct tb_service *service);
-void tbv_reopen_discovery(const struct tb_service_driver *driver);
+#define TBV_THROTTLE_UNIT_NS 256
+
+/* Rings */
+u32 tbv_quirk_data_rings(const struct tb_xdomain *xd);
+bool tbv_quirk_has_free_rings(struct tb_nhi *nhi);
+void tbv_quirk_poll_only(struct tbv_ring *ring, void (*start_poll)(void *data));
+void tbv_quirk_leave_polling(struct tbv_ring *ring);
+void tbv_quirk_set_throttle(struct tbv_ring *ring, u32 ns);
+void tbv_quirk_restore_throttle(struct tbv_ring *ring);
+void tbv_quirk_clear_status(struct tb_ring *hw);
+void tbv_quirk_flush_writes(struct tb_ring *hw);
+
+/* Cables and services */
+struct workqueue_struct *tbv_quirk_workqueue(const struct tb_xdomain *xd);
+void tbv_quirk_await_handlers(void);
+void tbv_quirk_evict_network(struct tb_xdomain *xd);
+void tbv_quirk_remind_peer(struct tb_service *service);
+void tbv_quirk_reopen_discovery(const struct tb_service_driver *driver);
+int tbv_quirk_follow_controller(struct tb_service *service);
+int tbv_quirk_register_driver(struct tb_service_driver *driver);
+void tbv_quirk_unregister_driver(struct tb_service_driver *driver);
 
 #endif

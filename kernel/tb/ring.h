@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Thunderbolt rings that are polled rather than called back. */
+/* One direction of a tunnel. */
 #ifndef TBV_KERNEL_TB_RING_H
 #define TBV_KERNEL_TB_RING_H
 
@@ -13,7 +13,7 @@ struct tbv_ring {
 	/* Runs in the interrupt, which stays off until it is rearmed. */
 	void (*interrupt)(struct tbv_ring *ring);
 	bool needs_rearm; /* it may be masked, or its status set */
-	/* While it has changed a throttle, under nhi.c's lock for those. */
+	/* While it has changed a throttle, under quirks.c's lock for those. */
 	struct list_head throttle_node;
 	u32 old_throttle;
 };
@@ -26,7 +26,6 @@ struct tbv_ring_shape {
 	void (*interrupt)(struct tbv_ring *ring);
 };
 
-bool tbv_has_free_rings(struct tb_nhi *nhi);
 int tbv_ring_alloc_tx(struct tbv_ring *ring, struct tb_nhi *nhi,
 		      const struct tbv_ring_shape *shape);
 int tbv_ring_alloc_rx(struct tbv_ring *ring, struct tb_nhi *nhi,

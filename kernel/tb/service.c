@@ -19,10 +19,7 @@
 struct tbv_cable {
 	struct tbv_login login;
 	struct tbv_inbox inbox;
-	/*
-	 * Runs on the domain's ordered workqueue, as unplugging does. Older
-	 * cores remove us with the lock held that a path call needs.
-	 */
+	struct tb_service *service;
 	struct delayed_work work;
 	struct completion mail;
 	unsigned long remind_at;
@@ -41,7 +38,7 @@ static void remind_if_silent(struct tbv_cable *cable, bool has_mail)
 		cable->remind_interval = 0;
 	if (!cable->remind_interval || time_before(jiffies, cable->remind_at))
 		return;
-	tbv_remind_peers();
+	tbv_quirk_remind_peer(cable->service);
 	cable->remind_at = jiffies + cable->remind_interval;
 	cable->remind_interval = min(2 * cable->remind_interval, REMINDER_MAX);
 }
@@ -60,7 +57,8 @@ static void run_login(struct work_struct *work)
 	has_mail = tbv_inbox_take(&cable->inbox, &hello, &check);
 	remind_if_silent(cable, has_mail);
 	delay = tbv_login_run(&cable->login, has_mail ? &hello : NULL, check);
-	queue_delayed_work(cable->inbox.xd->tb->wq, &cable->work, delay);
+	queue_delayed_work(tbv_quirk_workqueue(cable->inbox.xd), &cable->work,
+			   delay);
 }
 
 static void mail_arrived(struct tbv_inbox *inbox)
@@ -70,7 +68,8 @@ static void mail_arrived(struct tbv_inbox *inbox)
 	if (READ_ONCE(cable->stopping))
 		complete(&cable->mail);
 	else
-		mod_delayed_work(inbox->xd->tb->wq, &cable->work, 0);
+		mod_delayed_work(tbv_quirk_workqueue(inbox->xd), &cable->work,
+				 0);
 }
 
 static void start(struct tbv_cable *cable)
@@ -81,7 +80,8 @@ static void start(struct tbv_cable *cable)
 	cable->started = true;
 	WRITE_ONCE(cable->stopping, false);
 	tbv_inbox_open(&cable->inbox);
-	queue_delayed_work(cable->inbox.xd->tb->wq, &cable->work, 0);
+	queue_delayed_work(tbv_quirk_workqueue(cable->inbox.xd), &cable->work,
+			   0);
 }
 
 static bool await_farewell(struct tbv_cable *cable)
@@ -126,7 +126,7 @@ static void stop(struct tbv_cable *cable, bool for_good)
 
 static int TBV_PROBE(probe, struct tb_service *service)
 {
-	int err = tbv_follow_controller(service);
+	int err = tbv_quirk_follow_controller(service);
 	struct tbv_cable *cable;
 
 	if (err)
@@ -134,6 +134,7 @@ static int TBV_PROBE(probe, struct tb_service *service)
 	cable = devm_kzalloc(&service->dev, sizeof(*cable), GFP_KERNEL);
 	if (!cable)
 		return -ENOMEM;
+	cable->service = service;
 	cable->inbox.xd = tb_service_parent(service);
 	cable->inbox.arrived = mail_arrived;
 	INIT_DELAYED_WORK(&cable->work, run_login);
@@ -184,6 +185,7 @@ static struct tb_service_driver driver = {
 		.owner = THIS_MODULE,
 		.name = KBUILD_MODNAME,
 		.pm = pm_sleep_ptr(&pm_ops),
+		.dev_groups = tbv_cable_groups,
 	},
 	.probe = probe,
 	.remove = remove,
@@ -194,7 +196,7 @@ static struct tb_service_driver driver = {
 /* A peer has the service, though the core has not said so. Its reminder follows. */
 static void heard_unbound_peer(struct work_struct *work)
 {
-	tbv_reopen_discovery(&driver);
+	tbv_quirk_reopen_discovery(&driver);
 }
 
 static DECLARE_WORK(unbound_peer_work, heard_unbound_peer);
@@ -214,8 +216,7 @@ static int advertise(void)
 	return PTR_ERR_OR_ZERO(directory);
 }
 
-/* The files in @groups find a struct tbv_login as their device's data. */
-int tbv_cables_init(const struct attribute_group **groups)
+int tbv_cables_init(void)
 {
 	int err;
 
@@ -224,8 +225,7 @@ int tbv_cables_init(const struct attribute_group **groups)
 	err = tbv_control_init(&unbound_peer_work);
 	if (err)
 		return err;
-	driver.driver.dev_groups = groups;
-	err = tbv_register_service_driver(&driver);
+	err = tbv_quirk_register_driver(&driver);
 	if (err)
 		goto exit_control;
 	err = advertise();
@@ -235,7 +235,7 @@ int tbv_cables_init(const struct attribute_group **groups)
 
 unregister_driver:
 	WRITE_ONCE(unloading, true);
-	tbv_unregister_service_driver(&driver);
+	tbv_quirk_unregister_driver(&driver);
 exit_control:
 	tbv_control_exit();
 	return err;
@@ -246,7 +246,7 @@ void tbv_cables_exit(void)
 	if (!tbv_params.serves_linux)
 		return;
 	WRITE_ONCE(unloading, true);
-	tbv_unregister_service_driver(&driver);
+	tbv_quirk_unregister_driver(&driver);
 	tbv_withdraw(SERVICE_KEY, directory);
 	tbv_control_exit();
 }

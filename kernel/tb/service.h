@@ -3,9 +3,7 @@
 #ifndef TBV_KERNEL_TB_SERVICE_H
 #define TBV_KERNEL_TB_SERVICE_H
 
-#include <linux/sysfs.h>
-
-int tbv_cables_init(const struct attribute_group **groups);
+int tbv_cables_init(void);
 void tbv_cables_exit(void);
 
 #endif

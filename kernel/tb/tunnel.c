@@ -4,6 +4,7 @@
 #include <linux/dma-mapping.h>
 
 #include "kernel/link/frames.h"
+#include "kernel/tb/quirks.h"
 #include "kernel/tb/tunnel.h"
 
 /* The core grants the lowest free HopID at or above the one asked for. */
@@ -24,7 +25,7 @@ int tbv_tunnel_open(struct tbv_tunnel *tunnel, struct tb_xdomain *xd,
 	struct tb_nhi *nhi = xd->tb->nhi;
 	int err;
 
-	if (!tbv_has_free_rings(nhi))
+	if (!tbv_quirk_has_free_rings(nhi))
 		return -EBUSY;
 	err = tbv_ring_alloc_tx(&tunnel->tx, nhi, &shape->tx);
 	if (err)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Where datagrams go: address handles and multicast groups. */
+/* Address handles, and the addresses that they and QPs stand for. */
 
 #include <linux/etherdevice.h>
 #include <rdma/ib_cache.h>
@@ -8,13 +8,6 @@
 
 /* Its lock keeps a handle from being freed while it is read. */
 static DEFINE_XARRAY_FLAGS(handles, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
-
-/* Guards the table, of which a free one has QP number 0. */
-static DEFINE_SPINLOCK(mcast_lock);
-static struct tbv_mcast_qp {
-	union ib_gid gid;
-	u32 qpn;
-} mcast_qps[TBV_MAX_MULTICAST];
 
 int tbv_address_from_attr(struct tbv_address *address,
 			  const struct rdma_ah_attr *attr)
@@ -136,61 +129,10 @@ static int query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 	return 0;
 }
 
-/* Walks a group from *@cursor = 0, and returns 0 at the end. */
-u32 tbv_next_mcast_qp(const u8 *gid, u32 *cursor)
-{
-	u32 qpn = 0;
-
-	spin_lock(&mcast_lock);
-	for (; !qpn && *cursor < TBV_MAX_MULTICAST; ++*cursor)
-		if (!memcmp(mcast_qps[*cursor].gid.raw, gid,
-			    sizeof(union ib_gid)))
-			qpn = mcast_qps[*cursor].qpn;
-	spin_unlock(&mcast_lock);
-	return qpn;
-}
-
-static struct tbv_mcast_qp *find_mcast_qp(const union ib_gid *gid, u32 qpn)
-{
-	lockdep_assert_held(&mcast_lock);
-	for (u32 i = 0; i < TBV_MAX_MULTICAST; i++)
-		if (mcast_qps[i].qpn == qpn &&
-		    (!qpn || !memcmp(&mcast_qps[i].gid, gid, sizeof(*gid))))
-			return &mcast_qps[i];
-	return NULL;
-}
-
-/* Every peer is sent every multicast, so joining is a local matter. */
-static int attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
-{
-	struct tbv_mcast_qp *entry;
-
-	spin_lock_bh(&mcast_lock);
-	entry = find_mcast_qp(gid, ibqp->qp_num) ?: find_mcast_qp(gid, 0);
-	if (entry)
-		*entry = (struct tbv_mcast_qp){ *gid, ibqp->qp_num };
-	spin_unlock_bh(&mcast_lock);
-	return entry ? 0 : -ENOMEM;
-}
-
-static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
-{
-	struct tbv_mcast_qp *entry;
-
-	spin_lock_bh(&mcast_lock);
-	entry = find_mcast_qp(gid, ibqp->qp_num);
-	if (entry)
-		entry->qpn = 0;
-	spin_unlock_bh(&mcast_lock);
-	return entry ? 0 : -EINVAL;
-}
-
 const struct ib_device_ops tbv_ah_ops = {
-	.attach_mcast = attach_mcast,
 	.create_ah = create_ah,
 	.create_user_ah = create_ah,
 	.destroy_ah = destroy_ah,
-	.detach_mcast = detach_mcast,
 	.query_ah = query_ah,
 	INIT_RDMA_OBJ_SIZE(ib_ah, tbv_ah, ibah),
 };

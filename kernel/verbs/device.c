@@ -1,10 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Registers the devices. They have soft-RoCE's driver ID so that the stock
- * provider drives them. Unloading rdma_rxe therefore removes them, and we
- * register anew. None may call ib_device_set_netdev(): rdma_rxe would find it
- * by netdev and driver ID, and take it for its own.
- */
+/* Registers the devices, and tells programs when a port changes or one goes. */
 
 #include <linux/module.h>
 
@@ -21,14 +16,6 @@ struct tbv_registration {
 	int (*destroy_qp)(struct ib_qp *ibqp, struct ib_udata *udata);
 };
 
-struct tbv_context {
-	struct ib_ucontext context;
-};
-
-struct tbv_pd {
-	struct ib_pd ibpd;
-};
-
 /* Guards the list and each device's registration. */
 static DEFINE_MUTEX(devices_lock);
 static LIST_HEAD(devices);
@@ -36,8 +23,6 @@ static struct device *parent_device;
 
 static void review_ports(struct work_struct *work);
 static DECLARE_WORK(review_work, review_ports);
-static void restore(struct work_struct *work);
-static DECLARE_WORK(restore_work, restore);
 
 static struct tbv_registration *to_registration(struct ib_device *ibdev)
 {
@@ -55,35 +40,6 @@ void tbv_devices_review(void)
 	queue_work(system_long_wq, &review_work);
 }
 
-static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
-{
-	return 0;
-}
-
-/* As disassociate_ucontext, this lets the device go while it is open. */
-static void release_ucontext(struct ib_ucontext *context)
-{
-}
-
-static int alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
-{
-	return tbv_object_get(TBV_OBJECT_PD);
-}
-
-static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
-{
-	tbv_object_put(TBV_OBJECT_PD);
-	return 0;
-}
-
-static void dealloc_driver(struct ib_device *ibdev)
-{
-	struct tbv_device *device = tbv_device_of(ibdev);
-
-	if (ibdev == READ_ONCE(device->ibdev))
-		WRITE_ONCE(device->taken_away, true);
-}
-
 /*
  * A program can post between client_remove() and the moment that uverbs stops
  * answering it. uverbs then destroys its QPs, which is our last chance.
@@ -99,19 +55,11 @@ static int flush_and_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 
 static const struct ib_device_ops device_ops = {
 	.owner = THIS_MODULE,
+	/* rxe_alias.c says what follows from this. */
 	.driver_id = RDMA_DRIVER_RXE,
 	.uverbs_abi_ver = RXE_ABI_VERSION,
 
-	.alloc_pd = alloc_pd,
-	.alloc_ucontext = alloc_ucontext,
-	.dealloc_driver = dealloc_driver,
-	.dealloc_pd = dealloc_pd,
-	.dealloc_ucontext = release_ucontext,
-	.disassociate_ucontext = release_ucontext,
-	.mmap = tbv_queue_mmap,
-	.mmap_free = tbv_queue_mmap_free,
-	INIT_RDMA_OBJ_SIZE(ib_pd, tbv_pd, ibpd),
-	INIT_RDMA_OBJ_SIZE(ib_ucontext, tbv_context, context),
+	.dealloc_driver = tbv_alias_note_removal,
 };
 
 static void set_ops(struct ib_device *ibdev,
@@ -125,8 +73,9 @@ static void set_ops(struct ib_device *ibdev,
 static int register_device(struct tbv_device *device)
 {
 	static const struct ib_device_ops *const shared_ops[] = {
-		&device_ops,	  &tbv_port_ops,     &tbv_mr_ops,   &tbv_cq_ops,
-		&tbv_qp_life_ops, &tbv_qp_state_ops, &tbv_post_ops, NULL,
+		&device_ops,	   &tbv_context_ops, &tbv_port_ops,
+		&tbv_mr_ops,	   &tbv_cq_ops,	     &tbv_qp_life_ops,
+		&tbv_qp_state_ops, &tbv_post_ops,    NULL,
 	};
 	struct tbv_registration *added =
 		ib_alloc_device(tbv_registration, ibdev);
@@ -179,18 +128,23 @@ static void unregister_device(struct tbv_device *device)
 	put_device(&ibdev->dev);
 }
 
-static void register_again(struct tbv_device *device)
+/* For a caller that tbv_devices_visit() has called. */
+int tbv_device_register_again(struct tbv_device *device)
 {
-	int err;
-
 	unregister_device(device);
-	err = register_device(device);
-	if (err)
-		pr_err("unloading rdma_rxe removed %s, and adding it again failed (%pe); reload this module\n",
-		       device->name, ERR_PTR(err));
-	else
-		pr_info("unloading rdma_rxe removed %s; it is back, but its programs must be restarted\n",
-			device->name);
+	return register_device(device);
+}
+
+/* Visits those that are registered, and keeps them so meanwhile. */
+void tbv_devices_visit(void (*visit)(struct tbv_device *device))
+{
+	struct tbv_device *device;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(device, &devices, node)
+		if (device->ibdev)
+			visit(device);
+	mutex_unlock(&devices_lock);
 }
 
 static void review_port(struct tbv_device *device)
@@ -213,38 +167,8 @@ static void review_port(struct tbv_device *device)
 
 static void review_ports(struct work_struct *work)
 {
-	struct tbv_device *device;
-
-	mutex_lock(&devices_lock);
-	list_for_each_entry(device, &devices, node)
-		if (device->ibdev)
-			review_port(device);
-	mutex_unlock(&devices_lock);
+	tbv_devices_visit(review_port);
 }
-
-static void restore(struct work_struct *work)
-{
-	struct tbv_device *device;
-
-	mutex_lock(&devices_lock);
-	list_for_each_entry(device, &devices, node)
-		if (device->ibdev && READ_ONCE(device->taken_away))
-			register_again(device);
-	mutex_unlock(&devices_lock);
-}
-
-/* Any sooner, and rdma_rxe's walk over the devices could remove them again. */
-static int module_changed(struct notifier_block *block, unsigned long state,
-			  void *module)
-{
-	if (state == MODULE_STATE_GOING)
-		queue_work(system_long_wq, &restore_work);
-	return NOTIFY_DONE;
-}
-
-static struct notifier_block module_notifier = {
-	.notifier_call = module_changed,
-};
 
 int tbv_device_add(struct tbv_device *device)
 {
@@ -290,7 +214,9 @@ static struct notifier_block netdev_notifier = {
 
 static int client_add(struct ib_device *ibdev)
 {
-	return ibdev->ops.dealloc_driver == dealloc_driver ? 0 : -EOPNOTSUPP;
+	return ibdev->ops.dealloc_driver == tbv_alias_note_removal ?
+		       0 :
+		       -EOPNOTSUPP;
 }
 
 /*
@@ -316,17 +242,16 @@ int tbv_devices_init(struct device *parent)
 	if (err)
 		return err;
 	parent_device = parent;
-	err = register_module_notifier(&module_notifier);
+	err = tbv_alias_init();
 	if (err)
 		goto unregister_client;
 	err = register_netdevice_notifier(&netdev_notifier);
 	if (err)
-		goto unregister_notifier;
+		goto exit_alias;
 	return 0;
 
-unregister_notifier:
-	unregister_module_notifier(&module_notifier);
-	cancel_work_sync(&restore_work);
+exit_alias:
+	tbv_alias_exit();
 	cancel_work_sync(&review_work);
 unregister_client:
 	ib_unregister_client(&client);
@@ -337,8 +262,7 @@ unregister_client:
 void tbv_devices_exit(void)
 {
 	unregister_netdevice_notifier(&netdev_notifier);
-	unregister_module_notifier(&module_notifier);
-	cancel_work_sync(&restore_work);
+	tbv_alias_exit();
 	cancel_work_sync(&review_work);
 	ib_unregister_client(&client);
 }

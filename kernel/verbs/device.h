@@ -31,6 +31,13 @@ int tbv_device_add(struct tbv_device *device);
 void tbv_device_remove(struct tbv_device *device);
 void tbv_device_find_gids(struct tbv_device *device);
 struct tbv_device *tbv_device_of(struct ib_device *ibdev);
+void tbv_devices_visit(void (*visit)(struct tbv_device *device));
+int tbv_device_register_again(struct tbv_device *device);
+
+/* rxe_alias.c */
+int tbv_alias_init(void);
+void tbv_alias_exit(void);
+void tbv_alias_note_removal(struct ib_device *ibdev);
 
 /* port.c */
 extern const struct ib_device_ops tbv_port_ops;
@@ -41,9 +48,6 @@ void tbv_describe_immutable(struct ib_port_immutable *immutable);
 /* usb4_rdma.c */
 int tbv_usb4_rdma_add(void);
 void tbv_usb4_rdma_remove(void);
-
-/* host.c */
-extern struct tbv_engine tbv_engine;
 
 /*
  * What get_hw_stats returns. Told that all were updated, sysfs serves them

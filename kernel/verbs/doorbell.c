@@ -13,48 +13,62 @@ static_assert(offsetof(struct tbv_doorbell, watched) ==
 static_assert(offsetof(struct tbv_doorbell, rings) ==
 	      offsetof(struct rxe_queue_buf, pad_2));
 
-void tbv_watch_init(struct tbv_watch *watch, struct tbv_channel *channel)
-{
-	watch->channel = channel;
-	spin_lock_init(&watch->lock);
-	watch->cpu = -1;
-}
+/* Each costs the receiver a load every round. */
+#define MAX_WATCHED 16
+
+static struct tbv_doorbell_poll {
+	/* Guards the rest, except that the receiver sets @cpu without it. */
+	spinlock_t lock;
+	int cpu; /* where the receiver polls, or -1 */
+	struct tbv_channel *channel;
+	u32 count;
+	struct tbv_watched {
+		struct tbv_vqp *qp;
+		u32 rings;
+		u64 rung_at;
+	} places[MAX_WATCHED];
+} ____cacheline_aligned polls[TBV_MAX_NAPIS] = {
+	[0 ... TBV_MAX_NAPIS - 1] = { .lock = __SPIN_LOCK_UNLOCKED(polls.lock),
+				      .cpu = -1 },
+};
 
 /* A receiver on this CPU is not running, and would have to wait for us. */
-static bool has_room(const struct tbv_watch *watch)
+static bool has_room(const struct tbv_doorbell_poll *poll)
 {
-	int cpu = READ_ONCE(watch->cpu);
+	int cpu = READ_ONCE(poll->cpu);
 
 	return cpu >= 0 && cpu != smp_processor_id() &&
-	       READ_ONCE(watch->count) < TBV_MAX_WATCHED;
+	       READ_ONCE(poll->count) < MAX_WATCHED;
 }
 
-void tbv_watch_offer(struct tbv_watch *watch, struct tbv_vqp *qp)
+void tbv_doorbell_offer(struct tbv_channel *channel, struct tbv_vqp *qp)
 {
+	struct tbv_doorbell_poll *poll = &polls[to_napi(channel)->index];
 	struct tbv_doorbell *doorbell = tbv_doorbell_of(qp);
 	u32 rings = READ_ONCE(doorbell->rings);
 
-	if (!rings || !has_room(watch))
+	if (!rings || !has_room(poll))
 		return;
-	spin_lock(&watch->lock);
-	if (has_room(watch) && !cmpxchg(&qp->watch, NULL, watch)) {
+	spin_lock(&poll->lock);
+	if (has_room(poll) && !cmpxchg(&qp->poll, NULL, poll)) {
+		poll->channel = channel;
 		/* One behind: another thread may have rung since our kick. */
-		watch->places[watch->count] =
+		poll->places[poll->count] =
 			(struct tbv_watched){ .qp = qp, .rings = rings - 1 };
-		WRITE_ONCE(watch->count, watch->count + 1);
+		WRITE_ONCE(poll->count, poll->count + 1);
 		WRITE_ONCE(doorbell->watched, true);
 	}
-	spin_unlock(&watch->lock);
+	spin_unlock(&poll->lock);
 }
 
 /* Returns whether the QP has new sends for this channel. */
-static bool answer(struct tbv_watch *watch, struct tbv_watched *place)
+static bool answer(struct tbv_doorbell_poll *poll, struct tbv_watched *place)
 {
 	struct tbv_qp *core = &place->qp->core;
 	struct tbv_channel *channel;
 	u32 rings;
 
-	lockdep_assert_held(&watch->lock);
+	lockdep_assert_held(&poll->lock);
 	/* Pairs with the provider's release: the producer moved first. */
 	rings = smp_load_acquire(&tbv_doorbell_of(place->qp)->rings);
 	if (rings == place->rings)
@@ -64,76 +78,80 @@ static bool answer(struct tbv_watch *watch, struct tbv_watched *place)
 	/* A QP that has failed, or is connected anew, stays listed a while. */
 	if (!channel)
 		tbv_qp_flush(core);
-	else if (channel != watch->channel)
+	else if (channel != poll->channel)
 		tbv_qp_ops(core)->wake(channel);
-	return channel == watch->channel;
+	return channel == poll->channel;
 }
 
 /* Gives @place to the last of the list. */
-static bool dismiss(struct tbv_watch *watch, struct tbv_watched *place)
+static bool dismiss(struct tbv_doorbell_poll *poll, struct tbv_watched *place)
 {
 	bool rung;
 
 	WRITE_ONCE(tbv_doorbell_of(place->qp)->watched, false);
 	/* Pairs with the provider's, between ringing and reading the flag. */
 	smp_mb();
-	rung = answer(watch, place);
-	/* Pairs with tbv_watch_forget(): we are done with the QP. */
-	smp_store_release(&place->qp->watch, NULL);
-	WRITE_ONCE(watch->count, watch->count - 1);
-	*place = watch->places[watch->count];
+	rung = answer(poll, place);
+	/* Pairs with tbv_doorbell_forget(): we are done with the QP. */
+	smp_store_release(&place->qp->poll, NULL);
+	WRITE_ONCE(poll->count, poll->count - 1);
+	*place = poll->places[poll->count];
 	return rung;
 }
 
 /* A QP that has sent nothing for @patience makes room for others. */
-bool tbv_watch_look(struct tbv_watch *watch, u64 now, u64 patience)
+static bool look(struct tbv_napi *napi, u64 now, u64 patience)
 {
+	struct tbv_doorbell_poll *poll = &polls[napi->index];
 	bool rung = false;
 
-	if (watch->cpu != smp_processor_id())
-		WRITE_ONCE(watch->cpu, smp_processor_id());
-	if (!READ_ONCE(watch->count))
+	if (poll->cpu != smp_processor_id())
+		WRITE_ONCE(poll->cpu, smp_processor_id());
+	if (!READ_ONCE(poll->count))
 		return false;
-	spin_lock(&watch->lock);
-	for (u32 i = watch->count; i--;) {
-		struct tbv_watched *place = &watch->places[i];
+	spin_lock(&poll->lock);
+	for (u32 i = poll->count; i--;) {
+		struct tbv_watched *place = &poll->places[i];
 
-		if (answer(watch, place)) {
+		if (answer(poll, place)) {
 			place->rung_at = now;
 			rung = true;
 		} else if (now - place->rung_at > patience) {
-			rung |= dismiss(watch, place);
+			rung |= dismiss(poll, place);
 		}
 	}
-	spin_unlock(&watch->lock);
+	spin_unlock(&poll->lock);
 	return rung;
 }
 
-bool tbv_watch_end(struct tbv_watch *watch)
+static bool end(struct tbv_napi *napi)
 {
+	struct tbv_doorbell_poll *poll = &polls[napi->index];
 	bool rung = false;
 
-	if (watch->cpu < 0)
+	if (poll->cpu < 0)
 		return false;
-	spin_lock(&watch->lock);
-	WRITE_ONCE(watch->cpu, -1);
-	while (watch->count)
-		rung |= dismiss(watch, watch->places);
-	spin_unlock(&watch->lock);
+	spin_lock(&poll->lock);
+	WRITE_ONCE(poll->cpu, -1);
+	while (poll->count)
+		rung |= dismiss(poll, poll->places);
+	spin_unlock(&poll->lock);
 	return rung;
 }
 
-/* For a QP that can be offered no more. Watches outlive all QPs. */
-void tbv_watch_forget(struct tbv_vqp *qp)
+const struct tbv_poll_hook tbv_doorbell_hook = { .look = look, .end = end };
+
+/* For a QP that can be offered no more. */
+void tbv_doorbell_forget(struct tbv_vqp *qp)
 {
 	/* Pairs with the release in dismiss(). */
-	struct tbv_watch *watch = smp_load_acquire(&qp->watch);
+	struct tbv_doorbell_poll *poll = smp_load_acquire(&qp->poll);
 
-	if (!watch)
+	if (!poll)
 		return;
-	spin_lock(&watch->lock);
-	for (u32 i = watch->count; i--;)
-		if (watch->places[i].qp == qp)
-			dismiss(watch, &watch->places[i]);
-	spin_unlock(&watch->lock);
+	spin_lock(&poll->lock);
+	for (u32 i = poll->count; i--;)
+		if (poll->places[i].qp == qp)
+			dismiss(poll, &poll->places[i]);
+	spin_unlock(&poll->lock);
 }

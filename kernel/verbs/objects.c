@@ -1,9 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Holds each kind of verbs object to the number that the device reports. */
+/* Limits the number of each kind of object, and makes those that hold nothing. */
 
 #include <linux/seq_file.h>
 
 #include "kernel/verbs/verbs.h"
+
+struct tbv_context {
+	struct ib_ucontext context;
+};
+
+struct tbv_pd {
+	struct ib_pd ibpd;
+};
 
 static struct {
 	const char *name;
@@ -42,3 +50,36 @@ void tbv_objects_show(struct seq_file *file)
 		seq_printf(file, "verbs_%s: %d\n", kinds[i].name,
 			   atomic_read(&kinds[i].count));
 }
+
+static int alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
+{
+	return 0;
+}
+
+/* As disassociate_ucontext, this lets the device go while it is open. */
+static void release_ucontext(struct ib_ucontext *context)
+{
+}
+
+static int alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	return tbv_object_get(TBV_OBJECT_PD);
+}
+
+static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)
+{
+	tbv_object_put(TBV_OBJECT_PD);
+	return 0;
+}
+
+const struct ib_device_ops tbv_context_ops = {
+	.alloc_pd = alloc_pd,
+	.alloc_ucontext = alloc_ucontext,
+	.dealloc_pd = dealloc_pd,
+	.dealloc_ucontext = release_ucontext,
+	.disassociate_ucontext = release_ucontext,
+	.mmap = tbv_queue_mmap,
+	.mmap_free = tbv_queue_mmap_free,
+	INIT_RDMA_OBJ_SIZE(ib_pd, tbv_pd, ibpd),
+	INIT_RDMA_OBJ_SIZE(ib_ucontext, tbv_context, context),
+};

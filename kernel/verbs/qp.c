@@ -150,9 +150,9 @@ void tbv_qp_finish(struct tbv_vqp *qp)
 		cond_resched();
 }
 
-static void doorbell(struct tasklet_struct *tasklet)
+static void ring_doorbell(struct work_struct *work)
 {
-	tbv_ring_doorbell(container_of(tasklet, struct tbv_vqp, doorbell));
+	tbv_ring_doorbell(container_of(work, struct tbv_vqp, doorbell));
 }
 
 static int read_type(struct tbv_qp *core, const struct ib_qp_init_attr *init)
@@ -291,7 +291,7 @@ int tbv_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	mutex_init(&qp->modify_lock);
 	INIT_WORK(&qp->deferred, run_deferred);
 	INIT_LIST_HEAD(&qp->sweep_node);
-	tasklet_setup(&qp->doorbell, doorbell);
+	INIT_WORK(&qp->doorbell, ring_doorbell);
 	hrtimer_setup(&qp->timer, timer_expired, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL_SOFT);
 
@@ -331,7 +331,7 @@ int tbv_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct tbv_vqp *qp = to_qp(ibqp);
 
 	local_bh_disable();
-	tbv_watch_forget(qp);
+	tbv_doorbell_forget(qp);
 	tbv_qp_lock(&qp->core);
 	tbv_qp_enter(&qp->core, TBV_QP_RESET);
 	tbv_sweep_remove(qp);
@@ -340,7 +340,7 @@ int tbv_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata)
 	local_bh_enable();
 	xa_erase_bh(&qps, qp->core.actor.qpn % TBV_MAX_QPS);
 
-	tasklet_kill(&qp->doorbell);
+	cancel_work_sync(&qp->doorbell);
 	hrtimer_cancel(&qp->timer);
 	cancel_work_sync(&qp->deferred);
 	free_queues(qp);

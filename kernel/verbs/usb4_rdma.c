@@ -5,6 +5,7 @@
 
 #include "kernel/verbs/device.h"
 #include "kernel/identity.h"
+#include "kernel/link/netdev.h"
 #include "kernel/link/peer.h"
 #include "kernel/verbs/verbs.h"
 
@@ -99,7 +100,7 @@ static const struct ib_device_ops own_ops = {
 };
 
 static const struct ib_device_ops *const ops[] = {
-	&own_ops, &tbv_key_ops, &tbv_ah_ops, &tbv_srq_ops, NULL,
+	&own_ops, &tbv_key_ops, &tbv_ah_ops, &tbv_mcast_ops, &tbv_srq_ops, NULL,
 };
 
 static struct tbv_device device = {

@@ -3,7 +3,7 @@
 #ifndef TBV_KERNEL_VERBS_VERBS_H
 #define TBV_KERNEL_VERBS_VERBS_H
 
-#include <linux/interrupt.h>
+#include <linux/workqueue.h>
 
 #include "include/tbv-abi.h"
 #include "engine/engine.h"
@@ -72,7 +72,7 @@ struct tbv_vqp {
 	/* The engine's send lock guards our side of @sq, and @sq_taken. */
 	struct tbv_queue sq;
 	u32 sq_taken;
-	struct tbv_watch *watch; /* that lists it; changed under its lock */
+	struct tbv_doorbell_poll *poll; /* that lists it, under whose lock */
 	struct tbv_rq rq; /* our side under the engine's receive lock */
 	struct ib_qp_cap cap;
 	bool signal_all;
@@ -81,9 +81,9 @@ struct tbv_vqp {
 	/* Under the lock in sweep.c. */
 	struct list_head sweep_node;
 	unsigned long failed_at;
-	/* The kernel posts from any context: under this, then in a tasklet. */
+	/* The kernel posts from any context: under this, then in @doorbell. */
 	spinlock_t post_lock;
-	struct tasklet_struct doorbell;
+	struct work_struct doorbell;
 	/* Serialises modifying and querying, and guards @attr. */
 	struct mutex modify_lock;
 	struct ib_qp_attr attr;
@@ -155,6 +155,7 @@ static inline u64 tbv_read_sges(struct tbv_sge *to, const void *from, u32 count)
 }
 
 /* objects.c */
+extern const struct ib_device_ops tbv_context_ops;
 int tbv_object_get(enum tbv_object kind);
 void tbv_object_put(enum tbv_object kind);
 u32 tbv_object_limit(enum tbv_object kind);
@@ -171,7 +172,7 @@ struct tbv_region *tbv_find_region(struct tbv_engine *engine, u32 key);
 extern const struct ib_device_ops tbv_cq_ops;
 bool tbv_cq_complete(struct tbv_qp *core, const struct tbv_completion *done);
 
-/* address.c */
+/* ah.c */
 extern const struct ib_device_ops tbv_ah_ops;
 int tbv_address_from_attr(struct tbv_address *address,
 			  const struct rdma_ah_attr *attr);
@@ -180,9 +181,13 @@ bool tbv_address_of_handle(struct tbv_address *address, u32 number,
 bool tbv_address_of_vector(struct tbv_address *address,
 			   const struct rxe_av *shared,
 			   struct ib_device *ibdev);
-u32 tbv_next_mcast_qp(const u8 *gid, u32 *cursor);
 
-/* srq.c */
+/* mcast.c */
+extern const struct ib_device_ops tbv_mcast_ops;
+struct tbv_qp *tbv_next_mcast_qp(struct tbv_engine *engine, const u8 *gid,
+				 u32 *cursor);
+
+/* rq.c */
 extern const struct ib_device_ops tbv_srq_ops;
 int tbv_rq_create(struct tbv_rq *rq, u32 entries, u32 max_sge,
 		  struct ib_udata *udata, struct mminfo *info);
@@ -192,10 +197,12 @@ bool tbv_rq_peek(const struct tbv_rq *rq, u32 nth, u64 *length);
 bool tbv_take_receive(struct tbv_qp *core, struct tbv_receive *receive,
 		      bool flushing);
 
-/* post.c */
-extern const struct ib_device_ops tbv_post_ops;
+/* sq.c */
 bool tbv_take_send(struct tbv_qp *core, struct tbv_send *send);
 void tbv_retire_send(struct tbv_qp *core);
+
+/* post.c */
+extern const struct ib_device_ops tbv_post_ops;
 void tbv_ring_doorbell(struct tbv_vqp *qp);
 void tbv_flush_posted(struct tbv_vqp *qp);
 
@@ -219,7 +226,7 @@ void tbv_sweep_add(struct tbv_vqp *qp);
 void tbv_sweep_remove(struct tbv_vqp *qp);
 void tbv_sweep_exit(void);
 
-/* qp_state.c */
+/* qp_modify.c */
 extern const struct ib_device_ops tbv_qp_state_ops;
 int tbv_qp_modify(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask);
 

@@ -17,7 +17,7 @@ help_lists_every_parameter() {
 		count=$((count + 1))
 		expect grep -w "$name" /tmp/help
 	done < <(grep -oP '^(module_param\w*|NUMBER_PARAM)\(\K\w+' kernel/params.c)
-	expect_at_least "the number of parameters" "$count" 15
+	expect_at_least "the number of parameters" "$count" 11
 }
 
 dkms_source() {

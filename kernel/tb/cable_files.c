@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Shows a cable and its rails in sysfs. */
+
+#include "kernel/tb/cable.h"
+
+struct tbv_cable_rail_file {
+	struct device_attribute attr;
+	u32 lane;
+	size_t offset;
+};
+
+static ssize_t state_show(struct device *dev, struct device_attribute *attr,
+			  char *text)
+{
+	static const char *const states[] = {
+		[TBV_LOGIN_WAITING] = "login",
+		[TBV_LOGIN_OTHER_VERSION] = "other_version",
+		[TBV_LOGIN_SAME_GUID] = "same_guid",
+		[TBV_LOGIN_REFUSED] = "refused",
+		[TBV_LOGIN_JOINED] = "joined",
+		[TBV_LOGIN_LEFT] = "left",
+	};
+	const struct tbv_login *login = dev_get_drvdata(dev);
+
+	return sysfs_emit(text, "%s\n", states[READ_ONCE(login->state)]);
+}
+
+static ssize_t cable_peer_show(struct device *dev,
+			       struct device_attribute *attr, char *text)
+{
+	const struct tbv_login *login = dev_get_drvdata(dev);
+	const struct tbv_peer *peer = READ_ONCE(login->leg.peer);
+
+	return peer ? sysfs_emit(text, "peer%u\n", peer->napi.index) :
+		      sysfs_emit(text, "\n");
+}
+
+static ssize_t rails_wanted_show(struct device *dev,
+				 struct device_attribute *attr, char *text)
+{
+	const struct tbv_login *login = dev_get_drvdata(dev);
+
+	return sysfs_emit(text, "%u\n", READ_ONCE(login->rails_agreed));
+}
+
+static ssize_t rails_up_show(struct device *dev, struct device_attribute *attr,
+			     char *text)
+{
+	const struct tbv_login *login = dev_get_drvdata(dev);
+	u32 count = 0;
+
+	for (u32 i = 0; i < TBV_CABLE_RAILS; i++)
+		count += READ_ONCE(login->lanes[i].source.rail.tx.up);
+	return sysfs_emit(text, "%u\n", count);
+}
+
+static ssize_t peer_versions_show(struct device *dev,
+				  struct device_attribute *attr, char *text)
+{
+	const struct tbv_login *login = dev_get_drvdata(dev);
+	u32 versions = READ_ONCE(login->their_versions);
+
+	return sysfs_emit(text, "%u-%u\n", versions >> 16, versions & U16_MAX);
+}
+
+static DEVICE_ATTR_RO(state);
+static DEVICE_ATTR_RO(rails_wanted);
+static DEVICE_ATTR_RO(rails_up);
+static DEVICE_ATTR_RO(peer_versions);
+static struct device_attribute dev_attr_peer =
+	__ATTR(peer, 0444, cable_peer_show, NULL);
+
+static struct attribute *cable_files[] = {
+	&dev_attr_state.attr,	      &dev_attr_peer.attr,
+	&dev_attr_rails_wanted.attr,  &dev_attr_rails_up.attr,
+	&dev_attr_peer_versions.attr, NULL,
+};
+
+static ssize_t lane_show(struct device *dev, struct device_attribute *attr,
+			 char *text)
+{
+	const struct tbv_cable_rail_file *file =
+		container_of(attr, struct tbv_cable_rail_file, attr);
+	const struct tbv_login *login = dev_get_drvdata(dev);
+	const struct tbv_cable_rail *lane = &login->lanes[file->lane];
+	const void *rail = &lane->source.rail;
+	const char *state = "absent";
+
+	if (file->offset)
+		return sysfs_emit(
+			text, "%llu\n",
+			READ_ONCE(*(const u64 *)(rail + file->offset)));
+	if (READ_ONCE(lane->source.rail.tx.up))
+		state = "up";
+	else if (READ_ONCE(lane->in_link))
+		state = "probing";
+	else if (READ_ONCE(lane->tunnel.out_hopid))
+		state = "waiting";
+	return sysfs_emit(text, "%s\n", state);
+}
+
+#define LANE_FILE(name, lane, offset)                                          \
+	(&(&(struct tbv_cable_rail_file){ __ATTR(name, 0444, lane_show, NULL), \
+					  lane, offset })                      \
+		  ->attr.attr)
+#define RAIL_COUNT(name, lane, field) \
+	LANE_FILE(name, lane, offsetof(struct tbv_rail, field))
+#define LANE_GROUP(lane)                                                \
+	(&(const struct attribute_group){                               \
+		.name = "rail" #lane,                                   \
+		.attrs =                                                \
+			(struct attribute *[]){                         \
+				LANE_FILE(state, lane, 0),              \
+				RAIL_COUNT(tx_bytes, lane, tx.bytes),   \
+				RAIL_COUNT(rx_bytes, lane, rx.bytes),   \
+				RAIL_COUNT(tx_frames, lane, tx.frames), \
+				RAIL_COUNT(rx_frames, lane, rx.frames), \
+				NULL,                                   \
+			},                                              \
+	})
+
+const struct attribute_group *tbv_cable_groups[] = {
+	&(const struct attribute_group){ .name = "ibverbs",
+					 .attrs = cable_files },
+	LANE_GROUP(0),
+	LANE_GROUP(1),
+	LANE_GROUP(2),
+	LANE_GROUP(3),
+	NULL,
+};

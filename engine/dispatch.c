@@ -20,7 +20,6 @@ void tbv_channel_init(struct tbv_channel *channel, struct tbv_engine *engine,
 	channel->ether.flow.fill = tbv_ether_fill;
 	channel->datagrams.flow.fill = tbv_datagram_fill;
 	channel->replies.due = TBV_NEVER;
-	tbv_relay_port_init(&channel->port);
 }
 
 /*

@@ -7,8 +7,7 @@
  *  - under its send lock, tbv_channel_pump(): after frames were received, after
  *    a kick or a wake, after a change of rails, and at tbv_channel_deadline().
  *
- * Every %TBV_CHECK_INTERVAL_NS it asks tbv_channel_is_stuck(), and gives up a
- * link that is.
+ * login/ decides which rails a link has, and when it is given up.
  */
 #ifndef TBV_ENGINE_ENGINE_H
 #define TBV_ENGINE_ENGINE_H

@@ -5,21 +5,22 @@
  *
  *  - under their Linux names: the fixed-width and little-endian types with
  *    their conversions, mem*(), READ_ONCE() and its kin, cmpxchg(),
- *    get_unaligned(), prefetchw(), min(), max(), container_of() and
- *    struct list_head;
+ *    get_unaligned(), prefetchw(), min(), max(), container_of(),
+ *    ether_addr_to_u64(), local_bh_disable() and struct list_head;
  *  - tbv_lock_t, with tbv_lock_init(), tbv_lock(), tbv_unlock() and
  *    tbv_assert_held(), and tbv_lock_bh() and tbv_unlock_bh(), which also keep
  *    other calls from interrupting;
  *  - tbv_rwlock_t, with tbv_rwlock_init(), tbv_read_lock(), tbv_write_lock()
  *    and their unlocks;
+ *  - tbv_mutex_t, with tbv_mutex_init(), tbv_mutex_lock() and its unlock;
  *  - for write-combined memory, wmb() and tbv_read_combined(), a memcpy().
  *
  * Time arrives as an argument, in nanoseconds, and memory comes from the
- * caller. But for the relay's review, nothing here sleeps, and no call may
- * interrupt another on one CPU.
+ * caller. Only logins, the peers and the relay's review may sleep. Of the other
+ * calls, none may interrupt another on one CPU.
  *
- * Locks nest in this order: link receive, link send, QP receive, QP send,
- * datagram queue, relay, window, region, channel.
+ * Locks nest in this order: the peers' mutex, link receive, link send, QP
+ * receive, QP send, datagram queue, relay, memory window, region, channel.
  */
 #ifndef TBV_ENGINE_ENV_H
 #define TBV_ENGINE_ENV_H

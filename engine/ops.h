@@ -9,7 +9,6 @@ struct tbv_channel;
 struct tbv_engine;
 struct tbv_qp;
 struct tbv_region;
-struct tbv_relay;
 
 enum tbv_event {
 	TBV_EVENT_NONE,
@@ -76,7 +75,6 @@ struct tbv_ops {
 
 struct tbv_engine {
 	const struct tbv_ops *ops;
-	struct tbv_relay *relay; /* or NULL */
 };
 
 #endif

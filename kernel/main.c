@@ -48,23 +48,10 @@ static const struct tbv_ops ops = {
 
 static struct tbv_engine engine = { .ops = &ops };
 
-static void peers_changed(void)
-{
-	tbv_netdev_update_carrier();
-	tbv_devices_review();
-}
-
-static void peer_lost(struct tbv_peer *peer)
-{
-	tbv_qps_lose_peer(&peer->napi.channel);
-	tbv_netdev_forget(peer);
-}
-
 static const struct tbv_peer_events peer_events = {
 	.added = tbv_sysfs_add_peer,
-	.changed = peers_changed,
-	.lost = peer_lost,
-	.rails_changed = tbv_detours_review,
+	.changed = tbv_devices_review,
+	.lost = tbv_qps_lose_peer,
 	.poll_hook = &tbv_doorbell_hook,
 };
 
@@ -84,13 +71,13 @@ static int __init tbv_init(void)
 	err = tbv_netdev_alloc(&platform->dev);
 	if (err)
 		goto unregister_platform;
-	err = tbv_peers_init(&engine, &peer_events);
+	err = tbv_links_init(&engine, &peer_events);
 	if (err)
 		goto free_netdev;
 	err = register_netdev(tbv_netdev);
 	if (err)
-		goto exit_peers;
-	err = tbv_detours_init(&engine);
+		goto exit_links;
+	err = tbv_detours_init();
 	if (err)
 		goto unregister_netdev;
 	err = tbv_devices_init(&platform->dev);
@@ -118,15 +105,15 @@ exit_sysfs:
 	tbv_sysfs_exit();
 remove_device:
 	tbv_usb4_rdma_remove();
-	tbv_peers_leave();
+	tbv_peers_drop_all(&tbv_peers);
 exit_devices:
 	tbv_devices_exit();
 exit_detours:
 	tbv_detours_exit();
 unregister_netdev:
 	unregister_netdev(tbv_netdev);
-exit_peers:
-	tbv_peers_exit();
+exit_links:
+	tbv_links_exit();
 free_netdev:
 	tbv_netdev_free();
 unregister_platform:
@@ -145,11 +132,11 @@ static void __exit tbv_exit(void)
 	tbv_sysfs_exit();
 	tbv_usb4_rdma_remove();
 	/* It changes the carrier, which an unregistered netdev must not do. */
-	tbv_peers_leave();
+	tbv_peers_drop_all(&tbv_peers);
 	tbv_devices_exit();
 	tbv_detours_exit();
 	unregister_netdev(tbv_netdev);
-	tbv_peers_exit();
+	tbv_links_exit();
 	tbv_netdev_free();
 	platform_device_unregister(platform);
 	tbv_qps_exit();

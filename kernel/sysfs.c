@@ -11,7 +11,7 @@
 
 struct tbv_peer_dir {
 	struct kobject kobj;
-	struct tbv_peer *peer;
+	struct tbv_kpeer *peer;
 };
 
 /* One of a family of files that share a show function. */
@@ -33,7 +33,7 @@ static struct kobject *peers_dir;
 static struct tbv_peer_dir *peer_dirs[TBV_MAX_PEERS];
 static struct dentry *debug_dir;
 
-static struct tbv_peer *peer_of(struct kobject *kobj)
+static struct tbv_kpeer *peer_of(struct kobject *kobj)
 {
 	return container_of(kobj, struct tbv_peer_dir, kobj)->peer;
 }
@@ -43,7 +43,7 @@ static u32 which(struct kobj_attribute *attr)
 	return container_of(attr, struct tbv_peer_file, attr)->which;
 }
 
-static ssize_t describe_peer(struct tbv_peer *peer, u32 field, char *text)
+static ssize_t describe_peer(struct tbv_kpeer *peer, u32 field, char *text)
 {
 	static const char *const states[] = {
 		[TBV_PEER_UNUSED] = "unused",
@@ -51,18 +51,18 @@ static ssize_t describe_peer(struct tbv_peer *peer, u32 field, char *text)
 		[TBV_PEER_UP] = "up",
 		[TBV_PEER_INTERRUPTED] = "interrupted",
 	};
-	const struct tbv_link_tx *tx = &tbv_peer_link(peer)->tx;
+	const struct tbv_link_tx *tx = &peer->napi.channel.link.tx;
 	u8 mac[ETH_ALEN];
 
 	switch (field) {
 	case PEER_STATE:
-		return sysfs_emit(text, "%s\n", states[peer->state]);
+		return sysfs_emit(text, "%s\n", states[peer->core.state]);
 	case PEER_NAME:
-		return sysfs_emit(text, "%s\n", peer->name);
+		return sysfs_emit(text, "%s\n", peer->core.name);
 	case PEER_GUID:
-		return sysfs_emit(text, "%016llx\n", peer->guid);
+		return sysfs_emit(text, "%016llx\n", peer->core.guid);
 	case PEER_MAC:
-		u64_to_ether_addr(peer->mac, mac);
+		u64_to_ether_addr(peer->core.mac, mac);
 		return sysfs_emit(text, "%pM\n", mac);
 	case PEER_RAILS_UP:
 		return sysfs_emit(text, "%u\n", READ_ONCE(tx->cabled_up));
@@ -76,16 +76,16 @@ static ssize_t peer_show(struct kobject *kobj, struct kobj_attribute *attr,
 {
 	ssize_t length;
 
-	tbv_peers_lock();
+	mutex_lock(&tbv_peers.lock);
 	length = describe_peer(peer_of(kobj), which(attr), text);
-	tbv_peers_unlock();
+	mutex_unlock(&tbv_peers.lock);
 	return length;
 }
 
 static ssize_t counter_show(struct kobject *kobj, struct kobj_attribute *attr,
 			    char *text)
 {
-	const u64 *counters = tbv_peer_link(peer_of(kobj))->counters;
+	const u64 *counters = peer_of(kobj)->napi.channel.link.counters;
 
 	return sysfs_emit(text, "%llu\n", READ_ONCE(counters[which(attr)]));
 }
@@ -125,7 +125,7 @@ static const struct kobj_type peer_type = {
 	.default_groups = peer_groups,
 };
 
-int tbv_sysfs_add_peer(struct tbv_peer *peer)
+int tbv_sysfs_add_peer(struct tbv_kpeer *peer)
 {
 	struct tbv_peer_dir *dir = kzalloc(sizeof(*dir), GFP_KERNEL);
 	int err;

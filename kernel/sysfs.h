@@ -7,6 +7,6 @@
 
 int tbv_sysfs_init(struct device *parent);
 void tbv_sysfs_exit(void);
-int tbv_sysfs_add_peer(struct tbv_peer *peer);
+int tbv_sysfs_add_peer(struct tbv_kpeer *peer);
 
 #endif

@@ -5,7 +5,6 @@
 
 #include "engine/ops.h"
 #include "engine/link/link.h"
-#include "engine/relay/map.h"
 
 #define TBV_DATAGRAM_QUEUE 128U
 #define TBV_ROUTE_SIZE ((u32)sizeof(struct tbv_route))
@@ -93,40 +92,12 @@ struct tbv_ether {
 	u32 total;
 };
 
-enum tbv_parcel_queue {
-	TBV_PARCELS_OWN,
-	TBV_PARCELS_OTHERS,
-	TBV_PARCEL_QUEUES,
-};
-
-/* A channel's part in relaying; see relay.h. */
-struct tbv_relay_port {
-	struct tbv_flow flow;
-	/* Under the relay's lock. The GUID is 0 unless this is a neighbour. */
-	struct tbv_neighbour neighbour;
-	struct tbv_parcels {
-		struct list_head list;
-		u32 count;
-	} queues[TBV_PARCEL_QUEUES];
-	u32 turn;
-	bool is_new;
-	bool map_due;
-	bool started; /* the flow */
-	/* Under the link's send lock. */
-	struct tbv_parcel *leaving;
-	u32 sent;
-	/* Under its receive lock. */
-	struct tbv_parcel *arriving ____cacheline_aligned;
-	u32 received;
-	u32 expected;
-};
-
 struct tbv_channel {
 	struct tbv_engine *engine;
 	struct tbv_link link;
 	struct tbv_ether ether;
 	struct tbv_datagrams datagrams;
-	struct tbv_relay_port port;
+	struct tbv_relay_port *relay_port; /* or NULL */
 	/* Guards @flows, each flow's place in it, and @replies. */
 	tbv_lock_t lock ____cacheline_aligned;
 	struct list_head flows;

@@ -22,11 +22,6 @@ static u32 parcel_size(const struct tbv_label *label)
 	return label_size(label) + ((le16_to_cpu(label->length) + 7) & ~7U);
 }
 
-static struct tbv_channel *channel_of(struct tbv_relay_port *port)
-{
-	return container_of(port, struct tbv_channel, port);
-}
-
 static struct tbv_relay_port *port_of(struct tbv_neighbour *neighbour)
 {
 	return container_of(neighbour, struct tbv_relay_port, neighbour);
@@ -65,7 +60,7 @@ bool tbv_relay_is_idle(struct tbv_relay *relay)
 
 static void start_flow(struct tbv_relay_port *port)
 {
-	struct tbv_channel *channel = channel_of(port);
+	struct tbv_channel *channel = port->channel;
 
 	if (port->started)
 		return;
@@ -171,7 +166,7 @@ static struct tbv_parcel *next_parcel(struct tbv_relay *relay,
 	}
 	if (!parcel && !port->map_due) {
 		port->started = false;
-		tbv_flow_stop(channel_of(port), &port->flow);
+		tbv_flow_stop(port->channel, &port->flow);
 	}
 	tbv_unlock_bh(&relay->lock);
 	return parcel;
@@ -191,8 +186,8 @@ static int fill_map(struct tbv_relay *relay, struct tbv_relay_port *port,
 static int fill(struct tbv_flow *flow, struct tbv_channel *channel,
 		struct tbv_packet *packet)
 {
-	struct tbv_relay *relay = channel->engine->relay;
-	struct tbv_relay_port *port = &channel->port;
+	struct tbv_relay_port *port = channel->relay_port;
+	struct tbv_relay *relay = port->relay;
 	u32 size = 0;
 
 	tbv_assert_held(&channel->link.tx.lock);
@@ -290,7 +285,7 @@ static u32 position(const struct tbv_relay *relay,
 	for (u32 i = 0; i < label->host_count; i++) {
 		u64 host = le64_to_cpu(label->hosts[i]);
 
-		if (host == relay->guid)
+		if (host == relay->peers->guid)
 			return before && before == from->neighbour.guid ? i : 0;
 		before = host;
 	}
@@ -302,7 +297,8 @@ static bool dispatch(struct tbv_relay *relay, struct tbv_channel *from,
 		     struct tbv_parcel *parcel)
 {
 	const struct tbv_label *label = &parcel->label;
-	u32 here = relay->enabled ? position(relay, &from->port, label) : 0;
+	u32 here = relay->enabled ? position(relay, from->relay_port, label) :
+				    0;
 	enum tbv_counter cause = TBV_DROP_RELAY_FULL;
 	struct tbv_detour *detour = NULL;
 	struct tbv_relay_port *next = NULL;
@@ -356,10 +352,10 @@ static bool open_parcel(struct tbv_relay *relay, struct tbv_relay_port *port,
 
 static void close_parcel(struct tbv_relay *relay, struct tbv_channel *channel)
 {
-	struct tbv_parcel *parcel = channel->port.arriving;
+	struct tbv_parcel *parcel = channel->relay_port->arriving;
 	bool kept;
 
-	channel->port.arriving = NULL;
+	channel->relay_port->arriving = NULL;
 	if (!parcel) {
 		tbv_count(&channel->link, TBV_DROP_RELAY_FULL, 1);
 		return;
@@ -373,7 +369,7 @@ static void close_parcel(struct tbv_relay *relay, struct tbv_channel *channel)
 
 static bool take_parcels(struct tbv_relay *relay, const struct tbv_arrival *in)
 {
-	struct tbv_relay_port *port = &in->channel->port;
+	struct tbv_relay_port *port = in->channel->relay_port;
 
 	if (!in->size || in->size % LABEL_FIXED_SIZE)
 		return false;
@@ -397,7 +393,7 @@ static bool take_parcels(struct tbv_relay *relay, const struct tbv_arrival *in)
 /* It may come before we have noticed that its sender is a neighbour. */
 static bool take_map(struct tbv_relay *relay, const struct tbv_arrival *in)
 {
-	struct tbv_map *known = &in->channel->port.neighbour.map;
+	struct tbv_map *known = &in->channel->relay_port->neighbour.map;
 	struct tbv_map map;
 
 	if (!tbv_map_parse(&map, in->payload, in->size))
@@ -413,13 +409,13 @@ static bool take_map(struct tbv_relay *relay, const struct tbv_arrival *in)
 
 void tbv_relay_receive(const struct tbv_arrival *in)
 {
-	struct tbv_relay *relay = in->channel->engine->relay;
+	struct tbv_relay_port *port = in->channel->relay_port;
 
 	tbv_assert_held(&in->channel->link.rx.lock);
-	if (!relay)
+	if (!port)
 		tbv_drop(in, TBV_DROP_NO_ROUTE);
-	else if (in->op == TBV_PACKET_MAP ? !take_map(relay, in) :
-					    !take_parcels(relay, in))
+	else if (in->op == TBV_PACKET_MAP ? !take_map(port->relay, in) :
+					    !take_parcels(port->relay, in))
 		tbv_drop(in, TBV_DROP_MALFORMED);
 }
 
@@ -429,34 +425,6 @@ static void announce(struct tbv_relay *relay, struct tbv_relay_port *port)
 		return;
 	WRITE_ONCE(port->map_due, true);
 	start_flow(port);
-}
-
-/* Renews the map, and tells the neighbours if it has changed. */
-void tbv_relay_survey(struct tbv_relay *relay)
-{
-	struct tbv_map map;
-	bool changed;
-
-	tbv_lock_bh(&relay->lock);
-	tbv_map_survey(&map, relay->guid, relay->neighbours,
-		       relay->neighbour_count);
-	changed = !tbv_map_equal(&map, &relay->map);
-	relay->map = map;
-	for (u32 i = 0; i < relay->neighbour_count; i++) {
-		struct tbv_relay_port *port = port_of(relay->neighbours[i]);
-
-		if (changed || port->is_new)
-			announce(relay, port);
-		port->is_new = false;
-	}
-	tbv_unlock_bh(&relay->lock);
-}
-
-void tbv_relay_get_map(struct tbv_relay *relay, struct tbv_map *map)
-{
-	tbv_lock_bh(&relay->lock);
-	*map = relay->map;
-	tbv_unlock_bh(&relay->lock);
 }
 
 static void remove_neighbour(struct tbv_relay *relay,
@@ -479,27 +447,64 @@ static void remove_neighbour(struct tbv_relay *relay,
 	}
 }
 
-/* @channel's peer is @guid, and is a neighbour while a cable to it works. */
-void tbv_relay_name_neighbour(struct tbv_channel *channel, u64 guid)
+/* A peer is a neighbour while a cable to it works. */
+static void review_neighbour(struct tbv_relay *relay,
+			     const struct tbv_peer *peer)
 {
-	bool cabled = READ_ONCE(channel->link.tx.cabled_up);
-	struct tbv_relay *relay = channel->engine->relay;
-	struct tbv_relay_port *port = &channel->port;
+	struct tbv_relay_port *port = peer->channel->relay_port;
 
 	tbv_lock_bh(&relay->lock);
-	if (!cabled) {
+	if (!READ_ONCE(peer->channel->link.tx.cabled_up)) {
 		remove_neighbour(relay, port);
 	} else if (!port->neighbour.guid &&
 		   relay->neighbour_count < ARRAY_SIZE(relay->neighbours)) {
-		port->neighbour.guid = guid;
+		port->neighbour.guid = peer->guid;
 		port->is_new = true;
 		relay->neighbours[relay->neighbour_count++] = &port->neighbour;
 	}
 	tbv_unlock_bh(&relay->lock);
 }
 
-void tbv_relay_port_init(struct tbv_relay_port *port)
+/* Renews the map, and tells the neighbours if it has changed. */
+void tbv_relay_survey(struct tbv_relay *relay)
 {
+	struct tbv_peer *peer;
+	struct tbv_map map;
+	bool changed;
+
+	tbv_mutex_lock(&relay->peers->lock);
+	tbv_for_each_peer(relay->peers, peer)
+		review_neighbour(relay, peer);
+	tbv_mutex_unlock(&relay->peers->lock);
+
+	tbv_lock_bh(&relay->lock);
+	tbv_map_survey(&map, relay->peers->guid, relay->neighbours,
+		       relay->neighbour_count);
+	changed = !tbv_map_equal(&map, &relay->map);
+	relay->map = map;
+	for (u32 i = 0; i < relay->neighbour_count; i++) {
+		struct tbv_relay_port *port = port_of(relay->neighbours[i]);
+
+		if (changed || port->is_new)
+			announce(relay, port);
+		port->is_new = false;
+	}
+	tbv_unlock_bh(&relay->lock);
+}
+
+void tbv_relay_get_map(struct tbv_relay *relay, struct tbv_map *map)
+{
+	tbv_lock_bh(&relay->lock);
+	*map = relay->map;
+	tbv_unlock_bh(&relay->lock);
+}
+
+void tbv_relay_add_port(struct tbv_relay *relay, struct tbv_relay_port *port,
+			struct tbv_channel *channel)
+{
+	port->relay = relay;
+	port->channel = channel;
+	channel->relay_port = port;
 	INIT_LIST_HEAD(&port->flow.turn);
 	port->flow.fill = fill;
 	for (u32 i = 0; i < TBV_PARCEL_QUEUES; i++)
@@ -509,11 +514,12 @@ void tbv_relay_port_init(struct tbv_relay_port *port)
 /* The caller holds both locks of the link. */
 void tbv_relay_port_reset(struct tbv_channel *channel)
 {
-	struct tbv_relay *relay = channel->engine->relay;
-	struct tbv_relay_port *port = &channel->port;
+	struct tbv_relay_port *port = channel->relay_port;
+	struct tbv_relay *relay;
 
-	if (!relay)
+	if (!port)
 		return;
+	relay = port->relay;
 	tbv_lock_bh(&relay->lock);
 	remove_neighbour(relay, port);
 	memset(&port->neighbour.map, 0, sizeof(port->neighbour.map));

@@ -9,7 +9,8 @@
 #define TBV_ENGINE_RELAY_RELAY_H
 
 #include "engine/channel/channel.h"
-#include "engine/login/hello.h"
+#include "engine/login/login.h"
+#include "engine/relay/map.h"
 
 #define TBV_MAX_DETOURS 32U
 /* A detour's receive buffers, which bound what it has under way. */
@@ -27,6 +28,36 @@ struct tbv_parcel {
 	};
 };
 
+enum tbv_parcel_queue {
+	TBV_PARCELS_OWN,
+	TBV_PARCELS_OTHERS,
+	TBV_PARCEL_QUEUES,
+};
+
+/* A channel's part in relaying. */
+struct tbv_relay_port {
+	struct tbv_relay *relay;
+	struct tbv_channel *channel;
+	struct tbv_flow flow;
+	/* Under the relay's lock. The GUID is 0 unless this is a neighbour. */
+	struct tbv_neighbour neighbour;
+	struct tbv_parcels {
+		struct list_head list;
+		u32 count;
+	} queues[TBV_PARCEL_QUEUES];
+	u32 turn;
+	bool is_new;
+	bool map_due;
+	bool started; /* the flow */
+	/* Under the link's send lock. */
+	struct tbv_parcel *leaving;
+	u32 sent;
+	/* Under its receive lock. */
+	struct tbv_parcel *arriving ____cacheline_aligned;
+	u32 received;
+	u32 expected;
+};
+
 struct tbv_detour {
 	struct tbv_relay *relay;
 	struct tbv_rail *rail;
@@ -42,10 +73,7 @@ struct tbv_detour {
 	struct tbv_hello mail;
 
 	/* The review's own. */
-	u64 nonce;
-	struct tbv_hello theirs; /* the last that echoed our nonce */
-	u64 repeat_at;
-	u64 repeat_interval;
+	struct tbv_login login;
 
 	u8 status_page[TBV_FRAME_SIZE] ____cacheline_aligned;
 };
@@ -57,17 +85,6 @@ struct tbv_detour {
  * @arrived: Run this channel's receiver, which calls tbv_detour_next().
  * @changed: A detour's rail went up or down. Review soon.
  * @review_soon: Call tbv_relay_review().
- * @random: A number that nobody can guess.
- * @hash: A keyed hash, whose result does not give the key away.
- * @introduce: Fill in our MACs and name, and the proof for the link to @guid.
- * @join: Admit the detour to the link to @hello's sender, as for a cable.
- *	Returns its channel, or NULL.
- * @attach: Add its rail to that link.
- * @update: Take the names in @hello. Returns false if the link was given up.
- * @leave: Undo @join and @attach. With @for_good, a link that has nothing else
- *	is given up.
- *
- * Those from @random on are called by the review, with no lock, and may sleep.
  */
 struct tbv_relay_ops {
 	struct tbv_parcel *(*alloc)(struct tbv_relay *relay);
@@ -75,22 +92,11 @@ struct tbv_relay_ops {
 	void (*arrived)(struct tbv_channel *channel);
 	void (*changed)(struct tbv_rail *rail);
 	void (*review_soon)(struct tbv_relay *relay);
-
-	u64 (*random)(void);
-	u64 (*hash)(u64 key, const void *data, size_t size);
-	void (*introduce)(struct tbv_relay *relay, u64 guid,
-			  struct tbv_hello *hello);
-	struct tbv_channel *(*join)(struct tbv_detour *detour,
-				    const struct tbv_hello *hello);
-	bool (*attach)(struct tbv_detour *detour, u32 tag);
-	bool (*update)(struct tbv_detour *detour,
-		       const struct tbv_hello *hello);
-	void (*leave)(struct tbv_detour *detour, bool for_good);
 };
 
 struct tbv_relay {
 	const struct tbv_relay_ops *ops;
-	u64 guid;
+	struct tbv_peers *peers;
 	u32 queue_limit;
 	/* Guards all down to @map, and the shared parts of ports and detours. */
 	tbv_lock_t lock;
@@ -108,12 +114,12 @@ struct tbv_relay {
 
 /*
  * For the host. It starts from zeroed memory, gives each detour the memory for
- * a rail, and points its struct tbv_engine here. One context at a time reviews:
- * it names the neighbours, and then calls tbv_relay_review().
+ * a rail, and each peer a port. One context at a time reviews.
  */
 void tbv_relay_init(struct tbv_relay *relay, const struct tbv_relay_ops *ops,
-		    u64 guid, bool enabled);
-void tbv_relay_name_neighbour(struct tbv_channel *channel, u64 guid);
+		    struct tbv_peers *peers, bool enabled);
+void tbv_relay_add_port(struct tbv_relay *relay, struct tbv_relay_port *port,
+			struct tbv_channel *channel);
 u64 tbv_relay_review(struct tbv_relay *relay, u64 now);
 bool tbv_relay_stop(struct tbv_relay *relay);
 bool tbv_relay_is_idle(struct tbv_relay *relay);
@@ -121,7 +127,6 @@ void tbv_relay_get_map(struct tbv_relay *relay, struct tbv_map *map);
 struct tbv_frame *tbv_detour_next(struct tbv_detour *detour);
 
 /* forward.c, for the channel. */
-void tbv_relay_port_init(struct tbv_relay_port *port);
 void tbv_relay_port_reset(struct tbv_channel *channel);
 void tbv_relay_receive(const struct tbv_arrival *in);
 

@@ -1,14 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/*
- * The two ends of a detour: which to have, their login, and their rail. A login
- * is a cable's without the rails, so the same proof guards a live link.
- */
+/* The two ends of a detour: which to have, and their rail. */
 
 #include "engine/relay/relay.h"
-
-#define REPEAT_MIN_NS (125 * TBV_MSEC)
-/* Also how often a working detour tells of changed names. */
-#define REPEAT_MAX_NS (2 * TBV_SEC)
 
 static_assert(TBV_DETOUR_CAPACITY >= TBV_MIN_CAPACITY);
 
@@ -103,47 +96,17 @@ static bool is_up(const struct tbv_detour *detour)
 	return detour->channel && READ_ONCE(detour->rail->tx.up);
 }
 
-/*
- * Proofs are made over nonces that are tied to the way. So a host cannot join
- * itself to a link by passing the hellos of one way on along another.
- */
-static u64 tie(const struct tbv_detour *detour, u64 nonce)
+static struct tbv_detour *to_detour(struct tbv_login *login)
 {
-	const struct tbv_itinerary *way = &detour->itinerary;
-	bool forwards = way->hosts[0] < tbv_destination(way);
-	__le64 hosts[TBV_MAX_HOSTS] = {};
-
-	for (u32 i = 0; i < way->count; i++)
-		hosts[forwards ? i : way->count - 1 - i] =
-			cpu_to_le64(way->hosts[i]);
-	return detour->relay->ops->hash(nonce, hosts, sizeof(hosts));
+	return container_of(login, struct tbv_detour, login);
 }
 
-static void say(struct tbv_detour *detour, u64 echo, u8 flags)
+static void send_hello(struct tbv_login *login, const struct tbv_hello *hello)
 {
-	struct tbv_relay *relay = detour->relay;
-	struct tbv_hello hello = {
-		.flags = flags,
-		.host_id = relay->guid,
-		.nonce = tie(detour, detour->nonce),
-		.echo = echo ? tie(detour, echo) : 0,
-	};
 	struct tbv_hello_wire wire;
 
-	relay->ops->introduce(relay, tbv_destination(&detour->itinerary),
-			      &hello);
-	hello.nonce = detour->nonce;
-	hello.echo = echo;
-	tbv_hello_build(&wire, &hello);
-	tbv_relay_send(detour, TBV_PARCEL_HELLO, &wire, sizeof(wire));
-}
-
-/* A pair of nonces gives a tag, so one of them is new after each leave. */
-static void renew_nonce(struct tbv_detour *detour, u64 now)
-{
-	detour->nonce = detour->relay->ops->random() | 1;
-	detour->repeat_interval = REPEAT_MIN_NS;
-	detour->repeat_at = now;
+	tbv_hello_build(&wire, hello);
+	tbv_relay_send(to_detour(login), TBV_PARCEL_HELLO, &wire, sizeof(wire));
 }
 
 static void set_channel(struct tbv_detour *detour, struct tbv_channel *channel)
@@ -157,93 +120,66 @@ static void set_channel(struct tbv_detour *detour, struct tbv_channel *channel)
 	tbv_unlock_bh(&relay->lock);
 }
 
-static void leave(struct tbv_detour *detour, bool for_good)
+static void raise_rail(struct tbv_login *login)
 {
-	if (!detour->channel)
+	struct tbv_detour *detour = to_detour(login);
+
+	if (detour->channel)
 		return;
-	detour->relay->ops->leave(detour, for_good);
-	set_channel(detour, NULL);
-}
-
-static bool join(struct tbv_detour *detour)
-{
-	const struct tbv_relay_ops *ops = detour->relay->ops;
-	struct tbv_hello tied = detour->theirs;
-	struct tbv_channel *channel;
-
-	tied.nonce = tie(detour, tied.nonce);
-	tied.echo = tie(detour, tied.echo);
-	channel = ops->join(detour, &tied);
-	if (!channel)
-		return false;
-	set_channel(detour, channel);
+	set_channel(detour, login->leg.peer->channel);
 	memset(detour->rail, 0, sizeof(*detour->rail));
 	tbv_rail_init(detour->rail, &rail_ops, detour->status_page,
 		      TBV_DETOUR_CAPACITY);
 	detour->rail->detour = detour;
-	if (!ops->attach(detour, tied.nonce + tied.echo))
-		leave(detour, false);
-	return detour->channel;
+	if (!tbv_leg_add_rail(&login->leg, detour->rail,
+			      tbv_login_tag(login, 0)))
+		set_channel(detour, NULL);
 }
 
-/* A way keeps its parcels in order, so no hello is older than the one before. */
-static bool take_fresh(struct tbv_detour *detour, const struct tbv_hello *hello,
-		       u64 now)
+/* Detours come and go with the map, so @on_purpose says nothing of the peer. */
+static void quiet_rail(struct tbv_login *login, bool on_purpose)
 {
-	bool restarted = hello->nonce != detour->theirs.nonce;
+	struct tbv_detour *detour = to_detour(login);
 
-	detour->theirs = *hello;
-	if (hello->flags & TBV_HELLO_LEAVING) {
-		leave(detour, hello->flags & TBV_HELLO_FOR_GOOD);
-		renew_nonce(detour, now + REPEAT_MIN_NS);
-		return false;
-	}
-	if (restarted)
-		leave(detour, false);
-	return !detour->channel && join(detour);
+	(void)on_purpose;
+	if (!detour->channel)
+		return;
+	tbv_leg_remove_rail(&login->leg, detour->rail);
+	set_channel(detour, NULL);
 }
+
+static const struct tbv_login_ops login_ops = {
+	.send = send_hello,
+	.raise = raise_rail,
+	.quiet = quiet_rail,
+};
 
 static void read_mail(struct tbv_detour *detour, u64 now)
 {
 	struct tbv_relay *relay = detour->relay;
-	bool has_mail, fresh, joined;
 	struct tbv_hello hello;
+	bool has_mail;
 
 	tbv_lock_bh(&relay->lock);
 	has_mail = detour->has_mail;
 	detour->has_mail = false;
 	hello = detour->mail;
 	tbv_unlock_bh(&relay->lock);
-	if (!has_mail)
-		return;
-
-	fresh = hello.echo == detour->nonce;
-	joined = fresh && take_fresh(detour, &hello, now);
-	if (joined || hello.flags & TBV_HELLO_WANTS_REPLY)
-		say(detour, hello.nonce, fresh ? 0 : TBV_HELLO_WANTS_REPLY);
+	if (has_mail)
+		tbv_login_take(&detour->login, &hello, TBV_HELLO_GOOD, now);
 }
 
-static void converse(struct tbv_detour *detour, u64 now)
+/* The same from both ends. */
+static struct tbv_way way_of(const struct tbv_itinerary *itinerary)
 {
-	if (detour->channel &&
-	    !detour->relay->ops->update(detour, &detour->theirs)) {
-		leave(detour, false);
-		renew_nonce(detour, now);
-	}
-	read_mail(detour, now);
-	if (now < detour->repeat_at)
-		return;
+	bool forwards = itinerary->hosts[0] < tbv_destination(itinerary);
+	u32 last = itinerary->count - 1;
+	struct tbv_way way = {};
 
-	if (is_up(detour)) {
-		say(detour, detour->theirs.nonce, 0);
-		/* Rounded, so that all detours share one wake-up. */
-		detour->repeat_at = (now / REPEAT_MAX_NS + 1) * REPEAT_MAX_NS;
-		return;
-	}
-	say(detour, detour->theirs.nonce, TBV_HELLO_WANTS_REPLY);
-	detour->repeat_at = now + detour->repeat_interval;
-	detour->repeat_interval =
-		min(detour->repeat_interval * 3 / 2, REPEAT_MAX_NS);
+	for (u32 i = 0; i <= last; i++)
+		way.hosts[forwards ? i : last - i] =
+			cpu_to_le64(itinerary->hosts[i]);
+	return way;
 }
 
 static bool is_same(const struct tbv_itinerary *a,
@@ -254,8 +190,9 @@ static bool is_same(const struct tbv_itinerary *a,
 }
 
 static void open_detour(struct tbv_relay *relay,
-			const struct tbv_itinerary *itinerary, u64 now)
+			const struct tbv_itinerary *itinerary)
 {
+	const struct tbv_way way = way_of(itinerary);
 	struct tbv_detour *detour, *unused = NULL;
 
 	for_each_detour(relay, detour) {
@@ -266,22 +203,20 @@ static void open_detour(struct tbv_relay *relay,
 	}
 	if (!unused)
 		return;
-	memset(&unused->theirs, 0, sizeof(unused->theirs));
-	renew_nonce(unused, now);
+	tbv_login_start(&unused->login, &login_ops, relay->peers, &way);
 	tbv_lock_bh(&relay->lock);
 	unused->itinerary = *itinerary;
 	tbv_unlock_bh(&relay->lock);
 }
 
-static void close_detour(struct tbv_detour *detour, u8 flags)
+static void close_detour(struct tbv_detour *detour, bool for_good)
 {
 	struct tbv_relay *relay = detour->relay;
 	struct tbv_parcel *parcel;
 
-	if (detour->channel) {
-		leave(detour, flags & TBV_HELLO_FOR_GOOD);
-		say(detour, detour->theirs.nonce, TBV_HELLO_LEAVING | flags);
-	}
+	if (tbv_login_leave(&detour->login, for_good))
+		tbv_login_say_goodbye(&detour->login, false);
+	tbv_login_end(&detour->login);
 	tbv_lock_bh(&relay->lock);
 	detour->itinerary.count = 0;
 	detour->has_mail = false;
@@ -317,7 +252,7 @@ static bool is_needed(struct tbv_detour *detour)
 /* Brings the detours in line with the map. Returns when to review again. */
 u64 tbv_relay_review(struct tbv_relay *relay, u64 now)
 {
-	u64 deadline = TBV_NEVER;
+	u64 deadline = TBV_NEVER, due;
 	struct tbv_detour *detour;
 
 	tbv_relay_survey(relay);
@@ -329,16 +264,17 @@ u64 tbv_relay_review(struct tbv_relay *relay, u64 now)
 			continue;
 		/* Its last mail may say that the peer has gone for good. */
 		read_mail(detour, now);
-		close_detour(detour, 0);
+		close_detour(detour, false);
 	}
 	for (u32 i = 0; i < relay->wanted_count; i++)
 		if (relay->wanted[i].count > 2)
-			open_detour(relay, &relay->wanted[i], now);
+			open_detour(relay, &relay->wanted[i]);
 	for_each_detour(relay, detour) {
 		if (!detour->itinerary.count)
 			continue;
-		converse(detour, now);
-		deadline = min(deadline, detour->repeat_at);
+		read_mail(detour, now);
+		due = tbv_login_run(&detour->login, now);
+		deadline = min(deadline, due);
 	}
 	return deadline;
 }
@@ -357,22 +293,23 @@ bool tbv_relay_stop(struct tbv_relay *relay)
 	tbv_unlock_bh(&relay->lock);
 	for_each_detour(relay, detour) {
 		told |= !!detour->channel;
-		close_detour(detour, TBV_HELLO_FOR_GOOD);
+		if (detour->itinerary.count)
+			close_detour(detour, true);
 	}
 	return told;
 }
 
 void tbv_relay_init(struct tbv_relay *relay, const struct tbv_relay_ops *ops,
-		    u64 guid, bool enabled)
+		    struct tbv_peers *peers, bool enabled)
 {
 	struct tbv_detour *detour;
 
 	relay->ops = ops;
-	relay->guid = guid;
+	relay->peers = peers;
 	relay->enabled = enabled;
 	relay->queue_limit = TBV_RELAY_QUEUE;
 	tbv_lock_init(&relay->lock);
-	tbv_map_survey(&relay->map, guid, NULL, 0);
+	tbv_map_survey(&relay->map, peers->guid, NULL, 0);
 	for_each_detour(relay, detour) {
 		detour->relay = relay;
 		INIT_LIST_HEAD(&detour->arrived);

@@ -27,7 +27,8 @@ void tbv_qp_fail(struct tbv_qp *qp, enum tbv_event event)
 	WRITE_ONCE(qp->failing, true);
 }
 
-static void complete(struct tbv_qp *qp, const struct tbv_completion *done)
+static void report_completion(struct tbv_qp *qp,
+			      const struct tbv_completion *done)
 {
 	if (unlikely(!tbv_qp_ops(qp)->complete(qp, done)))
 		tbv_qp_fail(qp, TBV_EVENT_FATAL);
@@ -46,7 +47,7 @@ void tbv_qp_complete_oldest(struct tbv_qp *qp, enum tbv_result result)
 	/* Whoever sees the completion may post into its slot. */
 	tbv_qp_ops(qp)->retire_send(qp);
 	if (result || send->flags & TBV_WORK_SIGNALED)
-		complete(qp, &done);
+		report_completion(qp, &done);
 }
 
 bool tbv_qp_take_send(struct tbv_qp *qp)
@@ -175,7 +176,7 @@ void tbv_qp_complete_receive(struct tbv_qp *qp, struct tbv_completion *done)
 	tbv_assert_held(&qp->rx_lock);
 	qp->responder.has_receive = false;
 	done->wr_id = qp->responder.receive.wr_id;
-	complete(qp, done);
+	report_completion(qp, done);
 }
 
 /* The peer must not be left waiting for an answer that will never come. */

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What engine/env.h asks for. The engine is only entered with softirqs off. */
+/* What engine/env.h asks for. Calls that cannot sleep need softirqs off. */
 #ifndef TBV_KERNEL_COMPAT_TBV_PLATFORM_H
 #define TBV_KERNEL_COMPAT_TBV_PLATFORM_H
 
 #include <linux/atomic.h>
 #include <linux/cache.h>
+#include <linux/etherdevice.h>
 #include <linux/kernel.h>
 #include <linux/list.h>
+#include <linux/mutex.h>
 #include <linux/prefetch.h>
 #include <linux/spinlock.h>
 #include <linux/string.h>
@@ -21,6 +23,11 @@
 #define tbv_lock_bh spin_lock_bh
 #define tbv_unlock_bh spin_unlock_bh
 #define tbv_assert_held lockdep_assert_held
+
+#define tbv_mutex_t struct mutex
+#define tbv_mutex_init mutex_init
+#define tbv_mutex_lock mutex_lock
+#define tbv_mutex_unlock mutex_unlock
 
 #define tbv_rwlock_t rwlock_t
 #define tbv_rwlock_init rwlock_init

@@ -235,12 +235,15 @@ void tbv_napi_rescue(struct tbv_napi *napi)
 	local_bh_enable();
 }
 
-void tbv_source_changed(struct tbv_rail *rail)
+void tbv_napi_rails_changed(struct tbv_napi *napi)
 {
-	struct tbv_napi *napi = to_source(rail)->napi;
-
 	if (napi->rails_changed)
 		napi->rails_changed(napi);
+}
+
+void tbv_source_changed(struct tbv_rail *rail)
+{
+	tbv_napi_rails_changed(to_source(rail)->napi);
 }
 
 static void free_buffers(struct tbv_napi *napi)

@@ -6,8 +6,8 @@
 #include <linux/netdevice.h>
 
 #include "engine/engine.h"
+#include "engine/login/peers.h"
 
-#define TBV_MAX_PEERS 16
 /* One for each peer, and the last for loopback. */
 #define TBV_MAX_NAPIS (TBV_MAX_PEERS + 1)
 
@@ -64,6 +64,7 @@ void tbv_napi_rescue(struct tbv_napi *napi);
 void tbv_napi_interrupt(struct tbv_napi *napi);
 void tbv_napi_wake(struct tbv_channel *channel);
 void tbv_napi_send(struct tbv_channel *channel);
+void tbv_napi_rails_changed(struct tbv_napi *napi);
 void tbv_source_changed(struct tbv_rail *rail);
 
 static inline struct tbv_napi *to_napi(struct tbv_channel *channel)

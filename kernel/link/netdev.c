@@ -34,7 +34,7 @@ static struct virtio_net_hdr *prefix_of(struct sk_buff *skb)
 
 u32 tbv_netdev_length(struct tbv_channel *channel)
 {
-	struct sk_buff_head *queue = &to_peer(channel)->ether_queue;
+	struct sk_buff_head *queue = &to_kpeer(channel)->ether_queue;
 	struct sk_buff *skb;
 
 	spin_lock(&queue->lock);
@@ -47,7 +47,7 @@ u32 tbv_netdev_length(struct tbv_channel *channel)
 void tbv_netdev_read(struct tbv_channel *channel, u32 offset, void *to,
 		     u32 length)
 {
-	struct sk_buff_head *queue = &to_peer(channel)->ether_queue;
+	struct sk_buff_head *queue = &to_kpeer(channel)->ether_queue;
 	struct sk_buff *skb = skb_peek(queue);
 	u32 skip = offset ? 0 : PREFIX_SIZE;
 
@@ -59,7 +59,7 @@ void tbv_netdev_read(struct tbv_channel *channel, u32 offset, void *to,
 		consume_skb(skb_dequeue(queue));
 }
 
-static void enqueue(struct tbv_peer *peer, struct sk_buff *skb)
+static void enqueue(struct tbv_kpeer *peer, struct sk_buff *skb)
 {
 	struct net_device *netdev = tbv_netdev;
 
@@ -75,19 +75,19 @@ static void enqueue(struct tbv_peer *peer, struct sk_buff *skb)
 	tbv_napi_send(&peer->napi.channel);
 }
 
-static struct tbv_peer *next_peer_up(u32 *cursor)
+static struct tbv_kpeer *next_peer_up(u32 *cursor)
 {
 	struct tbv_peer *peer;
 
-	do
-		peer = tbv_peer_next(cursor);
-	while (peer && !READ_ONCE(tbv_peer_link(peer)->tx.rails_up));
-	return peer;
+	while ((peer = tbv_peers_next(&tbv_peers, cursor)))
+		if (READ_ONCE(peer->channel->link.tx.rails_up))
+			return to_kpeer(peer->channel);
+	return NULL;
 }
 
 static netdev_tx_t start_xmit(struct sk_buff *skb, struct net_device *netdev)
 {
-	struct tbv_peer *peer;
+	struct tbv_kpeer *peer;
 	u32 cursor = 0;
 
 	if (!pskb_may_pull(skb, ETH_HLEN) ||
@@ -106,7 +106,8 @@ static netdev_tx_t start_xmit(struct sk_buff *skb, struct net_device *netdev)
 	}
 	do
 		peer = next_peer_up(&cursor);
-	while (peer && READ_ONCE(peer->mac) != ether_addr_to_u64(skb->data));
+	while (peer &&
+	       READ_ONCE(peer->core.mac) != ether_addr_to_u64(skb->data));
 	enqueue(peer, skb);
 	return NETDEV_TX_OK;
 }
@@ -149,7 +150,7 @@ static void deliver(struct sk_buff *skb)
 void tbv_netdev_write(struct tbv_channel *channel, u32 total, u32 offset,
 		      const void *from, u32 length)
 {
-	struct sk_buff **arriving = &to_peer(channel)->ether_arriving;
+	struct sk_buff **arriving = &to_kpeer(channel)->ether_arriving;
 	u32 skip = offset ? 0 : PREFIX_SIZE;
 
 	lockdep_assert_held(&channel->link.rx.lock);
@@ -175,7 +176,7 @@ void tbv_netdev_write(struct tbv_channel *channel, u32 total, u32 offset,
 }
 
 /* The peer has no rails, so neither of its contexts is at a packet. */
-void tbv_netdev_forget(struct tbv_peer *peer)
+void tbv_netdev_forget(struct tbv_kpeer *peer)
 {
 	skb_queue_purge(&peer->ether_queue);
 	kfree_skb(peer->ether_arriving);

@@ -10,7 +10,7 @@ extern struct net_device *tbv_netdev;
 int tbv_netdev_alloc(struct device *parent);
 void tbv_netdev_free(void);
 void tbv_netdev_update_carrier(void);
-void tbv_netdev_forget(struct tbv_peer *peer);
+void tbv_netdev_forget(struct tbv_kpeer *peer);
 void tbv_netdev_add_napi(struct napi_struct *instance,
 			 int (*poll)(struct napi_struct *, int));
 struct net_device *tbv_gid_netdev(void);

@@ -1,52 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Gives the engine's relay its memory, its work item and the peers. */
+/* Gives the engine's relay its memory and its work item. */
 
 #include <linux/delay.h>
 #include <linux/reboot.h>
 #include <linux/slab.h>
-#include <linux/utsname.h>
 #include <linux/vmalloc.h>
 
 #include "kernel/link/relay.h"
-#include "kernel/identity.h"
-#include "kernel/link/netdev.h"
 #include "kernel/params.h"
-#include "kernel/link/peer.h"
 
 #define GOODBYE_TIMEOUT (2 * HZ)
 
-/* The review owns it, but for what the link does with @source. */
-struct tbv_detour_end {
-	struct tbv_source source;
-	struct tbv_leg leg;
-};
-
 static struct {
 	struct tbv_relay engine;
-	struct tbv_detour_end ends[TBV_MAX_DETOURS];
+	struct tbv_source sources[TBV_MAX_DETOURS];
 } *relay;
 
 static struct kmem_cache *parcels;
 /* Makes its holder the engine's reviewer. It comes before the peers' mutex. */
 static DEFINE_MUTEX(review_lock);
 
-static struct tbv_detour_end *end_of(struct tbv_detour *detour)
-{
-	return container_of(detour->rail, struct tbv_detour_end, source.rail);
-}
-
 static void review_relay(struct work_struct *work)
 {
-	struct tbv_peer *peer;
-	u32 cursor = 0;
 	u64 now, next;
 
 	mutex_lock(&review_lock);
-	tbv_peers_lock();
-	while ((peer = tbv_peer_next(&cursor)))
-		tbv_relay_name_neighbour(&peer->napi.channel, peer->guid);
-	tbv_peers_unlock();
-
 	now = ktime_get_ns();
 	next = tbv_relay_review(&relay->engine, now);
 	mutex_unlock(&review_lock);
@@ -94,65 +72,17 @@ static bool rearm(struct tbv_source *source)
 	return false;
 }
 
-static u64 hash(u64 key, const void *data, size_t size)
+static void changed(struct tbv_rail *rail)
 {
-	return siphash(data, size, &(const siphash_key_t){ { key } });
-}
-
-static void introduce(struct tbv_relay *engine, u64 guid,
-		      struct tbv_hello *hello)
-{
-	if (hello->echo)
-		hello->proof = tbv_leg_proof(guid, hello->nonce, hello->echo);
-	tbv_own_macs(hello->mac, hello->gid_mac);
-	strscpy(hello->name, init_utsname()->nodename, sizeof(hello->name));
-}
-
-static struct tbv_channel *join(struct tbv_detour *detour,
-				const struct tbv_hello *hello)
-{
-	struct tbv_detour_end *end = end_of(detour);
-
-	if (tbv_leg_join(&end->leg, hello))
-		return NULL;
-	end->source.napi = &end->leg.peer->napi;
-	return &end->source.napi->channel;
-}
-
-static bool attach(struct tbv_detour *detour, u32 tag)
-{
-	return tbv_leg_add_rail(&end_of(detour)->leg, detour->rail, tag);
-}
-
-static bool update(struct tbv_detour *detour, const struct tbv_hello *hello)
-{
-	return tbv_leg_update(&end_of(detour)->leg, hello, 0);
-}
-
-static void leave(struct tbv_detour *detour, bool for_good)
-{
-	const char *why = detour->relay->enabled ? "has shut its driver down" :
-						   "is left behind";
-	struct tbv_leg *leg = &end_of(detour)->leg;
-
-	tbv_leg_leave(leg, for_good ? why : NULL);
-	tbv_leg_remove_rail(leg, detour->rail);
-	tbv_leg_release(leg);
+	tbv_napi_rails_changed(to_napi(rail->detour->channel));
 }
 
 static const struct tbv_relay_ops ops = {
 	.alloc = alloc_parcel,
 	.free = free_parcel,
 	.arrived = arrived,
-	.changed = tbv_source_changed,
+	.changed = changed,
 	.review_soon = review_soon,
-	.random = get_random_u64,
-	.hash = hash,
-	.introduce = introduce,
-	.join = join,
-	.attach = attach,
-	.update = update,
-	.leave = leave,
 };
 
 ssize_t tbv_detours_show_topology(char *text)
@@ -200,7 +130,6 @@ void tbv_detours_stop(void)
 {
 	unsigned long give_up;
 	struct tbv_peer *peer;
-	u32 cursor = 0;
 	bool told;
 
 	mutex_lock(&review_lock);
@@ -212,8 +141,8 @@ void tbv_detours_stop(void)
 	give_up = jiffies + GOODBYE_TIMEOUT;
 	while (!tbv_relay_is_idle(&relay->engine) && pause_until(give_up))
 		;
-	while ((peer = tbv_peer_next(&cursor)))
-		await_acknowledgement(tbv_peer_link(peer), give_up);
+	tbv_for_each_peer(&tbv_peers, peer)
+		await_acknowledgement(&peer->channel->link, give_up);
 }
 
 static int before_reboot(struct notifier_block *block, unsigned long action,
@@ -227,7 +156,13 @@ static struct notifier_block reboot_notifier = {
 	.notifier_call = before_reboot,
 };
 
-int tbv_detours_init(struct tbv_engine *engine)
+void tbv_detours_add_peer(struct tbv_kpeer *peer)
+{
+	tbv_relay_add_port(&relay->engine, &peer->relay_port,
+			   &peer->napi.channel);
+}
+
+int tbv_detours_init(void)
 {
 	parcels = KMEM_CACHE(tbv_parcel, SLAB_HWCACHE_ALIGN);
 	relay = vzalloc(sizeof(*relay));
@@ -236,16 +171,12 @@ int tbv_detours_init(struct tbv_engine *engine)
 		vfree(relay);
 		return -ENOMEM;
 	}
-	tbv_relay_init(&relay->engine, &ops, tbv_self.guid, tbv_params.relay);
+	tbv_relay_init(&relay->engine, &ops, &tbv_peers, tbv_params.relay);
 	for (u32 i = 0; i < TBV_MAX_DETOURS; i++) {
-		struct tbv_detour_end *end = &relay->ends[i];
-
-		end->source.next = next_frame;
-		end->source.rearm = rearm;
-		INIT_LIST_HEAD(&end->leg.node);
-		relay->engine.detours[i].rail = &end->source.rail;
+		relay->sources[i].next = next_frame;
+		relay->sources[i].rearm = rearm;
+		relay->engine.detours[i].rail = &relay->sources[i].rail;
 	}
-	engine->relay = &relay->engine;
 	register_reboot_notifier(&reboot_notifier);
 	return 0;
 }

@@ -3,9 +3,10 @@
 #ifndef TBV_KERNEL_LINK_RELAY_H
 #define TBV_KERNEL_LINK_RELAY_H
 
-#include "engine/relay/relay.h"
+#include "kernel/link/peer.h"
 
-int tbv_detours_init(struct tbv_engine *engine);
+int tbv_detours_init(void);
+void tbv_detours_add_peer(struct tbv_kpeer *peer);
 void tbv_detours_stop(void);
 void tbv_detours_exit(void);
 void tbv_detours_review(void);

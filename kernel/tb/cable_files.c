@@ -5,7 +5,7 @@
 
 struct tbv_cable_rail_file {
 	struct device_attribute attr;
-	u32 lane;
+	u32 index;
 	size_t offset;
 };
 
@@ -20,45 +20,46 @@ static ssize_t state_show(struct device *dev, struct device_attribute *attr,
 		[TBV_LOGIN_JOINED] = "joined",
 		[TBV_LOGIN_LEFT] = "left",
 	};
-	const struct tbv_login *login = dev_get_drvdata(dev);
+	const struct tbv_cable *cable = dev_get_drvdata(dev);
 
-	return sysfs_emit(text, "%s\n", states[READ_ONCE(login->state)]);
+	return sysfs_emit(text, "%s\n", states[READ_ONCE(cable->login.state)]);
 }
 
 static ssize_t cable_peer_show(struct device *dev,
 			       struct device_attribute *attr, char *text)
 {
-	const struct tbv_login *login = dev_get_drvdata(dev);
-	const struct tbv_peer *peer = READ_ONCE(login->leg.peer);
+	const struct tbv_cable *cable = dev_get_drvdata(dev);
+	const struct tbv_peer *peer = READ_ONCE(cable->login.leg.peer);
 
-	return peer ? sysfs_emit(text, "peer%u\n", peer->napi.index) :
+	return peer ? sysfs_emit(text, "peer%u\n",
+				 to_napi(peer->channel)->index) :
 		      sysfs_emit(text, "\n");
 }
 
 static ssize_t rails_wanted_show(struct device *dev,
 				 struct device_attribute *attr, char *text)
 {
-	const struct tbv_login *login = dev_get_drvdata(dev);
+	const struct tbv_cable *cable = dev_get_drvdata(dev);
 
-	return sysfs_emit(text, "%u\n", READ_ONCE(login->rails_agreed));
+	return sysfs_emit(text, "%u\n", READ_ONCE(cable->rails_agreed));
 }
 
 static ssize_t rails_up_show(struct device *dev, struct device_attribute *attr,
 			     char *text)
 {
-	const struct tbv_login *login = dev_get_drvdata(dev);
+	const struct tbv_cable *cable = dev_get_drvdata(dev);
 	u32 count = 0;
 
 	for (u32 i = 0; i < TBV_CABLE_RAILS; i++)
-		count += READ_ONCE(login->lanes[i].source.rail.tx.up);
+		count += READ_ONCE(cable->rails[i].source.rail.tx.up);
 	return sysfs_emit(text, "%u\n", count);
 }
 
 static ssize_t peer_versions_show(struct device *dev,
 				  struct device_attribute *attr, char *text)
 {
-	const struct tbv_login *login = dev_get_drvdata(dev);
-	u32 versions = READ_ONCE(login->their_versions);
+	const struct tbv_cable *cable = dev_get_drvdata(dev);
+	u32 versions = READ_ONCE(cable->login.their_versions);
 
 	return sysfs_emit(text, "%u-%u\n", versions >> 16, versions & U16_MAX);
 }
@@ -76,55 +77,55 @@ static struct attribute *cable_files[] = {
 	&dev_attr_peer_versions.attr, NULL,
 };
 
-static ssize_t lane_show(struct device *dev, struct device_attribute *attr,
+static ssize_t rail_show(struct device *dev, struct device_attribute *attr,
 			 char *text)
 {
 	const struct tbv_cable_rail_file *file =
 		container_of(attr, struct tbv_cable_rail_file, attr);
-	const struct tbv_login *login = dev_get_drvdata(dev);
-	const struct tbv_cable_rail *lane = &login->lanes[file->lane];
-	const void *rail = &lane->source.rail;
+	const struct tbv_cable *cable = dev_get_drvdata(dev);
+	const struct tbv_cable_rail *cabled = &cable->rails[file->index];
+	const void *rail = &cabled->source.rail;
 	const char *state = "absent";
 
 	if (file->offset)
 		return sysfs_emit(
 			text, "%llu\n",
 			READ_ONCE(*(const u64 *)(rail + file->offset)));
-	if (READ_ONCE(lane->source.rail.tx.up))
+	if (READ_ONCE(cabled->source.rail.tx.up))
 		state = "up";
-	else if (READ_ONCE(lane->in_link))
+	else if (READ_ONCE(cabled->in_link))
 		state = "probing";
-	else if (READ_ONCE(lane->tunnel.out_hopid))
+	else if (READ_ONCE(cabled->tunnel.out_hopid))
 		state = "waiting";
 	return sysfs_emit(text, "%s\n", state);
 }
 
-#define LANE_FILE(name, lane, offset)                                          \
-	(&(&(struct tbv_cable_rail_file){ __ATTR(name, 0444, lane_show, NULL), \
-					  lane, offset })                      \
+#define RAIL_FILE(name, index, offset)                                         \
+	(&(&(struct tbv_cable_rail_file){ __ATTR(name, 0444, rail_show, NULL), \
+					  index, offset })                     \
 		  ->attr.attr)
-#define RAIL_COUNT(name, lane, field) \
-	LANE_FILE(name, lane, offsetof(struct tbv_rail, field))
-#define LANE_GROUP(lane)                                                \
-	(&(const struct attribute_group){                               \
-		.name = "rail" #lane,                                   \
-		.attrs =                                                \
-			(struct attribute *[]){                         \
-				LANE_FILE(state, lane, 0),              \
-				RAIL_COUNT(tx_bytes, lane, tx.bytes),   \
-				RAIL_COUNT(rx_bytes, lane, rx.bytes),   \
-				RAIL_COUNT(tx_frames, lane, tx.frames), \
-				RAIL_COUNT(rx_frames, lane, rx.frames), \
-				NULL,                                   \
-			},                                              \
+#define RAIL_COUNT(name, index, field) \
+	RAIL_FILE(name, index, offsetof(struct tbv_rail, field))
+#define RAIL_GROUP(index)                                                \
+	(&(const struct attribute_group){                                \
+		.name = "rail" #index,                                   \
+		.attrs =                                                 \
+			(struct attribute *[]){                          \
+				RAIL_FILE(state, index, 0),              \
+				RAIL_COUNT(tx_bytes, index, tx.bytes),   \
+				RAIL_COUNT(rx_bytes, index, rx.bytes),   \
+				RAIL_COUNT(tx_frames, index, tx.frames), \
+				RAIL_COUNT(rx_frames, index, rx.frames), \
+				NULL,                                    \
+			},                                               \
 	})
 
 const struct attribute_group *tbv_cable_groups[] = {
 	&(const struct attribute_group){ .name = "ibverbs",
 					 .attrs = cable_files },
-	LANE_GROUP(0),
-	LANE_GROUP(1),
-	LANE_GROUP(2),
-	LANE_GROUP(3),
+	RAIL_GROUP(0),
+	RAIL_GROUP(1),
+	RAIL_GROUP(2),
+	RAIL_GROUP(3),
 	NULL,
 };

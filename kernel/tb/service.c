@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "kernel/tb/service.h"
+#include "kernel/tb/control.h"
 #include "kernel/tb/directory.h"
 #include "kernel/tb/quirks.h"
 #include "kernel/tb/cable.h"
@@ -16,8 +17,9 @@
 #define GOODBYE_TRIES 8
 #define GOODBYE_INTERVAL (HZ / 4)
 
-struct tbv_cable {
-	struct tbv_login login;
+/* A service of the core's that we are bound to. */
+struct tbv_service {
+	struct tbv_cable cable;
 	struct tbv_inbox inbox;
 	struct tb_service *service;
 	struct delayed_work work;
@@ -32,143 +34,149 @@ static struct tb_property_dir *directory;
 static bool unloading;
 
 /* A peer that offers our service and says nothing may not know that we do too. */
-static void remind_if_silent(struct tbv_cable *cable, bool has_mail)
+static void remind_if_silent(struct tbv_service *bound, bool has_mail)
 {
 	if (has_mail)
-		cable->remind_interval = 0;
-	if (!cable->remind_interval || time_before(jiffies, cable->remind_at))
+		bound->remind_interval = 0;
+	if (!bound->remind_interval || time_before(jiffies, bound->remind_at))
 		return;
-	tbv_quirk_remind_peer(cable->service);
-	cable->remind_at = jiffies + cable->remind_interval;
-	cable->remind_interval = min(2 * cable->remind_interval, REMINDER_MAX);
+	tbv_quirk_remind_peer(bound->service);
+	bound->remind_at = jiffies + bound->remind_interval;
+	bound->remind_interval = min(2 * bound->remind_interval, REMINDER_MAX);
 }
 
 static void run_login(struct work_struct *work)
 {
-	struct tbv_cable *cable =
-		container_of(work, struct tbv_cable, work.work);
+	struct tbv_service *bound =
+		container_of(work, struct tbv_service, work.work);
+	struct tbv_login *login = &bound->cable.login;
 	enum tbv_hello_check check;
 	struct tbv_hello hello;
-	unsigned long delay;
+	u64 now, next;
 	bool has_mail;
 
-	if (READ_ONCE(cable->stopping))
+	if (READ_ONCE(bound->stopping))
 		return;
-	has_mail = tbv_inbox_take(&cable->inbox, &hello, &check);
-	remind_if_silent(cable, has_mail);
-	delay = tbv_login_run(&cable->login, has_mail ? &hello : NULL, check);
-	queue_delayed_work(tbv_quirk_workqueue(cable->inbox.xd), &cable->work,
-			   delay);
+	has_mail = tbv_inbox_take(&bound->inbox, &hello, &check);
+	remind_if_silent(bound, has_mail);
+	login->gbps = tbv_cable_gbps(bound->inbox.xd);
+	if (has_mail)
+		tbv_login_take(login, &hello, check, ktime_get_ns());
+	next = tbv_login_run(login, ktime_get_ns());
+	now = min(ktime_get_ns(), next);
+	queue_delayed_work(tbv_quirk_workqueue(bound->inbox.xd), &bound->work,
+			   nsecs_to_jiffies(next - now) + 1);
 }
 
 static void mail_arrived(struct tbv_inbox *inbox)
 {
-	struct tbv_cable *cable = container_of(inbox, struct tbv_cable, inbox);
+	struct tbv_service *bound =
+		container_of(inbox, struct tbv_service, inbox);
 
-	if (READ_ONCE(cable->stopping))
-		complete(&cable->mail);
+	if (READ_ONCE(bound->stopping))
+		complete(&bound->mail);
 	else
-		mod_delayed_work(tbv_quirk_workqueue(inbox->xd), &cable->work,
+		mod_delayed_work(tbv_quirk_workqueue(inbox->xd), &bound->work,
 				 0);
 }
 
-static void start(struct tbv_cable *cable)
+static void start(struct tbv_service *bound)
 {
-	tbv_login_start(&cable->login, cable->inbox.xd);
-	cable->remind_interval = REMINDER_MIN;
-	cable->remind_at = jiffies + REMINDER_MIN;
-	cable->started = true;
-	WRITE_ONCE(cable->stopping, false);
-	tbv_inbox_open(&cable->inbox);
-	queue_delayed_work(tbv_quirk_workqueue(cable->inbox.xd), &cable->work,
+	tbv_cable_start(&bound->cable, bound->inbox.xd);
+	bound->remind_interval = REMINDER_MIN;
+	bound->remind_at = jiffies + REMINDER_MIN;
+	bound->started = true;
+	WRITE_ONCE(bound->stopping, false);
+	tbv_inbox_open(&bound->inbox);
+	queue_delayed_work(tbv_quirk_workqueue(bound->inbox.xd), &bound->work,
 			   0);
 }
 
-static bool await_farewell(struct tbv_cable *cable)
+static bool await_farewell(struct tbv_service *bound)
 {
 	unsigned long left = GOODBYE_INTERVAL;
 	enum tbv_hello_check check;
 	struct tbv_hello hello;
 
-	while ((left = wait_for_completion_timeout(&cable->mail, left)))
-		if (tbv_inbox_take(&cable->inbox, &hello, &check) &&
-		    tbv_login_farewell_seen(&cable->login, &hello))
+	while ((left = wait_for_completion_timeout(&bound->mail, left)))
+		if (tbv_inbox_take(&bound->inbox, &hello, &check) &&
+		    tbv_login_farewell_seen(&bound->cable.login, &hello))
 			return true;
 	return false;
 }
 
 /* The peer must be quiet before our paths go, or its router may wedge. */
-static void say_goodbye(struct tbv_cable *cable)
+static void say_goodbye(struct tbv_service *bound)
 {
-	struct tb_xdomain *xd = cable->inbox.xd;
+	struct tb_xdomain *xd = bound->inbox.xd;
 
-	tbv_inbox_open(&cable->inbox);
+	tbv_inbox_open(&bound->inbox);
 	for (int i = 0; i < GOODBYE_TRIES && !xd->is_unplugged; i++) {
-		tbv_control_send(xd, &cable->login.ours);
-		if (await_farewell(cable))
+		tbv_login_say_goodbye(&bound->cable.login, true);
+		if (await_farewell(bound))
 			break;
 	}
-	tbv_inbox_close(&cable->inbox);
+	tbv_inbox_close(&bound->inbox);
 }
 
-static void stop(struct tbv_cable *cable, bool for_good)
+static void stop(struct tbv_service *bound, bool for_good)
 {
-	if (!cable->started)
+	if (!bound->started)
 		return;
-	cable->started = false;
-	tbv_inbox_close(&cable->inbox);
-	WRITE_ONCE(cable->stopping, true);
-	cancel_delayed_work_sync(&cable->work);
-	if (tbv_login_leave(&cable->login, for_good))
-		say_goodbye(cable);
-	tbv_login_end(&cable->login);
+	bound->started = false;
+	tbv_inbox_close(&bound->inbox);
+	WRITE_ONCE(bound->stopping, true);
+	cancel_delayed_work_sync(&bound->work);
+	if (tbv_login_leave(&bound->cable.login, for_good))
+		say_goodbye(bound);
+	tbv_login_end(&bound->cable.login);
 }
 
 static int TBV_PROBE(probe, struct tb_service *service)
 {
 	int err = tbv_quirk_follow_controller(service);
-	struct tbv_cable *cable;
+	struct tbv_service *bound;
 
 	if (err)
 		return err;
-	cable = devm_kzalloc(&service->dev, sizeof(*cable), GFP_KERNEL);
-	if (!cable)
+	bound = devm_kzalloc(&service->dev, sizeof(*bound), GFP_KERNEL);
+	if (!bound)
 		return -ENOMEM;
-	cable->service = service;
-	cable->inbox.xd = tb_service_parent(service);
-	cable->inbox.arrived = mail_arrived;
-	INIT_DELAYED_WORK(&cable->work, run_login);
-	init_completion(&cable->mail);
-	tb_service_set_drvdata(service, &cable->login);
-	start(cable);
+	bound->service = service;
+	bound->inbox.xd = tb_service_parent(service);
+	bound->inbox.arrived = mail_arrived;
+	INIT_DELAYED_WORK(&bound->work, run_login);
+	init_completion(&bound->mail);
+	tb_service_set_drvdata(service, &bound->cable);
+	start(bound);
 	return 0;
 }
 
-static struct tbv_cable *cable_of(struct device *dev)
+static struct tbv_service *service_of(struct device *dev)
 {
-	return container_of(dev_get_drvdata(dev), struct tbv_cable, login);
+	return container_of(dev_get_drvdata(dev), struct tbv_service, cable);
 }
 
 static void remove(struct tb_service *service)
 {
-	stop(cable_of(&service->dev), READ_ONCE(unloading));
+	stop(service_of(&service->dev), READ_ONCE(unloading));
 }
 
 static void shutdown(struct tb_service *service)
 {
-	stop(cable_of(&service->dev), true);
+	stop(service_of(&service->dev), true);
 }
 
 /* Rings do not survive sleep. The link does, like any other outage. */
 static int suspend(struct device *dev)
 {
-	stop(cable_of(dev), false);
+	stop(service_of(dev), false);
 	return 0;
 }
 
 static int resume(struct device *dev)
 {
-	start(cable_of(dev));
+	start(service_of(dev));
 	return 0;
 }
 

@@ -143,11 +143,11 @@ static int connect(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask)
 
 	if (err)
 		return err;
-	tbv_peers_lock();
+	mutex_lock(&tbv_peers.lock);
 	channel = tbv_find_channel(qp->core.actor.engine, &address);
 	/* NCCL tries again on this error alone. */
 	err = channel ? change_locked(qp, attr, mask, channel) : -ETIMEDOUT;
-	tbv_peers_unlock();
+	mutex_unlock(&tbv_peers.lock);
 	return err;
 }
 

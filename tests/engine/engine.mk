@@ -14,7 +14,7 @@ SANITIZED := -O1 -DTBV_CHECK_LOCKS -fsanitize=address,undefined \
 engine_files = $(sort $(wildcard $(SOURCE)/engine/$1 $(SOURCE)/engine/*/$1))
 ENGINE_OBJECTS := $(patsubst $(SOURCE)/%.c,$(OBJ)/%.o,$(call engine_files,*.c)) \
 	$(OBJ)/memory_host.o $(OBJ)/relay_host.o
-NETWORK_OBJECTS := $(addprefix $(OBJ)/,clock.o network.o mesh.o transfer.o)
+NETWORK_OBJECTS := $(addprefix $(OBJ)/,cable.o clock.o network.o mesh.o transfer.o)
 HEADERS := $(wildcard *.h $(HOSTS)/*.h) $(call engine_files,*.h)
 
 vpath %.c $(HOSTS)

@@ -88,6 +88,8 @@ static void send_false_hello(struct input *input,
 	hello.flags = take(input, 1);
 	hello.host_id = take_near(input, hello.host_id);
 	hello.echo = take_near(input, hello.echo);
+	hello.serial = take_near(input, detour->login.theirs.serial);
+	hello.serial_seen = take_near(input, hello.serial_seen);
 	hello.proof = take_near(input, hello.proof);
 	send_hello(detour, &hello);
 }

@@ -8,6 +8,7 @@
 
 static const char *const names[] = {
 	[0] = "a lock that was never initialised",
+	[RANK_PEERS] = "&peers->lock",
 	[RANK_LINK_RX] = "&link->rx.lock",
 	[RANK_LINK_TX] = "&link->tx.lock",
 	[RANK_QP_RX] = "&qp->rx_lock",
@@ -107,7 +108,7 @@ void tbv_may_race(void)
 void checked_lock_init(tbv_lock_t *lock, const char *name)
 {
 	*lock = (tbv_lock_t){};
-	for (u32 rank = RANK_LINK_RX; rank < ARRAY_SIZE(names); rank++)
+	for (u32 rank = RANK_PEERS; rank < ARRAY_SIZE(names); rank++)
 		if (!strcmp(name, names[rank]))
 			lock->rank = rank;
 	check(lock->rank, "the lock %s has no rank", name);

@@ -4,7 +4,8 @@
 #define TBV_CHECKED_LOCK_H
 
 enum lock_rank {
-	RANK_LINK_RX = 1,
+	RANK_PEERS = 1,
+	RANK_LINK_RX,
 	RANK_LINK_TX,
 	RANK_QP_RX,
 	RANK_QP_TX,

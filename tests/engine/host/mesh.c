@@ -68,6 +68,7 @@ void mesh_start(u32 count, const struct network_shape *shape)
 {
 	mesh = (struct mesh){ .nodes = map_zeros(count * sizeof(struct node)),
 			      .count = count };
+	check(shape->rails <= MAX_CABLES, "too many cables");
 	net.rails_changed = rails_changed;
 	relay_host_seed(random_bits());
 	for_each_pair(a, b)
@@ -75,7 +76,6 @@ void mesh_start(u32 count, const struct network_shape *shape)
 	for (u32 i = 0; i < count; i++) {
 		network_init_host(&mesh.nodes[i].host, shape);
 		timer_init(&mesh.nodes[i].review, ON_HOST_0 << i, review);
-		start_relay(i);
 	}
 	for_each_pair(a, b) {
 		struct port *port = mesh_port(a, b);
@@ -83,13 +83,21 @@ void mesh_start(u32 count, const struct network_shape *shape)
 		port->host = &mesh.nodes[a].host;
 		port->far = mesh_port(b, a);
 		port_init(port, ON_HOST_0 << a, (u8 *)(port + 1), shape);
+		for (u32 i = 0; i < port->wire_count; i++)
+			cable_init(&mesh.nodes[a].ends[b][i],
+				   &mesh.nodes[a].relay, &port->wires[i],
+				   &mesh.nodes[b].ends[a][i]);
 	}
+	for (u32 i = 0; i < count; i++)
+		start_relay(i);
 }
 
 void mesh_stop(void)
 {
-	for_each_pair(a, b)
+	for_each_pair(a, b) {
+		mesh_notice_cut(a, b);
 		port_stop(mesh_port(a, b));
+	}
 	for (u32 i = 0; i < mesh.count; i++)
 		relay_host_stop(&mesh.nodes[i].relay);
 	for_each_pair(a, b)
@@ -115,47 +123,43 @@ void mesh_cut(u32 a, u32 b)
 
 void mesh_notice_cut(u32 a, u32 b)
 {
-	struct port *port = mesh_port(a, b);
-
-	for (u32 i = 0; i < port->wire_count; i++)
-		wire_detach(&port->wires[i]);
+	for_each_cable(cable, a, b)
+		cable_unbind(cable, false);
 }
 
-static void plug_end(u32 a, u32 b, u64 token)
+static void plug_end(u32 a, u32 b)
 {
-	struct relay_peer *peer = mesh.nodes[a].peers[b];
-	struct port *port = mesh_port(a, b);
-
 	mesh_notice_cut(a, b);
-	if (peer->token && peer->token != token)
-		relay_host_drop(&mesh.nodes[a].relay, peer);
-	peer->token = token;
-	peer->was_up = true;
 	set_plugged(a, b, true);
-	for (u32 i = 0; i < port->wire_count; i++)
-		wire_attach(&port->wires[i], net.tags_made + 1 + i);
+	for_each_cable(cable, a, b)
+		cable_bind(cable);
 }
 
-/* The cable's login is the module's, so only its outcome is here. */
 void mesh_plug(u32 a, u32 b)
 {
-	u64 token = mesh.nodes[a].peers[b]->token;
-
-	if (!token || token != mesh.nodes[b].peers[a]->token)
-		token = random_bits() | 1;
-	plug_end(a, b, token);
-	plug_end(b, a, token);
-	net.tags_made += MAX_WIRES;
+	plug_end(a, b);
+	plug_end(b, a);
 }
 
-void mesh_reboot(u32 node)
+void mesh_restart(u32 node, bool says_goodbye)
 {
-	check(!mesh.cables[node], "a node reboots with a cable in");
-	for (u32 i = 0; i < mesh.count; i++)
-		if (i != node)
-			mesh_notice_cut(node, i);
+	u8 plugged = mesh.cables[node];
+
+	if (says_goodbye)
+		tbv_relay_stop(&mesh.nodes[node].relay.engine);
+	for_each_pair(a, b) {
+		if (a != node)
+			continue;
+		if (!says_goodbye)
+			set_plugged(a, b, false);
+		for_each_cable(cable, a, b)
+			cable_unbind(cable, true);
+	}
 	relay_host_stop(&mesh.nodes[node].relay);
 	start_relay(node);
+	for (u32 i = 0; i < mesh.count; i++)
+		if (plugged >> i & 1)
+			plug_end(node, i);
 }
 
 /* Counts the walks of each length until one arrives, which are shortest ways. */
@@ -171,6 +175,11 @@ static u32 shortest_ways(u32 from, u32 to)
 	return walks[length][to];
 }
 
+static bool cable_has_met(const struct cable *cable)
+{
+	return cable->login.theirs.nonce == cable->far->login.nonce;
+}
+
 static bool is_settled(void)
 {
 	for_each_pair(a, b) {
@@ -178,6 +187,9 @@ static bool is_settled(void)
 		const struct tbv_link_tx *tx = &port->channel.link.tx;
 		u32 cabled = mesh.cables[a] >> b & 1 ? port->wire_count : 0;
 
+		for_each_cable(cable, a, b)
+			if (cabled && !cable_has_met(cable))
+				return false;
 		if (tx->cabled_up != cabled ||
 		    tx->detours_up != (cabled ? 0 : shortest_ways(a, b)))
 			return false;
@@ -185,12 +197,39 @@ static bool is_settled(void)
 	return true;
 }
 
+static void describe_login(const char *kind, const struct tbv_login *login)
+{
+	fprintf(stderr, "  %s: state %u, nonce %04llx, serial %u, first %u; theirs %04llx, serial %u, seen %u\n", kind,
+		login->state, login->nonce & 0xffff, login->ours.serial, login->first_serial,
+		login->theirs.nonce & 0xffff, login->theirs.serial, login->theirs.serial_seen);
+}
+
+static void describe_links(void)
+{
+	for_each_pair(a, b) {
+		const struct tbv_link_tx *tx = &mesh_port(a, b)->channel.link.tx;
+		const struct tbv_detour *detour = mesh.nodes[a].relay.engine.detours;
+
+		fprintf(stderr, "%u to %u: state %u, %u cables, %u detours, %u ways\n", a, b,
+			mesh.nodes[a].peers[b]->core.state, tx->cabled_up, tx->detours_up, shortest_ways(a, b));
+		for_each_cable(cable, a, b)
+			if (cable->bound)
+				describe_login("cable", &cable->login);
+		for (u32 i = 0; i < TBV_MAX_DETOURS; i++, detour++)
+			if (detour->itinerary.count && tbv_destination(&detour->itinerary) == guid_of(b))
+				describe_login("detour", &detour->login);
+	}
+}
+
 void mesh_settle(void)
 {
 	u64 give_up = now + SETTLE_NS;
 
-	while (!is_settled())
+	while (!is_settled()) {
+		if (now >= give_up)
+			describe_links();
+		check(now < give_up, "the links do not get the shortest ways");
 		for (u32 i = 0; i < 256; i++)
-			check(clock_step() && now < give_up,
-			      "the links do not get the shortest ways");
+			clock_step();
+	}
 }

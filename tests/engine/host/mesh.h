@@ -3,8 +3,9 @@
 #ifndef TBV_SIM_MESH_H
 #define TBV_SIM_MESH_H
 
-#include "network.h"
-#include "relay_host.h"
+#include "cable.h"
+
+#define MAX_CABLES 2U
 
 struct node {
 	struct host host;
@@ -14,6 +15,7 @@ struct node {
 	/* Each by the number of the node that it leads to. */
 	struct port *ports[TBV_MAX_HOSTS];
 	struct relay_peer *peers[TBV_MAX_HOSTS];
+	struct cable ends[TBV_MAX_HOSTS][MAX_CABLES];
 };
 
 struct mesh {
@@ -30,12 +32,17 @@ extern struct mesh mesh;
 		for (u32 b = !(a); (b) < mesh.count; \
 		     (b) += (b) + 1 == (a) ? 2 : 1)
 
+#define for_each_cable(cable, a, b)                                         \
+	for (struct cable *cable = mesh.nodes[a].ends[b];                   \
+	     (cable) < mesh.nodes[a].ends[b] + mesh_port(a, b)->wire_count; \
+	     (cable)++)
+
 static inline struct port *mesh_port(u32 from, u32 to)
 {
 	return mesh.nodes[from].ports[to];
 }
 
-/* Each cable will have @shape's rails. None is plugged. */
+/* Two nodes are joined by a cable for each of @shape's rails. None is plugged. */
 void mesh_start(u32 count, const struct network_shape *shape);
 void mesh_stop(void);
 /* None of these may race. A cable that was cut is plugged anew. */
@@ -43,8 +50,8 @@ void mesh_plug(u32 a, u32 b);
 void mesh_cut(u32 a, u32 b);
 /* Without this, @a learns of a cut only from the silence. */
 void mesh_notice_cut(u32 a, u32 b);
-/* It has no cable left, and forgets everything. */
-void mesh_reboot(u32 node);
+/* It forgets everything, and its neighbours get no event. */
+void mesh_restart(u32 node, bool says_goodbye);
 /* Runs until each link has its cable or else all shortest ways, and no more. */
 void mesh_settle(void);
 

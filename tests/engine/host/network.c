@@ -161,12 +161,23 @@ static void depart(struct timer *timer)
 	start_departure(wire);
 }
 
+static bool is_attached(const struct wire *wire)
+{
+	const struct tbv_link *link = &wire->port->channel.link;
+	struct tbv_rail *rail;
+
+	tbv_for_each_rail(link, rail)
+		if (rail == &wire->rail)
+			return true;
+	return false;
+}
+
 /* Only the timer's question may go without credit. */
 static bool needs_buffer(const struct wire *wire, const struct sim_frame *frame)
 {
 	const struct tbv_link_header *header = (const void *)frame->bytes;
 
-	return wire->attached && !frame->frame.damaged &&
+	return is_attached(wire) && !frame->frame.damaged &&
 	       header->seal.check == tbv_frame_check(header, header + 1,
 						     frame->frame.length) &&
 	       le32_to_cpu(header->stamp.tag) == wire->rail.tag &&
@@ -220,7 +231,7 @@ static void receive_from(struct wire *wire)
 		struct sim_frame *frame = first_frame(&wire->arrived);
 
 		list_del_init(&frame->queue);
-		if (wire->attached)
+		if (is_attached(wire))
 			tbv_channel_receive(&port->channel, &frame->frame, now);
 		else
 			wire->rail.ops->recycle(&frame->frame);
@@ -239,15 +250,16 @@ static void run_receiver(struct timer *timer)
 	for (u32 i = 0; i < port->wire_count; i++)
 		if (!list_empty(&port->wires[i].arrived))
 			receive_from(&port->wires[i]);
-	if (port->host->engine.relay &&
+	if (port->channel.relay_port &&
 	    receive_detours(&port->channel, port->budget, now))
 		port_interrupt(port);
 	port_wake(port);
 }
 
 /* Both ends work it out from the tag, so that it need not be passed on. */
-static void wrap_rail_soon(struct tbv_rail *rail)
+void wire_wrap_soon(struct wire *wire)
 {
+	struct tbv_rail *rail = &wire->rail;
 	u16 first = -(rail->tag * 37 % 256);
 
 	rail->tx.seq += first;
@@ -264,19 +276,13 @@ void wire_attach(struct wire *wire, u32 tag)
 {
 	check(tbv_link_add_rail(&wire->port->channel.link, &wire->rail, tag),
 	      "a rail is refused");
-	wrap_rail_soon(&wire->rail);
-	wire->attached = true;
+	wire_wrap_soon(wire);
 	port_wake(wire->port);
 }
 
 void wire_detach(struct wire *wire)
 {
-	struct tbv_link *link = &wire->port->channel.link;
-
-	tbv_lock(&link->rx.lock);
-	wire->attached = false;
-	tbv_unlock(&link->rx.lock);
-	tbv_link_remove_rail(link, &wire->rail);
+	tbv_link_remove_rail(&wire->port->channel.link, &wire->rail);
 	port_wake(wire->port);
 }
 

@@ -39,7 +39,6 @@ struct wire {
 	struct list_head flying;
 	struct timer arrival;
 
-	bool attached;
 	u32 free_buffers;
 	struct list_head arrived;
 	u8 status_page[TBV_FRAME_SIZE] ____cacheline_aligned;
@@ -131,6 +130,8 @@ void port_interrupt(struct port *port);
 /* The link has no rails. Its numbers will wrap after @frames. */
 void port_wrap_soon(struct port *port, u32 frames);
 void wire_attach(struct wire *wire, u32 tag);
+/* For a wire that has just been added to its link. */
+void wire_wrap_soon(struct wire *wire);
 void wire_detach(struct wire *wire);
 void wire_stall(struct wire *wire, bool stalled);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* The parcels, peers and tokens of a host in plain memory. */
+/* What logins and the relay ask of a host, in plain memory. */
 
 #include "relay_host.h"
 
@@ -24,21 +24,9 @@ u64 relay_hash(u64 key, const void *data, size_t size)
 	return key;
 }
 
-u64 relay_proof(u64 token, const struct tbv_hello *hello)
-{
-	const u64 words[] = { hello->host_id, hello->nonce, hello->echo };
-
-	return relay_hash(token, words, sizeof(words)) | 1;
-}
-
 static struct relay_host *to_relay_host(struct tbv_relay *relay)
 {
 	return container_of(relay, struct relay_host, engine);
-}
-
-static struct relay_member *member_of(struct tbv_detour *detour)
-{
-	return container_of(detour->rail, struct relay_member, rail);
 }
 
 static struct tbv_parcel *alloc_parcel(struct tbv_relay *engine)
@@ -59,7 +47,7 @@ static void free_parcel(struct tbv_relay *engine, struct tbv_parcel *parcel)
 
 static void arrived(struct tbv_channel *channel)
 {
-	to_relay_host(channel->engine->relay)->arrived(channel);
+	to_relay_host(channel->relay_port->relay)->arrived(channel);
 }
 
 static void review_soon(struct tbv_relay *engine)
@@ -67,163 +55,124 @@ static void review_soon(struct tbv_relay *engine)
 	to_relay_host(engine)->review_soon(to_relay_host(engine));
 }
 
-static void changed(struct tbv_rail *rail)
+static void rail_changed(struct tbv_rail *rail)
 {
-	member_of(rail->detour)->peer->was_up |= rail->tx.up;
 	review_soon(rail->detour->relay);
 }
 
-static struct relay_peer *find_peer(struct tbv_relay *engine, u64 guid)
-{
-	struct relay_host *relay = to_relay_host(engine);
-
-	for (u32 i = 0; i < relay->peer_count; i++)
-		if (relay->peers[i].guid == guid)
-			return &relay->peers[i];
-	return NULL;
-}
-
-static void introduce(struct tbv_relay *relay, u64 guid,
-		      struct tbv_hello *hello)
-{
-	const struct relay_peer *peer = find_peer(relay, guid);
-
-	if (peer && peer->token && hello->echo)
-		hello->proof = relay_proof(peer->token, hello);
-}
-
-void relay_host_drop(struct relay_host *relay, struct relay_peer *peer)
-{
-	struct tbv_link *link = &peer->channel->link;
-
-	while (link->rail_count)
-		tbv_link_remove_rail(link, link->rails[0]);
-	peer->token = 0;
-	peer->was_up = false;
-	host_lose_peer(relay->host, peer->channel);
-}
-
-static bool found_link(struct tbv_relay *relay, struct relay_peer *peer,
-		       const struct tbv_hello *hello)
-{
-	const struct tbv_link *link = &peer->channel->link;
-	u64 token = (hello->nonce + hello->echo) | 1;
-
-	if (link->tx.rails_up || (link->rail_count && !peer->was_up))
-		return false;
-	if (relay->guid > peer->guid &&
-	    hello->proof != relay_proof(token, hello))
-		return false;
-	if (peer->token)
-		relay_host_drop(to_relay_host(relay), peer);
-	peer->token = token;
-	return true;
-}
-
-static struct tbv_channel *join(struct tbv_detour *detour,
-				const struct tbv_hello *hello)
-{
-	struct relay_peer *peer = find_peer(detour->relay, hello->host_id);
-	struct relay_member *member = member_of(detour);
-
-	check(!member->peer, "a detour joins twice");
-	if (!peer)
-		return NULL;
-	if ((!peer->token || hello->proof != relay_proof(peer->token, hello)) &&
-	    !found_link(detour->relay, peer, hello))
-		return NULL;
-	member->peer = peer;
-	member->token = peer->token;
-	return peer->channel;
-}
-
-static void rails_changed(struct tbv_channel *channel)
-{
-	arrived(channel);
-	channel->engine->ops->wake(channel);
-}
-
-static bool attach(struct tbv_detour *detour, u32 tag)
-{
-	bool added =
-		tbv_link_add_rail(&detour->channel->link, detour->rail, tag);
-
-	rails_changed(detour->channel);
-	return added;
-}
-
-static bool update(struct tbv_detour *detour, const struct tbv_hello *hello)
-{
-	const struct relay_member *member = member_of(detour);
-
-	check(hello->host_id == member->peer->guid,
-	      "a detour has changed its peer");
-	return member->token == member->peer->token;
-}
-
-static void leave(struct tbv_detour *detour, bool for_good)
-{
-	struct relay_member *member = member_of(detour);
-	struct relay_peer *peer = member->peer;
-
-	tbv_link_remove_rail(&peer->channel->link, detour->rail);
-	if (for_good && member->token == peer->token &&
-	    !peer->channel->link.rail_count)
-		relay_host_drop(to_relay_host(detour->relay), peer);
-	member->peer = NULL;
-	rails_changed(peer->channel);
-}
-
-static const struct tbv_relay_ops ops = {
+static const struct tbv_relay_ops relay_ops = {
 	.alloc = alloc_parcel,
 	.free = free_parcel,
 	.arrived = arrived,
-	.changed = changed,
+	.changed = rail_changed,
 	.review_soon = review_soon,
+};
+
+static struct relay_host *owner_of(struct tbv_peers *peers)
+{
+	return container_of(peers, struct relay_host, table);
+}
+
+static u64 hash(const struct tbv_secret *key, const void *data, size_t size)
+{
+	return relay_hash(relay_hash(0, key, sizeof(*key)), data, size);
+}
+
+static void introduce(struct tbv_peers *peers, struct tbv_hello *hello)
+{
+	memcpy(hello->mac, owner_of(peers)->mac, sizeof(hello->mac));
+}
+
+/* Each peer that a test expects has been added. */
+static void grow(struct tbv_peers *peers)
+{
+	tbv_assert_held(&peers->lock);
+}
+
+static void peer_changed(struct tbv_peers *peers, struct tbv_peer *peer)
+{
+	if (peer->state == TBV_PEER_CONNECTING)
+		review_soon(&owner_of(peers)->engine);
+}
+
+static void lost(struct tbv_peers *peers, struct tbv_peer *peer,
+		 enum tbv_parting why, bool was_up)
+{
+	(void)was_up;
+	container_of(peer, struct relay_peer, core)->parting = why;
+	host_lose_peer(owner_of(peers)->host, peer->channel);
+}
+
+static void nudge(struct tbv_peer *peer)
+{
+	arrived(peer->channel);
+	peer->channel->engine->ops->wake(peer->channel);
+}
+
+static const struct tbv_peer_ops peer_ops = {
 	.random = random_number,
-	.hash = relay_hash,
+	.hash = hash,
 	.introduce = introduce,
-	.join = join,
-	.attach = attach,
-	.update = update,
-	.leave = leave,
+	.grow = grow,
+	.changed = peer_changed,
+	.lost = lost,
+	.nudge = nudge,
 };
 
 void relay_host_init(struct relay_host *relay, struct host *host, u64 guid,
 		     bool enabled)
 {
 	relay->host = host;
-	tbv_relay_init(&relay->engine, &ops, guid, enabled);
+	memcpy(relay->mac + 1, &guid, sizeof(relay->mac) - 1);
+	tbv_peers_init(&relay->table, &peer_ops, guid);
+	tbv_relay_init(&relay->engine, &relay_ops, &relay->table, enabled);
 	for (u32 i = 0; i < TBV_MAX_DETOURS; i++)
-		relay->engine.detours[i].rail = &relay->members[i].rail;
-	host->engine.relay = &relay->engine;
+		relay->engine.detours[i].rail = &relay->rails[i];
 }
 
 struct relay_peer *relay_host_add_peer(struct relay_host *relay, u64 guid,
 				       struct tbv_channel *channel)
 {
-	struct relay_peer *peer = &relay->peers[relay->peer_count++];
+	struct relay_peer *peer = &relay->peers[relay->table.count];
 
-	*peer = (struct relay_peer){ .channel = channel, .guid = guid };
+	peer->core.guid = guid;
+	tbv_relay_add_port(&relay->engine, &peer->port, channel);
+	tbv_mutex_lock(&relay->table.lock);
+	tbv_peers_add(&relay->table, &peer->core, channel);
+	tbv_mutex_unlock(&relay->table.lock);
 	return peer;
 }
 
 u64 relay_host_review(struct relay_host *relay, u64 now)
 {
+	struct tbv_peer *peer;
 	u64 deadline;
 
-	for (u32 i = 0; i < relay->peer_count; i++)
-		tbv_relay_name_neighbour(relay->peers[i].channel,
-					 relay->peers[i].guid);
+	tbv_mutex_lock(&relay->table.lock);
+	tbv_for_each_peer(&relay->table, peer)
+		if (tbv_peer_in_use(peer))
+			tbv_peer_check(&relay->table, peer, now,
+				       relay->timeout_ns);
+	tbv_mutex_unlock(&relay->table.lock);
 	deadline = tbv_relay_review(&relay->engine, now);
 	check(deadline > now, "a review is due when it has just run");
-	return deadline;
+	return min(deadline, now + TBV_CHECK_INTERVAL_NS);
+}
+
+void relay_host_drop(struct relay_host *relay, struct relay_peer *peer)
+{
+	tbv_mutex_lock(&relay->table.lock);
+	tbv_peer_drop(&relay->table, &peer->core, TBV_PEER_LEFT_BEHIND);
+	tbv_mutex_unlock(&relay->table.lock);
 }
 
 void relay_host_stop(struct relay_host *relay)
 {
-	for (u32 i = 0; i < relay->peer_count; i++)
+	for (u32 i = 0; i < relay->table.count; i++) {
 		relay_host_drop(relay, &relay->peers[i]);
+		tbv_flow_stop(relay->peers[i].core.channel,
+			      &relay->peers[i].port.flow);
+	}
 	tbv_relay_stop(&relay->engine);
 	check(!relay->parcels, "%u parcels are never freed", relay->parcels);
 }

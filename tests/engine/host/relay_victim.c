@@ -16,6 +16,19 @@ static void review_soon(struct relay_host *relay)
 	check(relay == &relay_victim.host, "a strange relay is reviewed");
 }
 
+/* The victim has its rails already. */
+static void assume_link(u64 guid, struct tbv_channel *channel)
+{
+	struct relay_host *relay = &relay_victim.host;
+	struct relay_peer *peer = relay_host_add_peer(relay, guid, channel);
+	const struct tbv_hello hello = { .host_id = guid };
+	const struct tbv_secret token = { { 1, 1 } };
+
+	tbv_mutex_lock(&relay->table.lock);
+	tbv_peer_found(&relay->table, &peer->core, &hello, &token, victim.now);
+	tbv_mutex_unlock(&relay->table.lock);
+}
+
 void relay_victim_start(u64 guid, bool enabled)
 {
 	static u8 frames[TBV_TX_WINDOW * TBV_FRAME_SIZE] ____cacheline_aligned;
@@ -32,9 +45,8 @@ void relay_victim_start(u64 guid, bool enabled)
 	host_add_channel(&victim.host, &relay_victim.far_channel, buffers,
 			 frames, TBV_DEFAULT_DEPTH);
 
-	relay_host_add_peer(relay, GUID_TEST, &victim.channel)->token = 1;
-	relay_host_add_peer(relay, GUID_SILENT, &victim.other_channel)->token =
-		1;
+	assume_link(GUID_TEST, &victim.channel);
+	assume_link(GUID_SILENT, &victim.other_channel);
 	relay_victim.far =
 		relay_host_add_peer(relay, GUID_FAR, &relay_victim.far_channel);
 	victim.other_channel.link.tx.rails_up = 1;
@@ -117,31 +129,26 @@ void send_back(const struct tbv_detour *detour, enum tbv_parcel_kind kind,
 	send_parcel(&back, kind, body, length);
 }
 
-static u64 tied(const struct tbv_detour *detour, u64 nonce)
+struct tbv_secret founding_token(const struct tbv_hello *hello)
 {
-	struct tbv_itinerary way = detour->itinerary;
-	__le64 hosts[TBV_MAX_HOSTS] = {};
-
-	if (way.hosts[0] > tbv_destination(&way))
-		way = reverse(&way);
-	for (u32 i = 0; i < way.count; i++)
-		hosts[i] = cpu_to_le64(way.hosts[i]);
-	return relay_hash(nonce, hosts, sizeof(hosts));
+	if (relay_victim.guid < hello->host_id)
+		return (struct tbv_secret){ { hello->echo, hello->nonce } };
+	return (struct tbv_secret){ { hello->nonce, hello->echo } };
 }
 
 struct tbv_hello honest_hello(const struct tbv_detour *detour, u64 nonce)
 {
+	const struct tbv_peer *far = &relay_victim.far->core;
 	struct tbv_hello hello = {
 		.host_id = tbv_destination(&detour->itinerary),
-		.nonce = tied(detour, nonce),
-		.echo = tied(detour, detour->nonce),
+		.nonce = nonce,
+		.echo = detour->login.nonce,
+		.serial_seen = detour->login.ours.serial,
 	};
+	struct tbv_secret token = tbv_peer_in_use(far) ? far->token :
+							 founding_token(&hello);
 
-	hello.proof = relay_proof(relay_victim.far->token ?:
-					  (hello.nonce + hello.echo) | 1,
-				  &hello);
-	hello.nonce = nonce;
-	hello.echo = detour->nonce;
+	hello.proof = tbv_proof(&detour->login.leg, &token, &hello);
 	return hello;
 }
 

@@ -46,6 +46,8 @@ void send_parcel(const struct tbv_itinerary *way, enum tbv_parcel_kind kind,
 void send_back(const struct tbv_detour *detour, enum tbv_parcel_kind kind,
 	       const void *body, u32 length);
 
+/* That a link would have which @hello founds. */
+struct tbv_secret founding_token(const struct tbv_hello *hello);
 /* With the far link's token if there is one, and else with a new one. */
 struct tbv_hello honest_hello(const struct tbv_detour *detour, u64 nonce);
 void send_hello(const struct tbv_detour *detour, const struct tbv_hello *hello);

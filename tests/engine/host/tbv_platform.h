@@ -114,6 +114,28 @@ static inline void list_move_tail(struct list_head *item,
 #define list_first_entry_or_null(ring, type, member) \
 	(list_empty(ring) ? NULL : container_of((ring)->next, type, member))
 
+#define list_for_each_entry(item, ring, member)                            \
+	for ((item) = container_of((ring)->next, typeof(*(item)), member); \
+	     &(item)->member != (ring);                                    \
+	     (item) = container_of((item)->member.next, typeof(*(item)),   \
+				   member))
+
+static inline u64 ether_addr_to_u64(const u8 *mac)
+{
+	u64 number = 0;
+
+	memcpy(&number, mac, 6);
+	return be64toh(number) >> 16;
+}
+
+#define local_bh_disable() ((void)0)
+#define local_bh_enable() ((void)0)
+
+#define tbv_mutex_t tbv_lock_t
+#define tbv_mutex_init tbv_lock_init
+#define tbv_mutex_lock tbv_lock
+#define tbv_mutex_unlock tbv_unlock
+
 #ifdef TBV_CHECK_LOCKS
 #include "checked_lock.h"
 #else

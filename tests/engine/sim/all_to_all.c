@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
  * Checked SENDs between every two hosts of a ring, a line or a partial mesh,
- * while frames are lost, cables are cut and a host reboots.
+ * while frames and hellos are lost, hellos are repeated and replayed, cables are
+ * cut, and hosts reload their driver or reboot.
  */
 
 #include "mesh.h"
@@ -214,18 +215,22 @@ static void start_cut(struct cut *cut)
 					       below(4000) * TBV_MSEC));
 }
 
-static void reboot(u32 node)
+static void restart(u32 node)
 {
+	bool unplugs = one_in(3);
+
 	for_each_pair(a, b) {
 		if (a != node)
 			continue;
 		ends[a][b].doomed = true;
 		ends[b][a].doomed = true;
-		mesh_cut(a, b);
-		mesh_notice_cut(b, a);
+		if (unplugs) {
+			mesh_cut(a, b);
+			mesh_notice_cut(b, a);
+		}
 	}
-	mesh_reboot(node);
-	for (u32 i = 0; i < mesh.count; i++)
+	mesh_restart(node, one_in(2));
+	for (u32 i = 0; unplugs && i < mesh.count; i++)
 		mend(node, i);
 }
 
@@ -238,8 +243,8 @@ static void break_something(struct timer *timer)
 	if (!cut->active) {
 		faults_left--;
 		totals.faults++;
-		if (one_in(8))
-			reboot(below(mesh.count));
+		if (one_in(4))
+			restart(below(mesh.count));
 		else
 			start_cut(cut);
 	}
@@ -271,6 +276,7 @@ static void plan_cables(void)
 static void characterise(void)
 {
 	u32 loss_ppm = one_of(0, PPM / 500, PPM / 50, PPM / 10);
+	u32 hello_ppm = one_of(0, PPM / 10, PPM / 2);
 	u32 queue_limit = one_of(TBV_RELAY_QUEUE, TBV_RELAY_QUEUE, 64, 16);
 
 	for (struct node *node = mesh.nodes; node < mesh.nodes + mesh.count;
@@ -279,8 +285,15 @@ static void characterise(void)
 		node->relay.engine.queue_limit = queue_limit;
 		node->relay.shortage_odds = one_of(0, 0, 0, 50);
 	}
-	for_each_pair(a, b)
+	for_each_pair(a, b) {
 		faults_characterise(mesh_port(a, b), loss_ppm);
+		for_each_cable(cable, a, b) {
+			cable->loss_ppm = below(hello_ppm + 1);
+			cable->repeat_ppm = below(hello_ppm + 1);
+			cable->replay_ppm = below(hello_ppm + 1);
+			cable->delay_ns = one_of(0, TBV_MSEC, 200 * TBV_MSEC);
+		}
+	}
 }
 
 static void run_traffic(void)
@@ -309,7 +322,7 @@ static void run_traffic(void)
 void all_to_all(const struct network_shape *shape, u32 operations,
 		u64 *counters)
 {
-	mesh_start(4 + below(TBV_MAX_HOSTS - 3), shape);
+	mesh_start(2 + below(TBV_MAX_HOSTS - 1), shape);
 	operations = operations ?: one_of(200, 600);
 	messages = operations / (mesh.count * (mesh.count - 1)) + 1;
 	max_length = one_of(64, 8 * 1024, 8 * 1024, 64 * 1024);

@@ -18,7 +18,7 @@ static const char usage[] =
 	"           [--at-least OPERATIONS] [--relay]\n"
 	"       sim --scripted [PATTERN]\n"
 	"Goes on past COUNT seeds until OPERATIONS have succeeded.\n"
-	"There are two hosts, or with --relay four to eight.\n";
+	"There are two hosts, or with --relay up to eight, which log in.\n";
 
 #define COUNTER_NAME(id, name) #name,
 static const char *const counter_names[] = { TBV_COUNTERS(COUNTER_NAME) };

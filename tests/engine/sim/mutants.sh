@@ -78,4 +78,20 @@ mutant wrong-lock-order transport/qp.c $'rx_lock);\n\ttbv_lock(&qp->tx_lock' \
 	$'tx_lock);\n\ttbv_lock(&qp->rx_lock'
 mutant no-new-maps relay/forward.c 'changed || hop->is_new' 'changed && hop->is_new' --relay
 mutant torn-parcels relay/forward.c 'hop->leaving->bytes + hop->sent' 'hop->leaving->bytes' --relay
+
+# The rules of login and admission.
+mutant no-echo login/login.c 'hello->echo == login->nonce && !is_replay' '!is_replay' --scripted 'hello_that_*'
+mutant old-login login/login.c 'tbv_before(hello->serial_seen, login->first_serial)' false --scripted 'no_earlier_*'
+mutant old-serial login/login.c 'tbv_before(hello->serial, login->theirs.serial)' false --scripted 'no_earlier_*'
+mutant no-repeat login/login.c '(!is_settled(login) && now >= login->repeat_at)' false --relay
+mutant no-restart login/login.c 'restarted || why || leaving' 'why || leaving' --relay
+mutant same-nonce login/login.c $'false);\n\trenew_nonce(login);' 'false);' --scripted 'link_that_is_given_*'
+mutant own-guid login/login.c 'login->theirs.host_id == leg->peers->guid' false --scripted 'our_own_*'
+mutant no-proof login/admit.c 'hello->proof == tbv_proof(leg, &peer->token, hello)' true --scripted 'guid_of_*'
+mutant no-live-link login/admit.c 'peer && is_live(peer, now)' 'peer && !now && is_live(peer, now)' --scripted 'guid_of_*'
+mutant no-leader login/admit.c '!leads && hello->proof' 'false && hello->proof' --relay
+mutant stolen-mac login/admit.c 'if (tbv_claims_others_mac(peers, hello))' 'if (false)' --scripted 'mac_of_*'
+mutant stolen-mac-later login/peers.c '!tbv_claims_others_mac(peers, hello)' true --scripted 'peer_cannot_*'
+mutant no-goodbye login/peers.c 'why && list_empty' '!why && why && list_empty' --scripted 'goodbye_*'
+mutant no-timeout login/peers.c 'now > peer->since + timeout_ns' false --scripted 'link_outlives_*'
 exit $status

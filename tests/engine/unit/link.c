@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Corners of the link that random traffic seldom reaches. */
 
+#include "engine/link/private.h"
 #include "unit.h"
 
 static struct tbv_link *const link = &victim.channel.link;

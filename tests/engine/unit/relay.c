@@ -109,29 +109,26 @@ TEST(relayed_host_cannot_take_over_a_live_link)
 {
 	struct tbv_detour *honest = raise_detour(&long_way);
 	struct tbv_detour *claimed = offer(&short_way);
-	u64 token = relay_victim.far->token;
-	struct tbv_hello hello;
+	struct tbv_hello hello = honest_hello(claimed, 3);
+	struct tbv_secret token = founding_token(&hello);
 
 	/* As a host would that has never seen the link. */
-	relay_victim.far->token = 0;
-	hello = honest_hello(claimed, 3);
-	relay_victim.far->token = token;
+	hello.proof = tbv_proof(&claimed->login.leg, &token, &hello);
 	log_in(claimed, &hello);
 	assert_null(claimed->channel);
 	assert_true(honest->rail->tx.up);
-	assert_int_equal(relay_victim.far->token, token);
+	assert_int_equal(relay_victim.far->parting, TBV_NO_PARTING);
 }
 
 /* The far host has answered the victim's nonce, but on the long way. */
 TEST(proof_holds_for_one_way_only)
 {
-	struct tbv_detour elsewhere = { .itinerary = long_way }, *claimed;
-	struct tbv_hello hello;
+	struct tbv_detour *honest = raise_detour(&long_way);
+	struct tbv_detour *claimed = offer(&short_way);
+	struct tbv_hello hello = honest_hello(claimed, 3);
 
-	raise_detour(&long_way);
-	claimed = offer(&short_way);
-	elsewhere.nonce = claimed->nonce;
-	hello = honest_hello(&elsewhere, 3);
+	hello.proof = tbv_proof(&honest->login.leg,
+				&relay_victim.far->core.token, &hello);
 	log_in(claimed, &hello);
 	assert_null(claimed->channel);
 }
@@ -156,7 +153,22 @@ TEST(goodbye_on_the_last_detour_ends_the_link)
 	send_hello(detour, &hello);
 	relay_victim_run(0);
 	assert_int_equal(far->rails_up, 0);
-	assert_int_equal(relay_victim.far->token, 0);
+	assert_int_equal(relay_victim.far->parting, TBV_PEER_SHUT_DOWN);
+}
+
+/* The far host has logged in twice, and a relay kept a hello of the first time. */
+TEST(relay_cannot_replay_an_earlier_login)
+{
+	struct tbv_detour *detour = offer(&short_way);
+	struct tbv_hello first = honest_hello(detour, 1), second;
+
+	log_in(detour, &first);
+	second = honest_hello(detour, 3);
+	log_in(detour, &second);
+	send_hello(detour, &first);
+	relay_victim_run(0);
+	assert_int_equal(detour->login.theirs.nonce, 3);
+	assert_true(detour->rail->tx.up);
 }
 
 int test_relay(void)
@@ -169,6 +181,7 @@ int test_relay(void)
 		RELAY_CASE(proof_holds_for_one_way_only),
 		RELAY_CASE(shorter_detour_replaces_a_longer_one),
 		RELAY_CASE(goodbye_on_the_last_detour_ends_the_link),
+		RELAY_CASE(relay_cannot_replay_an_earlier_login),
 	};
 
 	return cmocka_run_group_tests_name("relay", tests, NULL, NULL);

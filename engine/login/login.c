@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Logs in on a cable or a detour. Each end repeats its state until the other has
+ * acted on it:
+ *
+ *  1. Its nonce. Only a message that echoes ours is acted on; any other is
+ *     merely answered, so neither a replay nor another cable's host can steer.
+ *  2. Its proof of the link's token, which joins the leg to the link.
+ *  3. On a cable, its rails.
+ *
+ * A new nonce starts this over, with new tags. It must also echo a serial of
+ * ours that no earlier login of the peer's has seen.
+ */
+
+#include "engine/login/login.h"
+
+#define REPEAT_MIN_NS (125 * TBV_MSEC)
+/* Also how often a settled login looks for free rings and changed names. */
+#define REPEAT_MAX_NS (2 * TBV_SEC)
+/* An honest leg is refused only while its proof is on the way. */
+#define REFUSALS_TO_REPORT 8
+
+static void set_state(struct tbv_login *login, enum tbv_login_state state)
+{
+	WRITE_ONCE(login->state, state);
+}
+
+static void report(struct tbv_login *login, enum tbv_login_state state)
+{
+	if (login->state == state)
+		return;
+	set_state(login, state);
+	if (login->ops->report)
+		login->ops->report(login);
+}
+
+static void renew_nonce(struct tbv_login *login)
+{
+	login->nonce = login->leg.peers->ops->random() | 1;
+	login->repeat_interval = REPEAT_MIN_NS;
+}
+
+/* A cable has no @way. */
+void tbv_login_start(struct tbv_login *login, const struct tbv_login_ops *ops,
+		     struct tbv_peers *peers, const struct tbv_way *way)
+{
+	memset(login, 0, sizeof(*login));
+	login->ops = ops;
+	login->leg.peers = peers;
+	if (way)
+		login->leg.way = *way;
+	INIT_LIST_HEAD(&login->leg.node);
+	renew_nonce(login);
+}
+
+/* Afterwards no frame of ours is on its way. */
+static void leave(struct tbv_login *login, enum tbv_parting why,
+		  bool on_purpose)
+{
+	if (login->state != TBV_LOGIN_JOINED)
+		return;
+	tbv_leg_leave(&login->leg, why);
+	login->ops->quiet(login, on_purpose);
+	set_state(login, TBV_LOGIN_WAITING);
+}
+
+/* For a login that is not joined. */
+void tbv_login_end(struct tbv_login *login)
+{
+	if (login->ops->release)
+		login->ops->release(login);
+	tbv_leg_release(&login->leg);
+}
+
+static void join(struct tbv_login *login, u64 now)
+{
+	struct tbv_leg *leg = &login->leg;
+
+	if (login->theirs.host_id == leg->peers->guid) {
+		report(login, TBV_LOGIN_SAME_GUID);
+		return;
+	}
+	if (leg->peer && leg->peer->guid != login->theirs.host_id)
+		tbv_login_end(login);
+
+	login->refusal = tbv_leg_join(leg, &login->theirs, now);
+	if (login->refusal == TBV_ADMITTED) {
+		login->refusals = 0;
+		set_state(login, TBV_LOGIN_JOINED);
+	} else if (login->refusal != TBV_AWAITS_LEADER &&
+		   ++login->refusals >= REFUSALS_TO_REPORT) {
+		report(login, TBV_LOGIN_REFUSED);
+	}
+}
+
+static bool is_replay(const struct tbv_login *login,
+		      const struct tbv_hello *hello)
+{
+	if (hello->nonce == login->theirs.nonce)
+		return tbv_before(hello->serial, login->theirs.serial);
+	return tbv_before(hello->serial_seen, login->first_serial);
+}
+
+static void take_fresh(struct tbv_login *login, const struct tbv_hello *hello,
+		       u64 now)
+{
+	bool restarted = hello->nonce != login->theirs.nonce;
+	bool leaving = hello->flags & TBV_HELLO_LEAVING;
+	enum tbv_parting why = TBV_NO_PARTING;
+
+	/* Our echo changes, and the serial with it. */
+	if (restarted)
+		login->first_serial = login->ours.serial + 1;
+	if (hello->host_id != login->theirs.host_id)
+		why = TBV_PEER_REPLACED;
+	else if (hello->flags & TBV_HELLO_FOR_GOOD)
+		why = TBV_PEER_SHUT_DOWN;
+	if (restarted || why || leaving)
+		leave(login, why, leaving);
+
+	login->theirs = *hello;
+	if (leaving)
+		set_state(login, TBV_LOGIN_LEFT);
+	else if (login->state != TBV_LOGIN_JOINED)
+		join(login, now);
+}
+
+/* Our state for the sender of @to, who learns of rails only once joined. */
+static void describe(struct tbv_login *login, const struct tbv_hello *to,
+		     struct tbv_hello *hello)
+{
+	struct tbv_peers *peers = login->leg.peers;
+
+	memset(hello, 0, sizeof(*hello));
+	hello->host_id = peers->guid;
+	hello->nonce = login->nonce;
+	hello->echo = to->nonce;
+	if (to->nonce)
+		tbv_leg_prove(&login->leg, to->host_id, hello);
+	peers->ops->introduce(peers, hello);
+	if (login->ops->describe)
+		login->ops->describe(login, hello,
+				     login->state == TBV_LOGIN_JOINED &&
+					     to == &login->theirs);
+}
+
+static void answer_stranger(struct tbv_login *login, const struct tbv_hello *to)
+{
+	struct tbv_hello hello;
+
+	describe(login, to, &hello);
+	hello.flags = TBV_HELLO_WANTS_REPLY;
+	hello.serial = login->ours.serial;
+	/* One that knows our nonce would take this to mean that we have acted. */
+	if (to->echo != login->nonce)
+		hello.serial_seen = to->serial;
+	login->ops->send(login, &hello);
+}
+
+static bool stays_joined(struct tbv_login *login)
+{
+	if (login->state != TBV_LOGIN_JOINED)
+		return false;
+	if (tbv_leg_update(&login->leg, &login->theirs, login->gbps))
+		return true;
+	/* The link was given up, and its token and tags go with it. */
+	leave(login, TBV_NO_PARTING, false);
+	renew_nonce(login);
+	return false;
+}
+
+/* Acts on a hello that is not malformed. Call tbv_login_run() afterwards. */
+void tbv_login_take(struct tbv_login *login, const struct tbv_hello *hello,
+		    enum tbv_hello_check check, u64 now)
+{
+	bool joined = stays_joined(login);
+
+	if (check == TBV_HELLO_OTHER_VERSION) {
+		if (joined)
+			return;
+		WRITE_ONCE(login->their_versions,
+			   (u32)hello->version_min << 16 | hello->version_max);
+		report(login, TBV_LOGIN_OTHER_VERSION);
+		return;
+	}
+	if (hello->echo == login->nonce && !is_replay(login, hello))
+		take_fresh(login, hello, now);
+	if (!(hello->flags & TBV_HELLO_WANTS_REPLY))
+		return;
+	if (hello->nonce == login->theirs.nonce)
+		login->asked = true;
+	else
+		answer_stranger(login, hello);
+}
+
+/* Returns whether there is news. */
+static bool refresh(struct tbv_login *login)
+{
+	struct tbv_hello *ours = &login->ours;
+	struct tbv_hello latest;
+
+	describe(login, &login->theirs, &latest);
+	latest.flags = ours->flags;
+	latest.serial = ours->serial;
+	latest.serial_seen = ours->serial_seen;
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both were zeroed */
+	if (!memcmp(&latest, ours, sizeof(latest)))
+		return false;
+	memcpy(ours, &latest, sizeof(latest));
+	ours->serial++;
+	return true;
+}
+
+static bool is_settled(const struct tbv_login *login)
+{
+	return login->state == TBV_LOGIN_LEFT ||
+	       (login->state == TBV_LOGIN_JOINED &&
+		login->theirs.serial_seen == login->ours.serial);
+}
+
+/* Only news and the timer ask for a reply, or two refusals would never end. */
+static void speak(struct tbv_login *login, u64 now)
+{
+	bool news = refresh(login) && login->state != TBV_LOGIN_LEFT;
+	bool asking = news || (!is_settled(login) && now >= login->repeat_at);
+
+	if (asking) {
+		login->repeat_interval =
+			news ? REPEAT_MIN_NS :
+			       min(login->repeat_interval * 3 / 2,
+				   REPEAT_MAX_NS);
+		login->repeat_at = now + login->repeat_interval;
+	} else if (!login->asked) {
+		return;
+	}
+	login->asked = false;
+	login->ours.flags = asking ? TBV_HELLO_WANTS_REPLY : 0;
+	login->ours.serial_seen = login->theirs.serial;
+	login->ops->send(login, &login->ours);
+}
+
+/* Returns when to run again at the latest. */
+u64 tbv_login_run(struct tbv_login *login, u64 now)
+{
+	if (stays_joined(login))
+		login->ops->raise(login);
+	speak(login, now);
+	/* Rounded, so that all settled logins share one wake-up. */
+	if (is_settled(login))
+		return (now / REPEAT_MAX_NS + 1) * REPEAT_MAX_NS;
+	return login->repeat_at;
+}
+
+/* For a joined login. Both ends find the same, and never one that they have used. */
+u32 tbv_login_tag(const struct tbv_login *login, u32 rail)
+{
+	const struct tbv_secret key = { {
+		min(login->nonce, login->theirs.nonce),
+		max(login->nonce, login->theirs.nonce),
+	} };
+	__le64 number = cpu_to_le64(rail);
+
+	return login->leg.peers->ops->hash(&key, &number, sizeof(number));
+}
+
+/* Falls quiet. Returns whether the peer may be sending, and so needs a goodbye. */
+bool tbv_login_leave(struct tbv_login *login, bool for_good)
+{
+	bool joined = login->state == TBV_LOGIN_JOINED;
+
+	leave(login, for_good ? TBV_PEER_LEFT_BEHIND : TBV_NO_PARTING, true);
+	refresh(login);
+	login->ours.serial++;
+	login->ours.flags = TBV_HELLO_LEAVING |
+			    (for_good ? TBV_HELLO_FOR_GOOD : 0);
+	return joined;
+}
+
+void tbv_login_say_goodbye(struct tbv_login *login, bool wants_reply)
+{
+	if (wants_reply)
+		login->ours.flags |= TBV_HELLO_WANTS_REPLY;
+	login->ops->send(login, &login->ours);
+}
+
+/* Whether @hello shows that the peer has fallen quiet too. */
+bool tbv_login_farewell_seen(const struct tbv_login *login,
+			     const struct tbv_hello *hello)
+{
+	return hello->echo == login->nonce &&
+	       (hello->serial_seen == login->ours.serial ||
+		hello->flags & TBV_HELLO_LEAVING);
+}

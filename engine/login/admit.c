@@ -50,6 +50,17 @@ void tbv_leg_prove(struct tbv_leg *leg, u64 guid, struct tbv_hello *hello)
 	tbv_mutex_unlock(&leg->peers->lock);
 }
 
+/* For a leg that has joined. One that founded its link may yet have to be. */
+bool tbv_leg_is_shown_token(struct tbv_leg *leg, const struct tbv_hello *hello)
+{
+	bool shown;
+
+	tbv_mutex_lock(&leg->peers->lock);
+	shown = hello->proof == tbv_proof(leg, &leg->peer->token, hello);
+	tbv_mutex_unlock(&leg->peers->lock);
+	return shown;
+}
+
 static struct tbv_peer *spare_peer(struct tbv_peers *peers)
 {
 	u32 count = peers->count;

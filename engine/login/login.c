@@ -64,6 +64,13 @@ static void leave(struct tbv_login *login, enum tbv_parting why,
 	set_state(login, TBV_LOGIN_WAITING);
 }
 
+/* The link has gone at one end, and its token and tags go with it. */
+static void start_over(struct tbv_login *login)
+{
+	leave(login, TBV_NO_PARTING, false);
+	renew_nonce(login);
+}
+
 /* For a login that is not joined. */
 void tbv_login_end(struct tbv_login *login)
 {
@@ -101,6 +108,15 @@ static bool is_replay(const struct tbv_login *login,
 	return tbv_before(hello->serial_seen, login->first_serial);
 }
 
+/* The peer may have given the link up, or founded another, before it joined here. */
+static bool proof_has_lapsed(struct tbv_login *login,
+			     const struct tbv_hello *hello)
+{
+	return login->state == TBV_LOGIN_JOINED &&
+	       hello->proof != login->theirs.proof &&
+	       tbv_leg_is_shown_token(&login->leg, &login->theirs);
+}
+
 static void take_fresh(struct tbv_login *login, const struct tbv_hello *hello,
 		       u64 now)
 {
@@ -117,6 +133,10 @@ static void take_fresh(struct tbv_login *login, const struct tbv_hello *hello,
 		why = TBV_PEER_SHUT_DOWN;
 	if (restarted || why || leaving)
 		leave(login, why, leaving);
+	if (proof_has_lapsed(login, hello)) {
+		start_over(login);
+		return;
+	}
 
 	login->theirs = *hello;
 	if (leaving)
@@ -163,9 +183,7 @@ static bool stays_joined(struct tbv_login *login)
 		return false;
 	if (tbv_leg_update(&login->leg, &login->theirs, login->gbps))
 		return true;
-	/* The link was given up, and its token and tags go with it. */
-	leave(login, TBV_NO_PARTING, false);
-	renew_nonce(login);
+	start_over(login);
 	return false;
 }
 

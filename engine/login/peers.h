@@ -140,6 +140,7 @@ bool tbv_claims_others_mac(struct tbv_peers *peers,
 u64 tbv_proof(const struct tbv_leg *leg, const struct tbv_secret *token,
 	      const struct tbv_hello *hello);
 void tbv_leg_prove(struct tbv_leg *leg, u64 guid, struct tbv_hello *hello);
+bool tbv_leg_is_shown_token(struct tbv_leg *leg, const struct tbv_hello *hello);
 enum tbv_admission tbv_leg_join(struct tbv_leg *leg,
 				const struct tbv_hello *hello, u64 now);
 

@@ -199,24 +199,31 @@ static bool is_settled(void)
 
 static void describe_login(const char *kind, const struct tbv_login *login)
 {
-	fprintf(stderr, "  %s: state %u, nonce %04llx, serial %u, first %u; theirs %04llx, serial %u, seen %u\n", kind,
-		login->state, login->nonce & 0xffff, login->ours.serial, login->first_serial,
-		login->theirs.nonce & 0xffff, login->theirs.serial, login->theirs.serial_seen);
+	fprintf(stderr,
+		"  %s: state %u, nonce %04llx, serial %u, first %u; theirs %04llx, serial %u, seen %u\n",
+		kind, login->state, login->nonce & 0xffff, login->ours.serial,
+		login->first_serial, login->theirs.nonce & 0xffff,
+		login->theirs.serial, login->theirs.serial_seen);
 }
 
 static void describe_links(void)
 {
 	for_each_pair(a, b) {
-		const struct tbv_link_tx *tx = &mesh_port(a, b)->channel.link.tx;
-		const struct tbv_detour *detour = mesh.nodes[a].relay.engine.detours;
+		const struct tbv_link_tx *tx =
+			&mesh_port(a, b)->channel.link.tx;
+		const struct tbv_detour *detour =
+			mesh.nodes[a].relay.engine.detours;
 
-		fprintf(stderr, "%u to %u: state %u, %u cables, %u detours, %u ways\n", a, b,
-			mesh.nodes[a].peers[b]->core.state, tx->cabled_up, tx->detours_up, shortest_ways(a, b));
+		fprintf(stderr,
+			"%u to %u: state %u, %u cables, %u detours, %u ways\n",
+			a, b, mesh.nodes[a].peers[b]->core.state, tx->cabled_up,
+			tx->detours_up, shortest_ways(a, b));
 		for_each_cable(cable, a, b)
 			if (cable->bound)
 				describe_login("cable", &cable->login);
 		for (u32 i = 0; i < TBV_MAX_DETOURS; i++, detour++)
-			if (detour->itinerary.count && tbv_destination(&detour->itinerary) == guid_of(b))
+			if (detour->itinerary.count &&
+			    tbv_destination(&detour->itinerary) == guid_of(b))
 				describe_login("detour", &detour->login);
 	}
 }

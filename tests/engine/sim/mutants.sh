@@ -85,7 +85,9 @@ mutant old-login login/login.c 'tbv_before(hello->serial_seen, login->first_seri
 mutant old-serial login/login.c 'tbv_before(hello->serial, login->theirs.serial)' false --scripted 'no_earlier_*'
 mutant no-repeat login/login.c '(!is_settled(login) && now >= login->repeat_at)' false --relay
 mutant no-restart login/login.c 'restarted || why || leaving' 'why || leaving' --relay
-mutant same-nonce login/login.c $'false);\n\trenew_nonce(login);' 'false);' --scripted 'link_that_is_given_*'
+mutant same-nonce login/login.c $'false);\n\trenew_nonce(login);' 'false);' --relay
+mutant no-lapse login/login.c 'proof_has_lapsed(login, hello))' 'proof_has_lapsed(login, hello) && !now)' \
+	--scripted 'leg_starts_over_*'
 mutant own-guid login/login.c 'login->theirs.host_id == leg->peers->guid' false --scripted 'our_own_*'
 mutant no-proof login/admit.c 'hello->proof == tbv_proof(leg, &peer->token, hello)' true --scripted 'guid_of_*'
 mutant no-live-link login/admit.c 'peer && is_live(peer, now)' 'peer && !now && is_live(peer, now)' --scripted 'guid_of_*'

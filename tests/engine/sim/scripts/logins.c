@@ -223,3 +223,36 @@ SCRIPT(hello_of_another_host_on_a_cable_ends_the_link)
 	expect_parting(0, TBV_PEER_REPLACED);
 	mesh_stop();
 }
+
+/* One end has joined on the other's proof, which then loses that link unheard. */
+SCRIPT(leg_starts_over_when_the_proof_lapses)
+{
+	for (u32 node = 0; node < 2; node++) {
+		struct cable *ours, *theirs;
+
+		start_three();
+		ours = end_at(node, !node);
+		theirs = ours->far;
+		mesh_cut(0, 1);
+		mesh_notice_cut(0, 1);
+		mesh_notice_cut(1, 0);
+		ours->wire->cuts = 0;
+		theirs->wire->cuts = 0;
+		cable_bind(ours);
+		cable_bind(theirs);
+		theirs->loss_ppm = PPM;
+		while (!theirs->sent_count ||
+		       theirs->delivered != theirs->sent_count)
+			clock_step();
+		theirs->loss_ppm = 0;
+		while (ours->login.state != TBV_LOGIN_JOINED)
+			clock_step();
+		check(theirs->login.state != TBV_LOGIN_JOINED,
+		      "both have joined");
+		relay_host_drop(theirs->host, mesh.nodes[!node].peers[node]);
+		run_for(20 * TBV_SEC);
+		check(ours->wire->rail.tx.up, "the rail stays down");
+		expect_parting(node, TBV_PEER_STARTED_ANEW);
+		mesh_stop();
+	}
+}

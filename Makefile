@@ -6,15 +6,17 @@
 MAKEFLAGS += --no-print-directory
 
 GUEST_PROGRAM_DIRS := $(dir $(wildcard \
-	tests/verbs/Makefile tests/mac/Makefile examples/Makefile cli/Makefile))
+	tests/verbs/Makefile tests/verbs/mac/Makefile examples/Makefile cli/Makefile))
+
+RUN_OPTIONS = $(if $(SHARD),--shard $(SHARD)) $(if $(RESUME),--resume)
 
 include packaging/install.mk
 
-.PHONY: demo shell test test-full bench lint format \
+.PHONY: demo shell test test-full test-soak bench lint format \
 	guest-programs clean help
 
 demo: ## boot two emulated hosts and run RDMA between them
-	@lab/run tests/lab/demo.sh
+	@lab/run tests/guest/demo.sh
 
 shell: ## open a console on each of two emulated hosts
 	@lab/run --shell
@@ -22,8 +24,11 @@ shell: ## open a console on each of two emulated hosts
 test: ## run the quick tests (TESTS="SUITE SUITE:TEST" picks some)
 	@set -f; tests/run $(TESTS)
 
-test-full: ## run every test, the long ones too
-	@set -f; tests/run --full $(TESTS)
+test-full: ## run every kind of test (SHARD=1/4 a part; RESUME=1 what has not passed)
+	@set -f; tests/run --full $(RUN_OPTIONS) $(TESTS)
+
+test-soak: ## repeat faults and fuzz for hours (SHARD= and RESUME= as for test-full)
+	@set -f; tests/run --soak $(RUN_OPTIONS) $(TESTS)
 
 bench: ## measure speed and work, and write a table, JSON and plots
 	@bench/run

@@ -3,8 +3,7 @@
 #
 # What the benchmarks in the guests share: the three transports, and the record.
 
-# shellcheck source=../../tests/lab/lib.sh
-. tests/lab/lib.sh
+. tests/lib/lib.sh
 
 PATIENCE=240
 MIB=1048576
@@ -12,7 +11,7 @@ MIB=1048576
 # figure MEASURE TRANSPORT SIZE VALUE. The report adds up what the hosts give.
 figure() {
 	if [[ $problem || ! $4 =~ ^-?[0-9]+(\.[0-9]+)?$ ]]; then
-		tail -n 20 /tmp/output
+		tail -n 20 "$OUT"
 		echo "no figure for $1 of $2 at $3 bytes: ${problem:-"got '$4'"}"
 		exit 1
 	fi

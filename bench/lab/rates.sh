@@ -15,7 +15,7 @@ IDLE_SECONDS=10
 # write SIZE COUNT: sets gbits on the client.
 write() {
 	rdma_pair ib_write_bw -s "$1" -n "$2" --report_gbits --output bandwidth
-	gbits=$(awk '{ print $1 }' /tmp/output)
+	gbits=$(awk '{ print $1 }' "$OUT")
 }
 
 by_size() {
@@ -27,7 +27,7 @@ by_size() {
 		is_server || figure gbits "$1" "$size" "$gbits"
 		tcp "$size" 3
 		is_server || figure gbits "$2" "$size" \
-			"$(calculate "$(jq .end.sum_received.bits_per_second /tmp/output) / 1e9")"
+			"$(calculate "$(jq .end.sum_received.bits_per_second "$OUT") / 1e9")"
 	done
 }
 

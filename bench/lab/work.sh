@@ -36,7 +36,7 @@ send_mebibytes() {
 }
 
 tcp_bytes() {
-	jq .end.sum_received.bytes /tmp/output
+	jq .end.sum_received.bytes "$OUT"
 }
 
 # each_tcp_mebibyte TRANSPORT SIZE
@@ -72,11 +72,11 @@ measure_offsets() {
 	local place instructions
 
 	meet
-	across build/bin/bench-offset >/tmp/output ||
+	across build/bin/bench-offset >"$OUT" ||
 		complain "bench-offset failed"
 	while read -r place instructions; do
 		figure "${place}_instructions" usb4_rdma 4096 "$instructions"
-	done </tmp/output
+	done <"$OUT"
 }
 
 set_poll_us 0

@@ -4,7 +4,6 @@
 #
 # Builds each distribution's packages with Debian's tools, and looks inside.
 set -u
-# shellcheck source=lib.sh
 . tests/packaging/lib.sh
 
 PACKAGES=/tmp/source/build/packages
@@ -27,11 +26,6 @@ expect_contents() {
 	expect_files "$1/provider" "$2/libibverbs/libusb4_rdma-${stock##*-}"
 }
 
-# expect_output PATTERN COMMAND...
-expect_output() {
-	"${@:2}" | grep -E "$1" || complain "'${*:2}' printed nothing like '$1'"
-}
-
 deb() {
 	local part
 
@@ -41,11 +35,14 @@ deb() {
 		expect dpkg-deb --extract "$PACKAGES"/*-"${part}_${VERSION}"_*.deb "/tmp/deb/$part"
 	done
 	expect_contents /tmp/deb usr/lib/x86_64-linux-gnu
-	expect_output "^/$OPTIONS_FILE" dpkg-deb --info "$PACKAGES"/*-dkms_*.deb conffiles
-	expect_output '\bdkms\b' dpkg-deb --field "$PACKAGES"/*-dkms_*.deb Depends
-	expect_output libjson-c dpkg-deb --field "$PACKAGES"/*-tools_*.deb Depends
-	expect_output "libibverbs1 \(<< $VERBS_VERSION" \
-		dpkg-deb --field "$PACKAGES"/*-provider_*.deb Depends
+	gives 0 dpkg-deb --info "$PACKAGES"/*-dkms_*.deb conffiles
+	says_like "^/$OPTIONS_FILE"
+	gives 0 dpkg-deb --field "$PACKAGES"/*-dkms_*.deb Depends
+	says_like '\bdkms\b'
+	gives 0 dpkg-deb --field "$PACKAGES"/*-tools_*.deb Depends
+	says_like libjson-c
+	gives 0 dpkg-deb --field "$PACKAGES"/*-provider_*.deb Depends
+	says_like "libibverbs1 \(<< $VERBS_VERSION"
 	expect lintian --allow-root --fail-on error "$PACKAGES"/*.deb
 }
 
@@ -65,10 +62,12 @@ fedora() {
 	unpack /tmp/rpm .rpm
 	rm -rf /tmp/rpm/*/usr/lib/.build-id
 	expect_contents /tmp/rpm usr/lib64
-	expect_output "^/$OPTIONS_FILE" rpm -qp --configfiles "$PACKAGES"/*-dkms-*.rpm
-	expect_output '^dkms$' rpm -qp --requires "$PACKAGES"/*-dkms-*.rpm
-	expect_output "^libibverbs.* = $VERBS_VERSION" \
-		rpm -qp --requires "$PACKAGES"/*-provider-"$VERSION"*.rpm
+	gives 0 rpm -qp --configfiles "$PACKAGES"/*-dkms-*.rpm
+	says_like "^/$OPTIONS_FILE"
+	gives 0 rpm -qp --requires "$PACKAGES"/*-dkms-*.rpm
+	says_like '^dkms$'
+	gives 0 rpm -qp --requires "$PACKAGES"/*-provider-"$VERSION"*.rpm
+	says_like "^libibverbs.* = $VERBS_VERSION"
 }
 
 # makepkg refuses to run as root.

@@ -3,8 +3,7 @@
 #
 # What the tests of the packages share. They run in a sandbox with its own /tmp.
 
-# shellcheck source=../lab/lib.sh
-. tests/lab/lib.sh
+. tests/lib/lib.sh
 unset MAKEFLAGS MAKELEVEL
 
 NAME=thunderbolt-ibverbs
@@ -30,14 +29,6 @@ expect_files() {
 dkms_source_files() {
 	(cd "$TOP" && printf "usr/src/$NAME-$VERSION/%s\n" VERSION dkms.conf &&
 		find include engine kernel -type f ! -name compile_flags.txt -printf "usr/src/$NAME-$VERSION/%p\n")
-}
-
-# expect_refusal TEXT COMMAND...
-expect_refusal() {
-	local output
-
-	! output=$("${@:2}" 2>&1) || complain "'${*:2}' succeeded"
-	[[ $output == *"$1"* ]] || complain "'${*:2}' did not say '$1', but: $output"
 }
 
 # copy_source FOLDER

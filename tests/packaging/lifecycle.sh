@@ -7,7 +7,6 @@
 # Installs, upgrades and removes by each route. No module is loaded.
 set -u
 [[ -d /run/changes ]] || { echo "$0 changes its system; use in-scratch-root" >&2 && exit 2; }
-# shellcheck source=lib.sh
 . tests/packaging/lib.sh
 
 mapfile -t KERNELS < <(cd /lib/modules && printf '%s\n' * | sort -rV)
@@ -84,7 +83,8 @@ make_dkms() {
 	expect_module "$FIRST" "$(</tmp/clone/VERSION)"
 	expect_signed "$FIRST"
 	echo >>/tmp/clone/kernel/main.c
-	expect_refusal 'another kernel/main.c' make -C /tmp/clone dkms-install KVER="$FIRST"
+	gives 2 make -C /tmp/clone dkms-install KVER="$FIRST"
+	says 'another kernel/main.c'
 	expect git -C /tmp/clone checkout kernel
 	expect make -C /tmp/clone dkms-remove
 	expect_nothing_left

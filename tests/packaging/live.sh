@@ -6,7 +6,6 @@
 #
 # Two copies of the live image, with their own systemd, udev, module and tbv.
 set -u
-# shellcheck source=system.sh
 . tests/packaging/system.sh
 
 PARAMETERS=/sys/module/$MODULE/parameters

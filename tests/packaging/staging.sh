@@ -4,7 +4,6 @@
 #
 # The make goals that compile nothing.
 set -u
-# shellcheck source=lib.sh
 . tests/packaging/lib.sh
 
 STAGE='/tmp/a stage'
@@ -46,10 +45,14 @@ edited_options_stay() {
 }
 
 refusals_name_the_cause() {
-	expect_refusal 'Install those of Linux 0.1' make modules KVER=0.1
-	expect_refusal 'Install dkms' make dkms-install DESTDIR="$STAGE"
-	expect_refusal 'rpmbuild is missing' make rpm
-	expect_refusal 'not the source of rdma-core' make deb RDMA_CORE=/tmp
+	gives 2 make modules KVER=0.1
+	says 'Install those of Linux 0.1'
+	gives 2 make dkms-install DESTDIR="$STAGE"
+	says 'Install dkms'
+	gives 2 make rpm
+	says 'rpmbuild is missing'
+	gives 2 make deb RDMA_CORE=/tmp
+	says 'not the source of rdma-core'
 }
 
 for test in help_lists_every_parameter dkms_source uninstall_removes_the_settings \

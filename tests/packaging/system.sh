@@ -3,8 +3,7 @@
 #
 # For guests with their own systemd, and the module and tbv as a user would have them.
 
-# shellcheck source=../lab/lib.sh
-. tests/lab/lib.sh
+. tests/lib/lib.sh
 PATH=/usr/local/bin:/usr/sbin:/usr/bin
 
 peer_field() {
@@ -20,6 +19,6 @@ doctor_explains_unsigned() {
 	meet
 	expect rmmod "$MODULE"
 	! modprobe "$MODULE" || complain "the unsigned module loaded"
-	! tbv doctor >/tmp/output || complain "tbv doctor found nothing"
-	expect grep 'is not signed' /tmp/output
+	gives 1 tbv doctor
+	says 'is not signed'
 }

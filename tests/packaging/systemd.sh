@@ -5,7 +5,6 @@
 # Two hosts under systemd and Secure Boot install the .deb files, reboot, and use them.
 # tests/packaging/run-systemd starts it.
 set -u
-# shellcheck source=system.sh
 . tests/packaging/system.sh
 
 install_packages() {

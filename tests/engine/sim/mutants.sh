@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck disable=SC2317 # check calls the tests
 #
 # Breaks a copy of the engine in one place at a time. Each test passes if the
 # simulator notices. Run it inside the lab's dev image.
@@ -7,47 +8,26 @@ set -uo pipefail
 cd "$(dirname "$0")/../../.." || exit
 
 make -s -j2 -C tests/engine/sim || exit
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-status=0
+. tests/lib/lib.sh
 
-# try FILE GOOD BAD [OPTION...]: prints the simulator's complaint, or why there is none.
-try() {
-	local text output
-	rm -rf "$work/engine" "$work/obj"
+# is_noticed FILE GOOD BAD [OPTION...]
+is_noticed() {
+	local text work=/tmp/mutant
+
+	rm -rf "$work"
+	mkdir "$work"
 	cp -a engine "$work/engine"
 	cp -a build/tests/sim "$work/obj"
 	text=$(<"engine/$1")
-	if [[ $text != *"$2"* ]]; then
-		echo "engine/$1 no longer has '$2'"
-		return 1
-	fi
+	[[ $text == *"$2"* ]] || complain "engine/$1 no longer has '$2'" || return
 	printf '%s\n' "${text/"$2"/"$3"}" >"$work/engine/$1"
-	if ! make -s -C tests/engine/sim SOURCE="$work" OBJ="$work/obj" >&2; then
-		echo "the mutant does not build"
-		return 1
-	fi
-	output=$("$work/obj/sim" --seeds 1000 "${@:4}" 2>&1)
-	if [[ $output != *"FAIL "* ]]; then
-		echo "the simulator did not notice"
-		return 1
-	fi
-	sed -n '/^connection /d; /^=*$/d; s/^FAIL simulation: \(seed [0-9]*\).*/\1/; s/^FAIL \(.*\):.*/\1/; p' \
-		<<<"$output" | sed -n '1p; $p' | paste -sd ,
+	expect make -s -C tests/engine/sim SOURCE="$work" OBJ="$work/obj" || return
+	gives 1 "$work/obj/sim" --seeds 1000 "${@:4}"
+	says 'FAIL '
 }
 
-# mutant NAME FILE GOOD BAD [OPTION...]
 mutant() {
-	local verdict
-	# shellcheck disable=SC2053 # TEST_ONLY is a pattern
-	[[ $1 == ${TEST_ONLY:-*} ]] || return 0
-	if verdict=$(try "${@:2}"); then
-		echo "$verdict"
-		echo "PASS $1"
-	else
-		echo "FAIL $1: $verdict"
-		status=1
-	fi
+	check "$1" is_noticed "${@:2}"
 }
 
 mutant no-resend link/status.c 'losses != link->tx.peer_losses' 'false'
@@ -96,4 +76,4 @@ mutant stolen-mac login/admit.c 'if (tbv_claims_others_mac(peers, hello))' 'if (
 mutant stolen-mac-later login/peers.c '!tbv_claims_others_mac(peers, hello)' true --scripted 'peer_cannot_*'
 mutant no-goodbye login/peers.c 'why && list_empty' '!why && why && list_empty' --scripted 'goodbye_*'
 mutant no-timeout login/peers.c 'now > peer->since + timeout_ns' false --scripted 'link_outlives_*'
-exit $status
+finish

@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+#
+# IP on tbv0, and the basic tools of rdma-core.
+
+pings() {
+	local other=$((3 - LAB_HOST)) largest=$(($(</sys/class/net/tbv0/mtu) - 28))
+
+	expect ping -I tbv0 -c 2 -i 0.05 -w 30 "192.0.2.$other"
+	expect ping -I tbv0 -c 2 -i 0.05 -w 30 "2001:db8::$other"
+	expect_at_least "the largest ping" "$largest" 8972
+	expect ping -I tbv0 -c 1 -w 30 -M "do" -s "$largest" "192.0.2.$other"
+}
+
+iperf() {
+	local counter=/sys/class/net/tbv0/statistics/rx_bytes before
+
+	before=$(<"$counter")
+	if is_server; then
+		serve "listens_on 5201" iperf3 --server --one-off --bind "$SERVER_ON_CABLE"
+	else
+		call iperf3 --client "$SERVER_ON_CABLE" --bidir --bytes 8M
+	fi
+	expect_at_least "what tbv0 received" $(($(<"$counter") - before)) 100000
+}
+
+devinfo() {
+	local line
+
+	expect ibv_devinfo -v -d "$DEVICE" >"$OUT"
+	for line in 'state:.*PORT_ACTIVE' 'link_layer:.*Ethernet' \
+		"::ffff:192.0.2.$LAB_HOST, RoCE v2"; do
+		expect grep "$line" "$OUT"
+	done
+}
+
+check network.ping pings
+check network.iperf3 iperf
+check network.ibv_devinfo devinfo
+check network.ibv_rc_pingpong expect_payload 409600 \
+	pair ibv_rc_pingpong --gid-idx 0 --iters 100 --chk

@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+# Needs --kernel debug. On host 2, each allocation made from the module's code fails in turn.
+
+FAULTS=/sys/kernel/debug
+# Frames of the allocator, and of a helper or two, lie between it and our code.
+STACK_DEPTH=10
+declare -A allocations=([failslab]=0 [fail_page_alloc]=0)
+
+# configure KIND NAME=VALUE...
+configure() {
+	local setting
+
+	for setting in "${@:2}"; do
+		echo "${setting#*=}" >"$FAULTS/$1/${setting%=*}"
+	done
+}
+
+# A reload puts the module where it was.
+aim_at_module() {
+	local size address
+
+	read -r _ size _ _ _ address _ < <(grep "^$MODULE " /proc/modules)
+	configure "$1" times=0 verbose=0 ignore-gfp-wait=N stacktrace-depth="$STACK_DEPTH" \
+		require-start="$address" require-end="$(printf '%#x' $((address + size)))" probability=100
+	[[ $1 == failslab ]] || configure "$1" min-order=0 ignore-gfp-highmem=N
+}
+
+has_struck() {
+	(($(<"$FAULTS/$1/times") == 0))
+}
+
+# The kernel fails an allocation when its running count reaches a multiple of the interval.
+arm() {
+	allocations[$1]=$((allocations[$1] + $2))
+	# It does not count at all with an interval of 1.
+	((allocations[$1] > 1)) || allocations[$1]=2
+	configure "$1" interval="${allocations[$1]}" times=1
+}
+
+# sweep KIND COMMAND...: fails the nth allocation, for rising n, until COMMAND makes fewer.
+sweep() {
+	local kind=$1 nth=1 struck=0 haste=4
+
+	[[ -z ${SOAK-} ]] || haste=1
+	aim_at_module "$kind"
+	while [[ -z $problem ]]; do
+		arm "$kind" "$nth"
+		"${@:2}"
+		has_struck "$kind" || break
+		struck=$((struck + 1))
+		# Past the first few, the allocations are long runs of the same one.
+		nth=$((nth + 1 + nth * haste / (${STRIDE:-8})))
+	done
+	# Let the last one strike too, so that the kernel's count is known again.
+	until [[ $problem ]] || has_struck "$kind"; do
+		"${@:2}"
+	done
+	configure "$kind" times=0
+	echo "${*:2}: $struck failures by $kind" >>/tmp/struck
+	((struck)) || complain "nothing was allocated"
+}
+
+# The load may fail; if not, the login has to get over its failure.
+load_and_log_in() {
+	[[ ! -d /sys/module/$MODULE ]] || expect rmmod "$MODULE"
+	if modprobe "$MODULE"; then
+		LAB_UP_SECONDS=$PATIENCE expect labctl up "$RAILS"
+	else
+		expect modprobe "$MODULE"
+	fi
+}
+
+# A program must succeed, unless a failure struck while it ran and it was told so.
+works_or_lacks_memory() {
+	local armed=1 output
+
+	! has_struck "$kind" || armed=
+	output=$("$@" 2>&1) && return
+	[[ $armed && $output == *'Cannot allocate memory'* ]] && has_struck "$kind" && return
+	complain "'$*' failed: $output"
+}
+
+use_verbs() {
+	works_or_lacks_memory verbs-traffic --loopback --qps 1 --size 8192 --operations 5 --patience 20
+}
+
+use_other_objects() {
+	local name
+
+	for name in "${OTHER_OBJECTS[@]}"; do
+		works_or_lacks_memory verbs-test --loopback --patience 20 "$name"
+	done
+}
+
+OTHER_OBJECTS=(srq.resize_keeps_receives cq.resize_keeps_entries windows.type_1 ud.ipv4_header)
+
+fail_each() {
+	on 2 sweep "$@"
+	new_qps_work
+}
+
+# Fragmented memory has no large blocks.
+no_large_blocks() {
+	configure fail_page_alloc min-order=4 ignore-gfp-wait=N ignore-gfp-highmem=N verbose=0 \
+		require-start=0 require-end=0xffffffffffffffff interval=1 probability=100 times=-1
+	reload
+	new_qps_work
+	configure fail_page_alloc times=0
+}
+
+trial allocations.slab_in_load_and_login fail_each failslab load_and_log_in
+STRIDE=1 trial allocations.pages_in_load_and_login fail_each fail_page_alloc load_and_log_in
+trial allocations.slab_in_verbs leaks_nothing fail_each failslab use_verbs
+STRIDE=2 trial allocations.pages_in_verbs leaks_nothing fail_each fail_page_alloc use_verbs
+STRIDE=3 trial allocations.slab_in_other_objects leaks_nothing fail_each failslab use_other_objects
+trial allocations.no_large_blocks no_large_blocks
+[[ ! -e /tmp/struck ]] || cat /tmp/struck

@@ -1,0 +1,216 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+# The router misbehaves in each way that has been seen on hardware.
+
+# under COUNTER SETTING...: traffic goes on, while the router's count of that fault rises.
+under() {
+	local before
+
+	router set "${@:2}"
+	before=$(labctl stats "$1")
+	await counter_above "$1" $((before + 2))
+	advances busy
+}
+
+# A lost interrupt matters only when nothing else follows it.
+interrupts_are_lost() {
+	local before
+
+	before=$(driver_count interrupt_rescues)
+	router set irq_loss=1
+	advances busy
+	await driver_count_above interrupt_rescues "$before"
+}
+
+# Each frame comes just before the interrupt is turned on, and each ping waits for
+# the last one's answer, so only the backup timer would find a forgotten frame.
+# No frame has an interrupt on its way for that timer to beat.
+no_wake_up_is_lost() {
+	local before silent
+
+	router set "unmask=$1" rx_moment=unmask rate=0
+	on 1 ping -q -c 1 192.0.2.2
+	before=$(driver_count interrupt_rescues)
+	silent=$(labctl stats "host$LAB_HOST.silent_unmasks")
+	meet
+	if is_server; then
+		for _ in $(rounds 2 4 30); do
+			expect ping -qA -c 50 -w "$PATIENCE" -s $((RANDOM % 9000)) 192.0.2.2
+		done
+	fi
+	meet
+	expect counter_above "host$LAB_HOST.silent_unmasks" "$silent"
+	expect_equal "the count of rescues" "$(driver_count interrupt_rescues)" "$before"
+}
+
+# Credits keep a ring from running empty, so it takes a flood of frames that have none.
+empty_ring_stalls() {
+	local before
+
+	before=$(labctl stats stalls)
+	router set rx_empty=stall
+	router inject host1.cable0.rail0 00 2000
+	await counter_above stalls "$before"
+	# What follows the flood on its rail has waited behind it.
+	carry_data host1.cable0.rail0
+	advances busy
+}
+
+# A ring that used the hardware's flow control would stall for good.
+e2e_stays_off() {
+	router set e2e=broken
+	expect_equal "the rings without E2E" "$(labctl rings | grep -c e2e=0)" $((2 * RAILS))
+	advances busy
+}
+
+# throttles_are NS: on every RX data ring.
+throttles_are() {
+	expect_equal "the throttles" "$(labctl throttles | cut -d' ' -f3 | sort -u | xargs)" "$1"
+}
+
+# The rings share one throttle. The first to stop must leave it, and the last restore the core's.
+shared_throttle_is_restored() {
+	local ours
+
+	ours=$(labctl throttles | awk 'NR == 1 { print $3 }')
+	expect test "$ours" -lt 128000
+	router unplug 0
+	await summary_is rails_up $((RAILS / 2))
+	is_server || await rings_are "$RAILS"
+	is_server || throttles_are "$ours"
+	on 2 rmmod "$MODULE"
+	is_server || throttles_are 128000
+	on 2 modprobe "$MODULE"
+	router plug 0
+	link_is_whole
+}
+
+# logs_in_under SETTING...
+logs_in_under() {
+	router set "$@"
+	reload
+	new_qps_work
+}
+
+replug_both() {
+	on 1 labctl batch <<<$'unplug 0\nunplug 1'
+	await summary_is rails_up 0
+	on 1 labctl batch <<<$'plug 0\nplug 1'
+}
+
+restore_by_replug() {
+	router reset
+	replug_both
+	new_qps_work
+}
+
+only_one_tunnel_carries() {
+	router set tunnels=1
+	replug_both
+	RAILS=2 new_qps_work
+	expect summary_is rails_up 2
+	router reset
+	link_is_whole
+}
+
+one_slow_lane() {
+	router set lanes=1 speed=10
+	replug_both
+	new_qps_work
+	expect grep -q '^20 Gb/sec' "$PORT_DIR/rate"
+	restore_by_replug
+}
+
+a_completion_never_comes() {
+	router set host1.cable0.rail0.completion_loss=1
+	start_traffic busy 2
+	! is_server || await summary_is rails_up $((RAILS - 1))
+	! is_server || await logged "lost a rail"
+	advances busy
+	stop_traffic busy
+	router reset
+	reload
+}
+
+# The rails must never be called up, and the module must still unload.
+restarted_rings_hang() {
+	local before
+
+	router set host2.ring_restart=hangs
+	before=$(labctl stats host2.ring_restarts)
+	on 2 rmmod "$MODULE"
+	on 2 modprobe "$MODULE"
+	await counter_above host2.ring_restarts $((before + RAILS - 1))
+	await counter_above host1.frames $(($(labctl stats host1.frames) + 5 * RAILS))
+	expect summary_is rails_up 0
+	on 2 rmmod "$MODULE"
+	on 2 modprobe "$MODULE"
+	restore_by_replug
+}
+
+# The goodbye is lost, so host 1 sends into disabled paths and its routers wedge.
+goodbye_is_lost() {
+	start_traffic busy 2
+	set_qp_timeout 1000
+	router set control_loss=1 disabled_path=wedge
+	on 2 rmmod "$MODULE"
+	ends busy "$QPS_FAILED"
+	expect counter_above host1.no_path 0
+	on 1 rmmod "$MODULE"
+	router set control_loss=0
+	expect modprobe "$MODULE"
+	restore_by_replug
+}
+
+# Full queues take a second to leave at this rate, and none of it may meet a disabled path.
+slow_rails_drain_before_goodbye() {
+	local before
+
+	router set rate=3M
+	before=$(labctl stats no_path)
+	start_traffic busy 2 --size $((8 << 20))
+	carry_data cable{0,1}.rail{0,1}
+	on 2 rmmod "$MODULE"
+	ends busy "$QPS_FAILED"
+	expect_equal "frames that met no path" "$(labctl stats no_path)" "$before"
+	on 2 modprobe "$MODULE"
+	new_qps_work
+}
+
+fault() {
+	trial "settings.$1" under "${@:2}"
+}
+
+if group_selected settings; then
+	start_traffic busy 2
+	fault loss lost loss=0.05
+	fault crc crc_flagged crc=0.05
+	fault repeat repeated repeat=0.2
+	fault skew overtaken cable0.rail0.delay_us=20000 cable1.rail1.delay_us=2000
+	fault uneven_rates cable1.rail0.paced rate=50M cable1.rail0.rate=1M
+	fault fixed_throttle interrupts throttle=fixed
+	fault no_throttle interrupts throttle=ignore
+	fault some_interrupts_lost lost_interrupts irq_loss=0.1
+	fault unmasking_is_silent silent_unmasks unmask=silent rx_moment=unmask
+	fault unmasking_sticks silent_unmasks unmask=stuck rx_moment=unmask
+	trial settings.empty_ring_stalls empty_ring_stalls
+	trial settings.e2e_stays_off e2e_stays_off
+	trial settings.all_interrupts_lost interrupts_are_lost
+	always check settings.every_byte_was_right stop_traffic busy
+fi
+trial settings.no_frame_met_an_empty_ring expect_equal overflows "$(labctl stats overflows)" 0
+trial settings.no_wake_up_is_lost no_wake_up_is_lost silent
+trial settings.no_wake_up_sticks no_wake_up_is_lost stuck
+trial settings.control_messages_suffer logs_in_under control_repeat=0.3 control_delay_us=20000 \
+	no_path=stall host1.control_loss=0.2
+if [[ ${SHARED_THROTTLE-} ]]; then
+	trial settings.shared_throttle_is_restored shared_throttle_is_restored
+else
+	skip settings.shared_throttle_is_restored "it needs host=intel, host2.interrupts=msi and Linux before 7.2"
+fi
+long_trial settings.only_one_tunnel_carries only_one_tunnel_carries
+long_trial settings.one_slow_lane one_slow_lane
+long_trial settings.a_completion_never_comes a_completion_never_comes
+long_trial settings.restarted_rings_hang restarted_rings_hang
+long_trial settings.slow_rails_drain_before_goodbye slow_rails_drain_before_goodbye
+long_trial settings.goodbye_is_lost goodbye_is_lost

@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+#
+# All-reduce over every host, by Open MPI and by Gloo. Host 1 runs mpirun.
+# On a ring, CUTS="0 2" repeats each with those cables pulled in turn.
+
+# See allreduce.h.
+readonly REDUCED_BYTES=$((4 << 20))
+
+run_mpi() {
+	local hosts
+
+	meet
+	if is_server; then
+		hosts=$(seq -s , -f host%g "$LAB_HOSTS")
+		timeout $((2 * PATIENCE)) mpirun --allow-run-as-root --host "$hosts" \
+			--prtemca plm_ssh_agent "$PWD/tests/guest/programs/helpers/remote-shell" \
+			--prtemca plm_ssh_no_tree_spawn 1 --prtemca if_include 198.51.100.0/24 \
+			"$@" >"$OUT" || complain "mpirun gave status $?"
+		cat "$OUT"
+		expect_equal "the number of ranks with the right sum" \
+			"$(grep -c "checked $REDUCED_BYTES bytes" "$OUT")" "$LAB_HOSTS"
+	fi
+	meet
+}
+
+# Each rank sends and receives the vector at least once; how much more depends
+# on the algorithm and the rank.
+all_reduce() {
+	expect_payload_between $((2 * REDUCED_BYTES)) $((5 * REDUCED_BYTES)) run_mpi "$@"
+}
+
+socat -d0 "TCP-LISTEN:5022,bind=198.51.100.$LAB_HOST,fork" EXEC:bash,stderr &
+remote_shell=$!
+eventually listens_on 5022 || return
+eventually summary_is peers_up $((LAB_HOSTS - 1)) || return
+
+has_moved() {
+	(($(payload_bytes) >= $1))
+}
+
+pull_midway() {
+	local before
+
+	before=$(payload_bytes)
+	eventually has_moved $((before + REDUCED_BYTES / 4))
+	labctl unplug "$1" && ! has_moved $((before + 2 * REDUCED_BYTES))
+}
+
+# with_cut CABLE COMMAND...: the rails are slowed, so that the cut comes in time.
+with_cut() {
+	local puller
+
+	on 1 labctl set rate=8M
+	if is_server; then
+		pull_midway "$1" &
+		puller=$!
+	fi
+	"${@:2}"
+	! is_server || wait "$puller" || complain "the cable was not pulled midway"
+	on 1 labctl reset
+	on 1 labctl plug "$1"
+	expect labctl up
+}
+
+# check_all_reduce NAME ARGUMENT...
+check_all_reduce() {
+	local cable
+
+	check "$1.allreduce" all_reduce "${@:2}"
+	for cable in ${CUTS-}; do
+		check "$1.cut_cable_$cable" with_cut "$cable" all_reduce "${@:2}"
+	done
+}
+
+check_all_reduce openmpi --mca pml ucx --mca pml_ucx_tls any \
+	--mca pml_ucx_devices any -x "UCX_NET_DEVICES=$DEVICE:1" \
+	build/programs/mpi-allreduce
+
+# MPI itself stays on the other network here, so what is counted is Gloo's.
+check_all_reduce gloo --mca pml ob1 --mca btl self,tcp \
+	--mca btl_tcp_if_include 198.51.100.0/24 \
+	build/programs/gloo-allreduce "$DEVICE" 0
+
+kill "$remote_shell"

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+#
+# Each goal is made inside the lab image of the same name; see tests/guest/run.
+
+OUT := ../../../../build/programs
+WARNINGS := -Wall -Wextra -Werror
+
+.PHONY: programs hpc llama
+.DELETE_ON_ERROR:
+
+programs: $(OUT)/pyverbs $(OUT)/cm-order.so
+hpc: $(OUT)/mpi-allreduce $(OUT)/gloo-allreduce
+llama: $(OUT)/libggml-rpc.so $(OUT)/tiny.gguf
+
+# Another image may hold other versions, so everything is made again for it.
+IMAGE := $(OUT)/.$(notdir $(LAB_ROOT))
+$(IMAGE):
+	mkdir -p $(OUT)
+	touch $@
+
+# Debian ships the suite partly gzipped. Tests of one vendor's cards are left out.
+$(OUT)/pyverbs: $(IMAGE)
+	rm -rf $@ $@.partial
+	mkdir $@.partial
+	cp -r /usr/share/doc/rdma-core/tests $@.partial
+	gunzip $@.partial/tests/*.gz
+	cd $@.partial/tests && rm test_mlx5* test_efa* test_cuda*
+	python3 -m compileall -q $@.partial
+	mv $@.partial $@
+
+$(OUT)/cm-order.so: cm_order.c $(IMAGE)
+	$(CC) -O2 -D_GNU_SOURCE $(WARNINGS) -shared -fPIC -o $@ $<
+
+$(OUT)/mpi-allreduce: mpi_allreduce.c allreduce.h $(IMAGE)
+	mpicc -O2 $(WARNINGS) -o $@ $<
+
+$(OUT)/gloo-allreduce: gloo_allreduce.cc allreduce.h $(IMAGE)
+	mpicxx -O1 $(WARNINGS) -o $@ $< -lgloo
+
+# Debian builds this backend without RDMA. Its other binaries are used as they are.
+$(OUT)/libggml-rpc.so: $(IMAGE)
+	rm -rf $(OUT)/ggml
+	mkdir $(OUT)/ggml
+	tar -xf /usr/src/ggml_*.orig.tar.* -C $(OUT)/ggml --strip-components=1
+	cd $(OUT)/ggml/src && $(CXX) -std=c++17 -O0 -shared -fPIC -I. -I../include \
+		-DGGML_RPC_RDMA -DGGML_BACKEND_DL -DGGML_BACKEND_SHARED \
+		-DGGML_BACKEND_BUILD -o $(abspath $@) \
+		$$(ls ggml-rpc/*.cpp | grep -v apple) -lggml-base -libverbs
+	rm -rf $(OUT)/ggml
+
+$(OUT)/tiny-model: tiny_model.c $(IMAGE)
+	$(CC) -O2 $(WARNINGS) -o $@ $< -lggml-base
+
+$(OUT)/tiny.gguf: $(OUT)/tiny-model
+	$< $@

@@ -1,0 +1,71 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck disable=SC2317 # check calls the tests
+#
+# Checks that tests/run lets no kind of failure pass, on a copy of it that has
+# made-up suites.
+set -u
+SCRATCH=$(mktemp -d)
+trap 'rm -rf "$SCRATCH"' EXIT
+. tests/lib/lib.sh
+tree=$SCRATCH/tree
+mkdir -p "$tree/tests/made-up"
+cp tests/run "$tree/tests/"
+cat >"$tree/tests/made-up/suites" <<'END'
+good     both  9  echo PASS a; echo '[1] PASS b'; echo 'SKIP c: no reason'
+mixed    both  9  echo '[1] FAIL a: why'; echo '[2] PASS a'; exit 1
+dies     both  9  echo PASS a; exit 3
+silent   both  9  true
+hangs    both  1  echo PASS a; sleep 30
+long     full  9  echo PASS a
+picks    both  9  [ "$TEST_ONLY" = one ] && echo PASS one
+soaks    soak  9  echo PASS a
+known    named 9  echo PASS a; echo 'lab: a known fault of the stock kernel ended the run: x'; echo 'FAIL b: died'; exit 77
+blames   named 9  echo 'FAIL a: why'; echo 'lab: a known fault of the stock kernel ended the run: x'; exit 77
+once     named 9  ! test -e ran && touch ran && echo PASS a
+END
+echo 'build/
+ran' >"$tree/.gitignore"
+
+commit() {
+	git -C "$tree" add -A && git -C "$tree" -c user.name=test -c user.email=test@invalid commit -qm "$1"
+}
+
+# ends_with STATUS LAST-LINE ARGUMENT...
+ends_with() {
+	gives "$1" "$tree/tests/run" "${@:3}"
+	expect_equal "the last line" "$(tail -n 1 "$OUT")" "$2"
+}
+
+shards_cover_all() {
+	gives 0 "$tree/tests/run" --full --list
+	expect_equal "the suites of three shards" \
+		"$(for shard in 1 2 3; do "$tree/tests/run" --full --shard $shard/3 --list; done | sort)" \
+		"$(awk '$2 ~ /both|full/' "$OUT" | sort)"
+}
+
+resumes_on_one_commit_only() {
+	expect git init -q "$tree"
+	expect commit first
+	ends_with 1 '2 passed, 1 failed' once dies
+	ends_with 1 '2 passed, 1 failed' --resume once dies
+	never_says '== dies passed'
+	echo >"$tree/change"
+	expect commit second
+	ends_with 1 '0 passed, 1 failed' --resume once
+}
+
+check skip_is_not_a_pass ends_with 0 '2 passed, 0 failed' good
+check worst_host_counts ends_with 1 '0 passed, 1 failed' mixed
+check death_fails ends_with 1 '1 passed, 1 failed' dies
+check silence_fails ends_with 1 '0 passed, 1 failed' silent
+check hang_fails ends_with 1 '1 passed, 1 failed' hangs
+check quick_leaves_out_long ends_with 0 '2 passed, 0 failed' '[gl]o*'
+check full_includes_long ends_with 0 '3 passed, 0 failed' --full '[gls]o*'
+check soak_stands_apart ends_with 0 '1 passed, 0 failed' --soak
+check one_test ends_with 0 '1 passed, 0 failed' picks:one
+check known_fault_is_a_skip ends_with 0 '1 passed, 0 failed' known
+check known_fault_excuses_nothing_before_it ends_with 1 '0 passed, 1 failed' blames
+check shards_cover_all shards_cover_all
+check resumes_on_one_commit_only resumes_on_one_commit_only
+finish

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Maps and unmaps the queues that the kernel shares. */
 
 #include <sys/mman.h>
 

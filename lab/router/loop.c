@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Waits for sockets and for the next wake-up time. */
 #include "loop.h"
 
 #include <err.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads, keeps and prints the settings and counters. */
 #include "router.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reports a failed check, and ends a test that hangs. */
 #include "check.h"
 
 #include <signal.h>

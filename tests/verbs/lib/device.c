@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Opens the device, and makes its regions and CQs. */
 #include "device.h"
 
 #include <netinet/in.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Connects QPs, posts on them and checks their completions. */
 #include "endpoint.h"
 
 #include <endian.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads what the kernel has logged. */
 #include "kernel_log.h"
 
 #include <fcntl.h>

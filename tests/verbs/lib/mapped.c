@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Finds the queues that the provider has mapped. */
 #include "mapped.h"
 
 #include <poll.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Reads the command line. */
 #include "options.h"
 
 #include <ctype.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Fills buffers from a seed, and checks them. */
 #include "pattern.h"
 
 #include "check.h"

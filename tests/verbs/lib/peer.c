@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Talks to the other side of a test, outside RDMA. */
 #include "peer.h"
 
 #include <arpa/inet.h>

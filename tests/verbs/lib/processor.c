@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Chooses where and when a task runs. */
 #include "processor.h"
 
 #include <sched.h>

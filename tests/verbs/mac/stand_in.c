@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Drives the stand-in Mac through labctl. */
 #include "stand_in.h"
 
 #include <arpa/inet.h>

@@ -40,7 +40,7 @@ ends_with() {
 shards_cover_all() {
 	gives 0 "$tree/tests/run" --full --list
 	expect_equal "the suites of three shards" \
-		"$(for shard in 1 2 3; do "$tree/tests/run" --full --shard $shard/3 --list; done | sort)" \
+		"$(for shard in 1 2 3; do "$tree/tests/run" --full --shard "$shard/3" --list; done | sort)" \
 		"$(awk '$2 ~ /both|full/' "$OUT" | sort)"
 }
 

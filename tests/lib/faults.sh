@@ -55,6 +55,7 @@ bind_controller() {
 restart_host_2() {
 	meet
 	((LAB_HOST != 2)) || labctl "$1"
+	# shellcheck disable=SC2034 # meet reads it
 	barriers=0
 }
 

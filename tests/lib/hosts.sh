@@ -119,20 +119,20 @@ call() {
 # Runs a program on two hosts. Unless the client has a command of its own, it is
 # the server's with ADDRESS at the end. The defaults suit perftest.
 pair() {
-	local ready='listens_on 18515' address=$SERVER_ON_CABLE server=()
+	local condition='listens_on 18515' address=$SERVER_ON_CABLE command=()
 
-	[[ $1 != --ready ]] || { ready=$2 && shift 2; }
+	[[ $1 != --ready ]] || { condition=$2 && shift 2; }
 	[[ $1 != --at ]] || { address=$2 && shift 2; }
 	while (($#)) && [[ $1 != --client ]]; do
-		server+=("$1")
+		command+=("$1")
 		shift
 	done
 	if is_server; then
-		serve "$ready" "${server[@]}"
+		serve "$condition" "${command[@]}"
 	elif (($#)); then
 		call "${@:2}"
 	else
-		call "${server[@]}" "$address"
+		call "${command[@]}" "$address"
 	fi
 }
 

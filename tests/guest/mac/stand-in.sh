@@ -302,4 +302,3 @@ fi
 for name in unload_under_traffic mac_compat_without_credits off_by_default; do
 	with_mac "$name" "$name"
 done
-# shellcheck source=tests/guest/faults/kmemleak.sh

@@ -33,7 +33,7 @@ extern struct mesh mesh;
 		     (b) += (b) + 1 == (a) ? 2 : 1)
 
 #define for_each_cable(cable, a, b)                                         \
-	for (struct cable *(cable) = mesh.nodes[a].ends[b];                   \
+	for (struct cable * (cable) = mesh.nodes[a].ends[b];                \
 	     (cable) < mesh.nodes[a].ends[b] + mesh_port(a, b)->wire_count; \
 	     (cable)++)
 

@@ -22,8 +22,8 @@ int main(void)
 	if (only && *only)
 		cmocka_set_test_filter(only);
 	cmocka_set_message_output(CM_OUTPUT_TAP);
-	return test_hello() + test_link() + test_relay() + test_security() +
-			       test_transport() ?
+	return test_hello() + test_link() + test_raw() + test_relay() +
+			       test_security() + test_transport() ?
 		       1 :
 		       0;
 }

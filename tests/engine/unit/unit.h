@@ -24,6 +24,7 @@ static inline u64 counter(enum tbv_counter which)
 
 int test_hello(void);
 int test_link(void);
+int test_raw(void);
 int test_relay(void);
 int test_security(void);
 int test_transport(void);

@@ -117,12 +117,17 @@ static void restore(struct fault *fault)
 	}
 }
 
-/* As the module does, with its shortest timeout. */
+/* With the shortest timeout. Losing even statuses makes a link silent instead. */
+static bool is_given_up(struct port *port)
+{
+	return tbv_channel_is_stuck(&port->channel, now, 1) ||
+	       !port->channel.link.tx.rails_up;
+}
+
 static void await_verdict(struct fault *fault)
 {
-	bool stuck =
-		tbv_channel_is_stuck(&fault->first->port->channel, now, 1) ||
-		tbv_channel_is_stuck(&fault->first->port->far->channel, now, 1);
+	bool stuck = is_given_up(fault->first->port) ||
+		     is_given_up(fault->first->port->far);
 
 	if (!stuck && !connections_done()) {
 		then(fault, STAGE_AWAIT_VERDICT, TBV_CHECK_INTERVAL_NS);

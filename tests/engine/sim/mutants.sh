@@ -56,8 +56,8 @@ mutant no-range-check memory/access.c \
 	'return true'
 mutant wrong-lock-order transport/qp.c $'rx_lock);\n\ttbv_lock(&qp->tx_lock' \
 	$'tx_lock);\n\ttbv_lock(&qp->rx_lock'
-mutant no-new-maps relay/forward.c 'changed || hop->is_new' 'changed && hop->is_new' --relay
-mutant torn-parcels relay/forward.c 'hop->leaving->bytes + hop->sent' 'hop->leaving->bytes' --relay
+mutant no-new-maps relay/forward.c 'changed || port->is_new' 'changed && port->is_new' --relay
+mutant torn-parcels relay/forward.c 'port->leaving->bytes + port->sent' 'port->leaving->bytes' --relay
 
 # The rules of login and admission.
 mutant no-echo login/login.c 'hello->echo == login->nonce && !is_replay' '!is_replay' --scripted 'hello_that_*'
@@ -71,7 +71,7 @@ mutant no-lapse login/login.c 'proof_has_lapsed(login, hello))' 'proof_has_lapse
 mutant own-guid login/login.c 'login->theirs.host_id == leg->peers->guid' false --scripted 'our_own_*'
 mutant no-proof login/admit.c 'hello->proof == tbv_proof(leg, &peer->token, hello)' true --scripted 'guid_of_*'
 mutant no-live-link login/admit.c 'peer && is_live(peer, now)' 'peer && !now && is_live(peer, now)' --scripted 'guid_of_*'
-mutant no-leader login/admit.c '!leads && hello->proof' 'false && hello->proof' --relay
+mutant no-leader login/admit.c '!leads && hello->proof' 'false && hello->proof' --scripted 'only_the_lower_*'
 mutant stolen-mac login/admit.c 'if (tbv_claims_others_mac(peers, hello))' 'if (false)' --scripted 'mac_of_*'
 mutant stolen-mac-later login/peers.c '!tbv_claims_others_mac(peers, hello)' true --scripted 'peer_cannot_*'
 mutant no-goodbye login/peers.c 'why && list_empty' '!why && why && list_empty' --scripted 'goodbye_*'

@@ -102,6 +102,8 @@ SCRIPT(no_earlier_hello_disturbs_a_link)
 	check(count <= CABLE_MEMORY, "a login takes too many hellos");
 	memcpy(recorded, cable->sent, sizeof(recorded));
 	tag = cable->far->tag;
+	/* An honest hello would soon cover the harm up. */
+	cable->loss_ppm = PPM;
 	for (u32 i = 0; i < count; i++) {
 		cable_inject(cable, &recorded[i]);
 		run_for(TBV_MSEC);
@@ -110,6 +112,30 @@ SCRIPT(no_earlier_hello_disturbs_a_link)
 		      "hello %u takes effect again", i);
 	}
 	expect_the_first_link();
+	mesh_stop();
+}
+
+/* Otherwise each end could found the link on another cable. */
+SCRIPT(only_the_lower_guid_founds_a_link)
+{
+	start_three();
+	for (u32 node = 0; node <= 2; node += 2) {
+		struct cable *cable = end_at(node, 2 - node);
+		struct tbv_hello hello = {
+			.host_id = cable->far->host->table.guid, .nonce = 1
+		};
+		struct tbv_hello_wire wire;
+
+		cable->loss_ppm = PPM;
+		cable_bind(cable);
+		hello.echo = cable->login.nonce;
+		tbv_hello_build(&wire, &hello);
+		cable_inject(cable->far, &wire);
+		run_for(TBV_MSEC);
+		check((cable->login.state == TBV_LOGIN_JOINED) ==
+			      (cable->host->table.guid < hello.host_id),
+		      "node %u is in state %u", node, cable->login.state);
+	}
 	mesh_stop();
 }
 

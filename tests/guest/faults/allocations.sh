@@ -61,13 +61,17 @@ sweep() {
 	((struck)) || complain "nothing was allocated"
 }
 
-# The load may fail; if not, the login has to get over its failure.
+# The load or a probe may fail; if not, the login has to get over its failure.
 load_and_log_in() {
 	[[ ! -d /sys/module/$MODULE ]] || expect rmmod "$MODULE"
-	if modprobe "$MODULE"; then
-		LAB_UP_SECONDS=$PATIENCE expect labctl up "$RAILS"
-	else
+	dmesg --clear
+	if ! modprobe "$MODULE"; then
 		expect modprobe "$MODULE"
+	elif logged "probe with driver $MODULE failed with error -12"; then
+		expect rmmod "$MODULE"
+		expect modprobe "$MODULE"
+	else
+		LAB_UP_SECONDS=$PATIENCE expect labctl up "$RAILS"
 	fi
 }
 

@@ -6,13 +6,13 @@
 #include <rdma/ib_marshall.h>
 
 #include "kernel/apple/service.h"
-#include "kernel/tb/service.h"
-#include "kernel/link/relay.h"
-#include "kernel/verbs/device.h"
 #include "kernel/identity.h"
 #include "kernel/link/netdev.h"
+#include "kernel/link/relay.h"
 #include "kernel/params.h"
 #include "kernel/sysfs.h"
+#include "kernel/tb/service.h"
+#include "kernel/verbs/device.h"
 #include "kernel/verbs/doorbell.h"
 #include "kernel/verbs/verbs.h"
 

@@ -4,8 +4,8 @@
 #include <linux/module.h>
 #include <linux/netdevice.h>
 
-#include "engine/login/hello.h"
 #include "engine/link/link.h"
+#include "engine/login/hello.h"
 #include "kernel/params.h"
 
 #define MAX_POLL_US 1000000

@@ -5,8 +5,8 @@
 #include <linux/etherdevice.h>
 
 #include "kernel/link/relay.h"
-#include "kernel/tb/control.h"
 #include "kernel/sysfs.h"
+#include "kernel/tb/control.h"
 #include "kernel/verbs/verbs.h"
 
 struct tbv_peer_dir {

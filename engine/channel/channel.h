@@ -3,8 +3,8 @@
 #ifndef TBV_ENGINE_CHANNEL_CHANNEL_H
 #define TBV_ENGINE_CHANNEL_CHANNEL_H
 
-#include "engine/ops.h"
 #include "engine/link/link.h"
+#include "engine/ops.h"
 
 #define TBV_DATAGRAM_QUEUE 128U
 #define TBV_ROUTE_SIZE ((u32)sizeof(struct tbv_route))

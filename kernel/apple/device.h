@@ -3,8 +3,8 @@
 #ifndef TBV_KERNEL_APPLE_DEVICE_H
 #define TBV_KERNEL_APPLE_DEVICE_H
 
-#include "kernel/verbs/device.h"
 #include "kernel/apple/wire.h"
+#include "kernel/verbs/device.h"
 
 /* It stays until the module goes, so that an unplug takes no mapping away. */
 struct tbv_apple_dev {

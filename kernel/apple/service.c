@@ -4,10 +4,10 @@
 #include <linux/module.h>
 
 #include "kernel/apple/device.h"
+#include "kernel/apple/service.h"
+#include "kernel/params.h"
 #include "kernel/tb/directory.h"
 #include "kernel/tb/quirks.h"
-#include "kernel/params.h"
-#include "kernel/apple/service.h"
 
 /* macOS shows this key as "rdma", but does not know a peer by that text. */
 #define SERVICE_KEY                \

@@ -3,9 +3,9 @@
 
 #include <linux/delay.h>
 
+#include "kernel/apple/wire.h"
 #include "kernel/link/netdev.h"
 #include "kernel/params.h"
-#include "kernel/apple/wire.h"
 
 #define LOOK_MIN_NS (20 * NSEC_PER_USEC)
 #define LOOK_MAX_NS NSEC_PER_MSEC

@@ -13,8 +13,8 @@
 #include <linux/spinlock.h>
 #include <linux/string.h>
 
-#include "kernel/compat/wc_copy.h"
 #include "kernel/compat/compat.h"
+#include "kernel/compat/wc_copy.h"
 
 #define tbv_lock_t spinlock_t
 #define tbv_lock_init spin_lock_init

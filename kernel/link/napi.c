@@ -9,9 +9,9 @@
 #include <linux/sched/stat.h>
 
 #include "kernel/link/frames.h"
+#include "kernel/link/napi.h"
 #include "kernel/link/netdev.h"
 #include "kernel/params.h"
-#include "kernel/link/napi.h"
 
 /* Turns taken in a caller's context before the sender takes over. */
 #define INLINE_BUDGET 8

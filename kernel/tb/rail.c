@@ -5,8 +5,8 @@
 #include <linux/dma-mapping.h>
 #include <linux/slab.h>
 
-#include "kernel/tb/rail.h"
 #include "kernel/params.h"
+#include "kernel/tb/rail.h"
 #include "kernel/tb/tx_map.h"
 
 #define TX_RING_SIZE 256

@@ -3,12 +3,12 @@
 
 #include <linux/module.h>
 
-#include "kernel/tb/service.h"
+#include "kernel/params.h"
+#include "kernel/tb/cable.h"
 #include "kernel/tb/control.h"
 #include "kernel/tb/directory.h"
 #include "kernel/tb/quirks.h"
-#include "kernel/tb/cable.h"
-#include "kernel/params.h"
+#include "kernel/tb/service.h"
 
 #define SERVICE_KEY "usb4rdma"
 #define SERVICE_ID 1

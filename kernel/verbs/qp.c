@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Creating, finding and destroying QPs, and their timers and events. */
 
-#include "kernel/verbs/verbs.h"
 #include "kernel/verbs/doorbell.h"
+#include "kernel/verbs/verbs.h"
 
 #define GSI_QPN 1
 /* The last generation would reach the multicast number. */

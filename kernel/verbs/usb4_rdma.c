@@ -3,10 +3,10 @@
 
 #include <rdma/ib_mad.h>
 
-#include "kernel/verbs/device.h"
 #include "kernel/identity.h"
 #include "kernel/link/netdev.h"
 #include "kernel/link/peer.h"
+#include "kernel/verbs/device.h"
 #include "kernel/verbs/verbs.h"
 
 /* 4.096 us << this bounds an acknowledgement's delay on a working link. */

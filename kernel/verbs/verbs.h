@@ -5,8 +5,8 @@
 
 #include <linux/workqueue.h>
 
-#include "include/tbv-abi.h"
 #include "engine/engine.h"
+#include "include/tbv-abi.h"
 #include "kernel/verbs/queue.h"
 
 #define TBV_PORT 1

@@ -308,6 +308,18 @@ static void sweep(void *domain, async_cookie_t cookie)
 }
 
 /*
+ * From 7.3; DOMAIN_RELEASED. A removal waits for its domain's release. Where the
+ * core has tried the firmware's connection manager first, the domain that it threw
+ * away has signalled that already, and the controller would go before ours.
+ */
+static void make_removal_wait(struct tb_nhi *nhi)
+{
+#ifdef HAVE_DOMAIN_RELEASED
+	try_wait_for_completion(&nhi->domain_released);
+#endif
+}
+
+/*
  * From 7.3; DOMAIN_RELEASED. The core removes a domain and leaves its peers on
  * the bus. These orphans keep other drivers' rings running, and the names that a
  * rescan needs. A notifier cannot remove a device, so ours holds the domain, and
@@ -321,8 +333,10 @@ static int bus_changed(struct notifier_block *block, unsigned long event,
 	if (!TBV_CORE_AWAITS_DOMAIN || event != BUS_NOTIFY_DEL_DEVICE)
 		return NOTIFY_DONE;
 	orphan = find_orphan(dev);
-	if (orphan)
-		async_schedule_domain(sweep, get_device(dev), &sweeps);
+	if (!orphan)
+		return NOTIFY_DONE;
+	make_removal_wait(tb_to_xdomain(orphan)->tb->nhi);
+	async_schedule_domain(sweep, get_device(dev), &sweeps);
 	put_device(orphan);
 	return NOTIFY_DONE;
 }

@@ -31,11 +31,12 @@ keep_controllers_awake() {
 	tee "$CONTROLLER_DRIVER"/*:*/power/control <<<on >/dev/null
 }
 
+# At real-time priority, so that no work item runs unless the removal waits for it.
 remove_controllers() {
 	local address
 
 	for address; do
-		echo 1 >"/sys/bus/pci/devices/$address/remove" || return
+		chrt --fifo 50 tee "/sys/bus/pci/devices/$address/remove" <<<1 >/dev/null || return
 	done
 }
 

@@ -35,13 +35,13 @@ def size_name:
 def lab_results: 1048576 as $mib |
   (result("Payload of one QP on four capped rails"; ours("capped_percent"; $mib); "%")
    | at_least(85)),
-  ((4096, 65536, $mib) as $size
+  (([4096, 0.15], [65536, 0.25], [$mib, 0.1]) as [$size, $most]
    | result("Instructions per MiB in \($size | size_name) SENDs, against soft-RoCE";
             ours("mib_instructions"; $size) / figure("mib_instructions"; "soft_roce"; $size); "x")
-   | at_most(0.25)),
+   | at_most($most)),
   (result("Instructions per 64 B round trip, against soft-RoCE";
           ours("round_trip_instructions"; 64) / figure("round_trip_instructions"; "soft_roce"; 64); "x")
-   | at_most(0.5)),
+   | at_most(0.45)),
   (result("Instructions per MiB of iperf3, against thunderbolt-net";
           figure("mib_instructions"; "tcp_on_tbv0"; 65536)
           / figure("mib_instructions"; "tcp_on_thunderbolt_net"; 65536); "x")
@@ -53,6 +53,14 @@ def lab_results: 1048576 as $mib |
    | under(0.05)),
   (result("Register reads per frame in bulk, both hosts"; ours("frame_register_reads"; $mib); "")
    | under(0.05)),
+  (result("Register writes per frame in bulk, both hosts"; ours("frame_register_writes"; $mib); "")
+   | at_most(0.25)),
+  (result("Frames per 4 KiB message, pipelined"; ours("message_frames"; 4096); "") | at_most(1.1)),
+  (result("64 B messages per frame, pipelined"; 1 / ours("message_frames"; 64); "") | at_least(16)),
+  (result("Interrupts per exchange of 20 KiB, on a host"; ours("exchange_interrupts"; 20480); "")
+   | at_most(0.2)),
+  result("The same with poll_max_us=0"; ours("unpolled_exchange_interrupts"; 20480); ""),
+  result("Polling after a job's end, with poll_max_us=100000"; ours("polling_ends_ms"; 20480); "ms"),
   (result("Interrupts, wake-ups and allocations for 800 polled messages"; ours("path_events"; 64); "")
    | at_most(0)),
   result("The same with poll_us=0"; ours("unpolled_path_events"; 64); ""),

@@ -43,6 +43,24 @@
 	X(RDMA_RX_BYTES, rdma_rx_bytes)       \
 	X(DATA_RX_COMPLETED, data_rx_completed)
 
+/* Each rail's, by their names and their fields in struct tbv_rail. */
+#define TBV_RAIL_COUNTS(X, with)      \
+	X(with, tx_bytes, tx.bytes)   \
+	X(with, rx_bytes, rx.bytes)   \
+	X(with, tx_frames, tx.frames) \
+	X(with, rx_frames, rx.frames) \
+	X(with, tx_lost, tx.lost)     \
+	X(with, rx_lost, rx.lost)     \
+	X(with, tx_resent, tx.resent) \
+	X(with, rx_damaged, rx.damaged)
+
+/* ConnectX's names, where the meaning matches. */
+#define TBV_COUNTER_ALIASES(X)               \
+	X(DROP_NO_RECEIVE, out_of_buffer)    \
+	X(DROP_DUPLICATE, duplicate_request) \
+	X(RNR_RETRIES, rnr_nak_retry_err)    \
+	X(DROP_DENIED, resp_remote_access_errors)
+
 #define TBV_COUNTER_ID(id, name) TBV_##id,
 enum tbv_counter {
 	TBV_COUNTERS(TBV_COUNTER_ID) TBV_COUNTER_COUNT

@@ -10,7 +10,7 @@ void tbv_channel_init(struct tbv_channel *channel, struct tbv_engine *engine,
 		      void *const *buffers, u32 depth)
 {
 	channel->engine = engine;
-	tbv_link_init(&channel->link, buffers, depth);
+	tbv_link_init(&channel->link, engine, buffers, depth);
 	tbv_lock_init(&channel->lock);
 	tbv_lock_init(&channel->datagrams.lock);
 	INIT_LIST_HEAD(&channel->flows);
@@ -174,18 +174,10 @@ static void receive_replies(struct tbv_arrival *in)
 	}
 }
 
-static bool parse(const struct tbv_frame *frame, struct tbv_arrival *in)
+static bool parse(const struct tbv_packet *packet, struct tbv_arrival *in)
 {
-	const struct tbv_link_header *header = frame->data;
-	const struct tbv_packet *packet = (const void *)(header + 1);
-	const u32 headers = sizeof(*header) + sizeof(*packet);
-
-	if (frame->length < headers)
-		return false;
 	in->op = READ_ONCE(packet->op);
 	in->flags = READ_ONCE(packet->flags);
-	in->withdrawn = le16_to_cpu(READ_ONCE(header->seal.flags)) &
-			TBV_FRAME_WITHDRAWN;
 	in->run = le16_to_cpu(READ_ONCE(packet->run));
 	in->dst_qpn = le32_to_cpu(READ_ONCE(packet->dst_qpn));
 	in->src_qpn = le32_to_cpu(READ_ONCE(packet->src_qpn));
@@ -196,41 +188,92 @@ static bool parse(const struct tbv_frame *frame, struct tbv_arrival *in)
 	in->key = le32_to_cpu(READ_ONCE(packet->key));
 	in->immediate = le32_to_cpu(READ_ONCE(packet->immediate));
 	in->payload = packet->payload;
-	in->size = frame->length - headers;
 	return in->op >= TBV_PACKET_SEND && in->op <= TBV_PACKET_PROBE;
 }
 
-static void receive_packet(struct tbv_channel *channel,
-			   const struct tbv_frame *frame)
+static void receive_packet(struct tbv_arrival *in)
 {
+	/* A message may write where an abandoned one is still being copied. */
+	if (in->flags & TBV_PACKET_FIRST)
+		tbv_crew_finish(&in->channel->link.rx.crew);
+	if (tbv_packet_is_work(in->op))
+		tbv_note_work(in->channel);
+
+	if (in->op == TBV_PACKET_RESPONSE || tbv_packet_is_request(in->op))
+		receive_connected(in);
+	else if (in->op == TBV_PACKET_REPLIES)
+		receive_replies(in);
+	else if (in->op == TBV_PACKET_DATAGRAM)
+		tbv_datagram_receive(in);
+	else if (in->op == TBV_PACKET_ETHERNET)
+		tbv_ether_receive(in);
+	else
+		tbv_relay_receive(in);
+}
+
+/* With many QPs each is cold, and the misses of a frame's can overlap. */
+static void prefetch_qps(struct tbv_channel *channel, struct tbv_contents walk)
+{
+	const struct tbv_packet *packet;
+	u32 group = 0;
+
+	while ((packet = tbv_contents_next(&walk))) {
+		struct tbv_qp *qp;
+
+		if (walk.group == group)
+			continue;
+		group = walk.group;
+		qp = find_qp(channel, le32_to_cpu(READ_ONCE(packet->dst_qpn)));
+		if (qp)
+			prefetchw(&qp->responder.offset);
+	}
+}
+
+static void receive_frame(struct tbv_channel *channel,
+			  const struct tbv_frame *frame)
+{
+	const struct tbv_link_header *header = frame->data;
+	u32 withdrawn = le16_to_cpu(READ_ONCE(header->seal.withdrawn));
+	const struct tbv_packet *packet;
+	struct tbv_contents walk;
 	struct tbv_arrival in;
 
 	in.channel = channel;
-	if (unlikely(!parse(frame, &in)))
+	tbv_contents_open(&walk, header + 1, frame->length - sizeof(*header),
+			  frame->packed);
+	if (frame->packed)
+		prefetch_qps(channel, walk);
+	while ((packet = tbv_contents_next(&walk))) {
+		in.size = walk.size;
+		in.withdrawn = withdrawn >> walk.group & 1;
+		if (likely(parse(packet, &in)))
+			receive_packet(&in);
+		else
+			tbv_drop(&in, TBV_DROP_MALFORMED);
+	}
+	if (unlikely(walk.left))
 		tbv_drop(&in, TBV_DROP_MALFORMED);
-	else if (in.op == TBV_PACKET_RESPONSE || tbv_packet_is_request(in.op))
-		receive_connected(&in);
-	else if (in.op == TBV_PACKET_REPLIES)
-		receive_replies(&in);
-	else if (in.op == TBV_PACKET_DATAGRAM)
-		tbv_datagram_receive(&in);
-	else if (in.op == TBV_PACKET_ETHERNET)
-		tbv_ether_receive(&in);
-	else
-		tbv_relay_receive(&in);
 }
 
-void tbv_channel_receive(struct tbv_channel *channel, struct tbv_frame *frame,
-			 u64 now)
+void tbv_channel_accept(struct tbv_channel *channel, struct tbv_frame *frame,
+			u64 now)
+{
+	channel->link.rx.now = now;
+	tbv_link_accept(&channel->link, frame);
+}
+
+void tbv_channel_deliver(struct tbv_channel *channel)
 {
 	struct tbv_link *link = &channel->link;
+	const struct tbv_frame *frame;
+	u32 count = 0;
 
-	link->rx.now = now;
-	tbv_link_accept(link, frame);
-	while ((frame = tbv_link_peek(link))) {
-		receive_packet(channel, frame);
-		tbv_link_consume(link);
-	}
+	for (; (frame = tbv_link_peek(link, count)); count++)
+		receive_frame(channel, frame);
+	if (!count)
+		return;
+	tbv_crew_finish(&link->rx.crew);
+	tbv_link_consume(link, count);
 }
 
 static struct tbv_channel *kick(struct tbv_qp *qp)
@@ -246,13 +289,13 @@ static struct tbv_channel *kick(struct tbv_qp *qp)
 	return qp->channel;
 }
 
-/* The doorbell. Returns a channel for the caller to pump, or NULL. */
+/* The doorbell. Returns a channel to pump if that has flows, or NULL. */
 struct tbv_channel *tbv_qp_kick(struct tbv_qp *qp)
 {
 	struct tbv_channel *channel;
 
 	tbv_lock(&qp->tx_lock);
-	channel = kick(qp);
+	channel = tbv_qp_gathers(qp) ? qp->channel : kick(qp);
 	tbv_unlock(&qp->tx_lock);
 	tbv_qp_settle(qp);
 	return channel;

@@ -5,15 +5,19 @@
  *
  *  - under their Linux names: the fixed-width and little-endian types with
  *    their conversions, mem*(), READ_ONCE() and its kin, cmpxchg(),
- *    get_unaligned(), prefetchw(), min(), max(), container_of(),
- *    ether_addr_to_u64(), local_bh_disable() and struct list_head;
+ *    get_unaligned(), prefetch() and prefetchw(), cpu_relax(), min(), max(),
+ *    container_of(), ether_addr_to_u64(), local_bh_disable(), iowrite32(),
+ *    dma_rmb() and struct list_head;
  *  - tbv_lock_t, with tbv_lock_init(), tbv_lock(), tbv_unlock() and
  *    tbv_assert_held(), and tbv_lock_bh() and tbv_unlock_bh(), which also keep
  *    other calls from interrupting;
  *  - tbv_rwlock_t, with tbv_rwlock_init(), tbv_read_lock(), tbv_write_lock()
  *    and their unlocks;
  *  - tbv_mutex_t, with tbv_mutex_init(), tbv_mutex_lock() and its unlock;
- *  - for write-combined memory, wmb() and tbv_read_combined(), a memcpy().
+ *  - tbv_read_combined(), a memcpy() from write-combined memory,
+ *    tbv_store_streaming(), which stores a word past the cache, and wmb().
+ *
+ * A tbv_trace.h beside it supplies tbv_trace(), for the events of kernel/trace.h.
  *
  * Time arrives as an argument, in nanoseconds, and memory comes from the
  * caller. Only logins, the peers and the relay's review may sleep. Of the other

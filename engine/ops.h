@@ -6,6 +6,7 @@
 #include "engine/work.h"
 
 struct tbv_channel;
+struct tbv_crew;
 struct tbv_engine;
 struct tbv_qp;
 struct tbv_region;
@@ -19,6 +20,14 @@ enum tbv_event {
 	TBV_EVENT_DRAINED,
 	TBV_EVENT_ERROR_STATE, /* it will take no more receives */
 };
+
+enum tbv_direction {
+	TBV_OUT,
+	TBV_IN,
+	TBV_DIRECTIONS
+};
+
+struct tbv_tally;
 
 /**
  * struct tbv_ops - callbacks, none of which may call the engine
@@ -37,6 +46,7 @@ enum tbv_event {
  *	replaces a timer that is running.
  * @defer: Call tbv_qp_catch_up() soon, with no lock held, and where other work
  *	can come between two calls.
+ * @tally: Count payload for a QP that was given a tally.
  * @wake: Call tbv_channel_pump() soon.
  * @ether_length: The size of the next Ethernet packet to send, or 0.
  * @ether_read: Copy a piece of it out. After the last piece it is sent.
@@ -64,6 +74,8 @@ struct tbv_ops {
 	void (*event)(struct tbv_qp *qp, enum tbv_event event);
 	void (*start_timer)(struct tbv_qp *qp, u64 delay_ns);
 	void (*defer)(struct tbv_qp *qp);
+	void (*tally)(struct tbv_tally *tally, struct tbv_channel *channel,
+		      enum tbv_direction direction, u32 bytes);
 
 	void (*wake)(struct tbv_channel *channel);
 	u32 (*ether_length)(struct tbv_channel *channel);
@@ -75,6 +87,7 @@ struct tbv_ops {
 
 struct tbv_engine {
 	const struct tbv_ops *ops;
+	struct tbv_crew *crews; /* that have had a copy */
 };
 
 #endif

@@ -31,21 +31,24 @@ union tbv_stamp {
 		__le32 tag;
 		__le16 rail_seq;
 		u8 type;
-		u8 reserved;
+		u8 packed; /* the number of packets, or 0 for a lone one */
 	};
 	__le64 word;
 };
 
-enum tbv_frame_flag {
-	/* The sender has given up the request in this frame. */
-	TBV_FRAME_WITHDRAWN = 1 << 0,
-};
+/*
+ * A packed frame ends in a table, with an entry of 16 bits for each packet: the
+ * size of its payload, and its group. Requests are withdrawn by the group.
+ */
+#define TBV_MAX_PACKETS 64U
+#define TBV_MAX_GROUPS 16U
+#define TBV_ENTRY_GROUP 4096U
 
 /* One word too, since a frame can be withdrawn while a rail reads it. */
 union tbv_seal {
 	struct {
 		__le16 credit;
-		__le16 flags;
+		__le16 withdrawn; /* a bit for each group */
 		__le32 check;
 	};
 	__le64 word;
@@ -181,6 +184,12 @@ struct tbv_label {
 static inline bool tbv_packet_is_request(u8 op)
 {
 	return op < TBV_PACKET_RESPONSE || op == TBV_PACKET_PROBE;
+}
+
+/* Whether it shows that a program is at work, unlike IP or a question. */
+static inline bool tbv_packet_is_work(u8 op)
+{
+	return op <= TBV_PACKET_RESPONSE || op == TBV_PACKET_DATAGRAM;
 }
 
 static_assert(sizeof(struct tbv_link_header) == 24);

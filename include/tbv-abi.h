@@ -24,4 +24,14 @@ struct tbv_doorbell {
 	__u32 rings;
 };
 
+/*
+ * The start of a CQ. While @unattended is set, no core polls for a link that is in
+ * use. A program that finds the CQ empty may then send the command to poll it, in
+ * which the kernel receives what has arrived. It returns no completions itself.
+ */
+struct tbv_cq_header {
+	__u32 geometry[2];
+	__u32 unattended;
+};
+
 #endif

@@ -11,9 +11,11 @@
 #include "kernel/link/relay.h"
 #include "kernel/params.h"
 #include "kernel/sysfs.h"
+#include "kernel/tb/cable.h"
 #include "kernel/tb/service.h"
 #include "kernel/verbs/device.h"
 #include "kernel/verbs/doorbell.h"
+#include "kernel/verbs/tally.h"
 #include "kernel/verbs/verbs.h"
 
 /*
@@ -40,6 +42,7 @@ static const struct tbv_ops ops = {
 	.event = tbv_qp_event,
 	.start_timer = tbv_qp_start_timer,
 	.defer = tbv_qp_defer,
+	.tally = tbv_tally_add,
 	.wake = tbv_napi_wake,
 	.ether_length = tbv_netdev_length,
 	.ether_read = tbv_netdev_read,
@@ -63,12 +66,15 @@ static int __init tbv_init(void)
 		return err;
 	tbv_identity_init();
 	tbv_qps_init(&engine);
+	err = tbv_tallies_init();
+	if (err)
+		goto exit_keys;
 	platform = platform_device_register_simple(
 		KBUILD_MODNAME, PLATFORM_DEVID_NONE, NULL, 0);
 	err = PTR_ERR_OR_ZERO(platform);
 	if (err)
-		goto exit_keys;
-	err = tbv_netdev_alloc(&platform->dev);
+		goto exit_tallies;
+	err = tbv_netdev_alloc(&platform->dev, &tbv_ethtool_ops);
 	if (err)
 		goto unregister_platform;
 	err = tbv_links_init(&engine, &peer_events);
@@ -118,6 +124,8 @@ free_netdev:
 	tbv_netdev_free();
 unregister_platform:
 	platform_device_unregister(platform);
+exit_tallies:
+	tbv_tallies_exit();
 exit_keys:
 	tbv_qps_exit();
 	tbv_keys_exit();
@@ -139,6 +147,7 @@ static void __exit tbv_exit(void)
 	tbv_links_exit();
 	tbv_netdev_free();
 	platform_device_unregister(platform);
+	tbv_tallies_exit();
 	tbv_qps_exit();
 	tbv_keys_exit();
 }

@@ -17,8 +17,10 @@ struct tbv_params tbv_params = {
 	.rails_max = TBV_CABLE_RAILS,
 	.qp_timeout_ms = 30000,
 	.poll_us = 50,
+	.poll_max_us = 20000,
 	.rail_depth = TBV_DEFAULT_DEPTH,
 	.relay = true,
+	.own_descriptors = true,
 	.apple_tx_e2e = true,
 };
 
@@ -75,6 +77,14 @@ MODULE_PARM_DESC(qp_timeout_ms,
 
 NUMBER_PARAM(poll_us, poll_us, 0, MAX_POLL_US, 0644);
 MODULE_PARM_DESC(poll_us, "how long to poll after the last frame (50)");
+
+NUMBER_PARAM(poll_max_us, poll_max_us, 0, MAX_POLL_US, 0644);
+MODULE_PARM_DESC(poll_max_us,
+		 "the longest gap in a job that is polled across (20000)");
+
+module_param_named(own_descriptors, tbv_params.own_descriptors, bool, 0444);
+MODULE_PARM_DESC(own_descriptors,
+		 "write ring descriptors without the Thunderbolt core (1)");
 
 NUMBER_PARAM(nhi_interrupt_throttle_ns, throttle_ns, 0, MAX_THROTTLE_NS, 0444);
 MODULE_PARM_DESC(nhi_interrupt_throttle_ns,

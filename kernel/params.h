@@ -23,8 +23,10 @@ struct tbv_params {
 	u32 qp_timeout_ms;
 	u32 throttle_ns;
 	u32 poll_us;
+	u32 poll_max_us;
 	u32 rail_depth;
 	bool relay;
+	bool own_descriptors;
 	bool serves_linux;
 	bool serves_macs;
 	bool apple_tx_e2e;

@@ -26,7 +26,8 @@ enum {
 	PEER_GUID,
 	PEER_MAC,
 	PEER_RAILS_UP,
-	PEER_DETOURS_UP
+	PEER_DETOURS_UP,
+	PEER_POLLING,
 };
 
 static struct kobject *peers_dir;
@@ -66,6 +67,8 @@ static ssize_t describe_peer(struct tbv_kpeer *peer, u32 field, char *text)
 		return sysfs_emit(text, "%pM\n", mac);
 	case PEER_RAILS_UP:
 		return sysfs_emit(text, "%u\n", READ_ONCE(tx->cabled_up));
+	case PEER_POLLING:
+		return sysfs_emit(text, "%d\n", READ_ONCE(peer->napi.polled));
 	default:
 		return sysfs_emit(text, "%u\n", READ_ONCE(tx->detours_up));
 	}
@@ -80,6 +83,25 @@ static ssize_t peer_show(struct kobject *kobj, struct kobj_attribute *attr,
 	length = describe_peer(peer_of(kobj), which(attr), text);
 	mutex_unlock(&tbv_peers.lock);
 	return length;
+}
+
+/* The CPUs of a role, and for the last role of all that follow. */
+static ssize_t cpus_show(struct kobject *kobj, struct kobj_attribute *attr,
+			 char *text)
+{
+	const struct tbv_cores *cores = &peer_of(kobj)->napi.cores;
+	u32 role = which(attr);
+	u32 end = role == TBV_ROLE_HELPER ? TBV_ROLES : role + 1;
+	int at = 0;
+
+	for (; role < end; role++) {
+		int cpu = tbv_cpu_of(cores, role);
+
+		if (cpu >= 0)
+			at += sysfs_emit_at(text, at, "%s%d", at ? " " : "",
+					    cpu);
+	}
+	return at + sysfs_emit_at(text, at, "\n");
 }
 
 static ssize_t counter_show(struct kobject *kobj, struct kobj_attribute *attr,
@@ -102,6 +124,10 @@ static struct attribute *peer_files[] = {
 	PEER_FILE(mac, peer_show, PEER_MAC),
 	PEER_FILE(rails_up, peer_show, PEER_RAILS_UP),
 	PEER_FILE(detours_up, peer_show, PEER_DETOURS_UP),
+	PEER_FILE(polling, peer_show, PEER_POLLING),
+	PEER_FILE(receiving_cpu, cpus_show, TBV_ROLE_RECEIVER),
+	PEER_FILE(sending_cpu, cpus_show, TBV_ROLE_SENDER),
+	PEER_FILE(helping_cpus, cpus_show, TBV_ROLE_HELPER),
 	NULL,
 };
 

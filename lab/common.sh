@@ -45,3 +45,20 @@ need_sandbox() {
 	error=$(bwrap --ro-bind / / --unshare-pid --proc /proc true 2>&1) ||
 		die "bubblewrap cannot make a sandbox; allow user namespaces or run as root: $error"
 }
+
+# conda_prefix NAME VERSION PACKAGE [OPTION]...: prints where conda-forge's package is
+# in the cache, after installing it if need be. If that fails, it prints why.
+conda_prefix() {
+	local prefix=$CACHE/$1-$2
+
+	if [[ ! -e $prefix/.complete ]]; then
+		command -v micromamba >/dev/null ||
+			{ echo "$3 comes from conda-forge; install micromamba" && return 1; }
+		rm -rf "$prefix"
+		micromamba create --yes --quiet --prefix "$prefix" --override-channels \
+			--channel conda-forge "${@:4}" "$3=$2" >&2 ||
+			{ echo "micromamba could not install $3 $2 from conda-forge" && return 1; }
+		touch "$prefix/.complete"
+	fi
+	echo "$prefix"
+}

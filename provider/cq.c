@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Completion queues. Polling never enters the kernel. */
+/* Completion queues. Polling enters the kernel only where no core polls for us. */
 
+#include <unistd.h>
+
+#include "include/tbv-abi.h"
 #include "provider.h"
 
 DECLARE_DRV_CMD(tbv_create_cq, IB_USER_VERBS_CMD_CREATE_CQ, empty,
@@ -23,13 +26,43 @@ static struct tbv_ring *ring_of(struct ibv_cq_ex *cq)
 	return &to_cq(ibv_cq_ex_to_cq(cq))->ring;
 }
 
+/*
+ * Locks the ring. If that is empty, a program that spins on it may as well do the
+ * receiving. One that sleeps on a channel would only pay for a call.
+ */
+static void lock_for_polling(struct ibv_cq *ibcq)
+{
+	struct tbv_ring *ring = &to_cq(ibcq)->ring;
+	const struct tbv_cq_header *header;
+	/* The command must offer room for a completion, and gets none. */
+	uint64_t response[(sizeof(struct ib_uverbs_poll_cq_resp) +
+			   sizeof(struct ib_uverbs_wc)) /
+			  sizeof(uint64_t)];
+	struct ibv_poll_cq command = {
+		.hdr.command = IB_USER_VERBS_CMD_POLL_CQ,
+		.hdr.in_words = sizeof(command) / 4,
+		.hdr.out_words = sizeof(response) / 4,
+		.response = (uintptr_t)response,
+		.cq_handle = ibcq->handle,
+		.ne = 1,
+	};
+
+	tbv_ring_lock(ring);
+	header = (const struct tbv_cq_header *)ring->shared;
+	if (ring->index != tbv_ring_producer(ring) || ibcq->channel ||
+	    !__atomic_load_n(&header->unattended, __ATOMIC_RELAXED))
+		return;
+	/* After a failure, the interrupts do the same. */
+	(void)!write(ibcq->context->cmd_fd, &command, sizeof(command));
+}
+
 static int poll_cq(struct ibv_cq *ibcq, int most, struct ibv_wc *wcs)
 {
 	struct tbv_ring *ring = &to_cq(ibcq)->ring;
 	uint32_t index, end;
 	int count = 0;
 
-	tbv_ring_lock(ring);
+	lock_for_polling(ibcq);
 	end = tbv_ring_producer(ring);
 	for (index = ring->index; index != end && count < most;
 	     index = tbv_ring_next(ring, index))
@@ -94,7 +127,7 @@ static int start_poll(struct ibv_cq_ex *current, struct ibv_poll_cq_attr *attr)
 
 	if (attr && attr->comp_mask)
 		return EINVAL;
-	tbv_ring_lock(ring_of(current));
+	lock_for_polling(ibv_cq_ex_to_cq(current));
 	err = next_poll(current);
 	if (err)
 		end_poll(current);

@@ -3,12 +3,14 @@
 TOP := ../..
 OBJ := $(TOP)/build/bench/engine
 VARIANT := -O2 -pthread
-PROGRAMS := $(OBJ)/simulated $(OBJ)/native
+PROGRAMS := $(OBJ)/simulated $(OBJ)/native $(OBJ)/costed
 
 all: $(PROGRAMS)
 
 run: $(PROGRAMS)
-	@set -e; for program in $^; do $$program $$program.json; done
+	@$(OBJ)/simulated $(OBJ)/simulated.json
+	@$(OBJ)/native $(OBJ)/native.json
+	@$(OBJ)/costed $(OBJ)/costed.json <$(OBJ)/native.json
 
 include $(TOP)/tests/engine/engine.mk
 
@@ -16,7 +18,9 @@ include $(TOP)/tests/engine/engine.mk
 $(ENGINE_OBJECTS): VARIANT += -mgeneral-regs-only
 
 $(OBJ)/simulated: $(NETWORK_OBJECTS)
+$(OBJ)/costed: $(OBJ)/cores.o $(NETWORK_OBJECTS)
 $(OBJ)/native: $(OBJ)/ends.o
+$(OBJ)/ends.o: VARIANT += -mclflushopt
 
 $(PROGRAMS): %: %.o $(OBJ)/report.o $(ENGINE_OBJECTS)
 	$(CC) $(FLAGS) -o $@ $^ -ljson-c

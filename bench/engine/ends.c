@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Rails made of memory, and the least host that can drive them. */
 
+#include <immintrin.h>
 #include <sys/mman.h>
 
 #include "ends.h"
 
-u64 clock_ns(clockid_t clock)
+u64 clock_ns(void)
 {
 	struct timespec time;
 
-	clock_gettime(clock, &time);
+	clock_gettime(CLOCK_MONOTONIC, &time);
 	return time.tv_sec * TBV_SEC + time.tv_nsec;
 }
 
@@ -31,27 +32,26 @@ static struct ring *to_ring(struct tbv_rail *rail)
 static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 {
 	struct ring *ring = to_ring(rail);
+	const u8 *frame =
+		tbv_rail_buffer(&ring->end->channel.link, rail, buffer);
 
-	prefetchw(&ring->queue[(ring->posted + 16) % RING_SIZE]);
-	ring->queue[ring->posted++ % RING_SIZE] = (struct descriptor){
-		tbv_rail_buffer(&ring->end->channel.link, rail, buffer), length
-	};
+	tbv_tx_ring_add(&ring->tx, (uintptr_t)frame, length);
+}
+
+static void push(struct tbv_rail *rail)
+{
+	tbv_tx_ring_push(&to_ring(rail)->tx);
 }
 
 static u32 reap(struct tbv_rail *rail)
 {
-	struct ring *ring = to_ring(rail);
-	/* Pairs with the release in receive_from(). */
-	u32 gone = smp_load_acquire(&ring->taken) - ring->reaped;
-
-	ring->reaped += gone;
-	return gone;
+	return tbv_tx_ring_reap(&to_ring(rail)->tx);
 }
 
-/* Credits keep a ring from coming round to a frame that is still held. */
 static void recycle(struct tbv_frame *frame)
 {
-	frame->rail = NULL;
+	tbv_rx_ring_post(&to_ring(frame->rail)->rx,
+			 container_of(frame, struct tbv_rx_buffer, frame));
 }
 
 static void changed(struct tbv_rail *rail)
@@ -61,73 +61,78 @@ static void changed(struct tbv_rail *rail)
 
 static const struct tbv_rail_ops rail_ops = {
 	.transmit = transmit,
+	.push = push,
 	.reap = reap,
 	.recycle = recycle,
 	.changed = changed,
 };
 
-static bool receive_from(struct end *end, struct ring *ring, u32 most)
+static void evict(const void *memory, size_t length)
 {
-	struct ring *far = ring->far;
-	/* Pairs with the release in end_send(). */
-	u32 count = min(smp_load_acquire(&far->doorbell) - far->taken, most);
-
-	for (u32 at = far->taken; at != far->taken + count; at++) {
-		prefetch(far->queue[at % RING_SIZE].data);
-		prefetch(far->queue[at % RING_SIZE].data + 64);
-	}
-	for (u32 at = far->taken; at != far->taken + count; at++) {
-		struct tbv_frame *frame = &ring->frames[at % RING_SIZE];
-
-		check(!frame->rail, "a ring is overrun");
-		frame->rail = &ring->rail;
-		frame->data = far->queue[at % RING_SIZE].data;
-		frame->length = far->queue[at % RING_SIZE].length;
-		tbv_channel_receive(&end->channel, frame, end->now);
-	}
-	if (count) {
-		/* Pairs with the acquire in reap(). */
-		smp_store_release(&far->taken, far->taken + count);
-	}
-	return count;
+	for (size_t at = 0; at < length; at += 64)
+		_mm_clflushopt((u8 *)memory + at);
 }
 
-bool end_has_arrivals(const struct end *end)
+void copy_by_dma(void *to, const void *from, size_t length)
 {
-	for (const struct ring *ring = end->rings; ring < end->rings + RAILS;
-	     ring++)
-		if (READ_ONCE(ring->far->doorbell) != ring->far->taken)
-			return true;
-	return false;
+	memcpy(to, from, length);
+	evict(to, length);
+	evict(from, length);
 }
 
-bool end_receive(struct end *end)
+static void move_frame(struct ring *ring, struct ring *far)
 {
-	bool any = false;
+	struct tbv_descriptor *out = &ring->tx_slots[ring->tx_index];
+	struct tbv_descriptor *in = &far->rx_slots[far->rx_index];
+	u32 length = le32_to_cpu(out->state) % TBV_FRAME_SIZE;
+
+	check(far->rx_index != far->rx_doorbell, "a ring is overrun");
+	copy_by_dma((void *)le64_to_cpu(in->address),
+		    (void *)le64_to_cpu(out->address),
+		    length ?: TBV_FRAME_SIZE);
+	in->state = cpu_to_le32(TBV_DESCRIPTOR_DONE | length);
+	out->state |= cpu_to_le32(TBV_DESCRIPTOR_DONE);
+	evict(in, 1);
+	evict(out, 1);
+	ring->tx_index = (ring->tx_index + 1) % TBV_TX_RING_SIZE;
+	far->rx_index = (far->rx_index + 1) % TBV_RX_RING_SIZE;
+}
+
+void end_move_frames(struct end *end)
+{
+	for (struct ring *ring = end->rings; ring < end->rings + RAILS; ring++)
+		while (ring->tx_index != ring->tx_doorbell >> 16)
+			move_frame(ring, ring->far);
+	_mm_mfence();
+}
+
+void end_receive(struct end *end)
+{
+	u32 frames = 0, before;
 
 	tbv_lock(&end->channel.link.rx.lock);
-	for (u32 i = 0; i < RAILS; i++)
-		any |= receive_from(end, &end->rings[i], BUDGET / RAILS);
+	do {
+		before = frames;
+		for (u32 i = 0; i < RAILS; i++) {
+			struct tbv_rx_buffer *buffer =
+				tbv_rx_ring_next(&end->rings[i].rx);
+
+			if (!buffer)
+				continue;
+			tbv_channel_accept(&end->channel, &buffer->frame,
+					   end->now);
+			frames++;
+		}
+	} while (frames != before && frames < BUDGET);
+	tbv_channel_deliver(&end->channel);
 	tbv_unlock(&end->channel.link.rx.lock);
-	return any;
 }
 
-bool end_send(struct end *end)
+void end_send(struct end *end)
 {
-	bool any = false;
-
 	tbv_lock(&end->channel.link.tx.lock);
 	tbv_channel_pump(&end->channel, end->now, BUDGET);
-	for (struct ring *ring = end->rings; ring < end->rings + RAILS;
-	     ring++) {
-		if (ring->doorbell == ring->posted)
-			continue;
-		/* Pairs with the acquire in receive_from(). */
-		smp_store_release(&ring->doorbell, ring->posted);
-		any = true;
-	}
 	tbv_unlock(&end->channel.link.tx.lock);
-	return any;
 }
 
 static bool complete(struct tbv_qp *qp, const struct tbv_completion *done)
@@ -155,6 +160,24 @@ static void wake(struct tbv_channel *channel)
 	(void)channel;
 }
 
+static void init_ring(struct ring *ring)
+{
+	ring->tx.slots = ring->tx_slots;
+	ring->tx.doorbell = &ring->tx_doorbell;
+	ring->rx.descriptors.slots = ring->rx_slots;
+	ring->rx.descriptors.doorbell = &ring->rx_doorbell;
+	ring->rx_memory = map_memory(TBV_RX_RING_SIZE * TBV_FRAME_SIZE);
+	for (u32 i = 0; i < TBV_RX_BUFFERS; i++) {
+		struct tbv_rx_buffer *buffer = &ring->buffers[i];
+
+		buffer->frame.rail = &ring->rail;
+		buffer->frame.data = ring->rx_memory + i * TBV_FRAME_SIZE;
+		buffer->address = (uintptr_t)buffer->frame.data;
+		tbv_rx_ring_post(&ring->rx, buffer);
+	}
+	tbv_rx_ring_push(&ring->rx);
+}
+
 static void init_end(struct end *end, struct end *far)
 {
 	const struct tbv_ops ops = {
@@ -173,8 +196,9 @@ static void init_end(struct end *end, struct end *far)
 
 		ring->end = end;
 		ring->far = &far->rings[i];
+		init_ring(ring);
 		tbv_rail_init(&ring->rail, &rail_ops, ring->status_page,
-			      RAIL_RX_BUFFERS);
+			      TBV_RX_CAPACITY);
 		tbv_link_add_rail(&end->channel.link, &ring->rail, i + 1);
 	}
 }
@@ -190,6 +214,7 @@ struct end *ends_create(void)
 	     turn++) {
 		end_receive(&ends[turn % 2]);
 		end_send(&ends[turn % 2]);
+		end_move_frames(&ends[turn % 2]);
 	}
 	return ends;
 }
@@ -205,6 +230,9 @@ void ends_destroy(struct end *ends)
 		for (u32 i = 0; i < HOST_REGIONS; i++)
 			if (end->host.regions[i])
 				host_unmap(&end->host, end->host.regions[i]);
+		for (u32 i = 0; i < RAILS; i++)
+			munmap(end->rings[i].rx_memory,
+			       TBV_RX_RING_SIZE * TBV_FRAME_SIZE);
 		munmap(end->frame_memory, TBV_TX_WINDOW * TBV_FRAME_SIZE);
 	}
 	munmap(ends, 2 * sizeof(*ends));

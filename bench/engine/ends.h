@@ -8,29 +8,24 @@
 #include "memory_host.h"
 
 #define RAILS 4U
-#define RING_SIZE 512U
 /* The most that one round posts, sends or receives, as under NAPI. */
 #define BUDGET 64U
 
-/*
- * A controller moves a frame at no cost to a CPU. Here it does not move: the
- * receiver reads the sender's buffer, which stays until it is acknowledged.
- */
+/* A rail as the module has it, with words of memory for its doorbells. */
 struct ring {
 	struct tbv_rail rail;
 	struct end *end;
 	struct ring *far;
-	struct descriptor {
-		const u8 *data;
-		u32 length;
-	} queue[RING_SIZE];
-	u32 posted;
-	u32 reaped;
-	u32 doorbell ____cacheline_aligned;
-	u32 taken ____cacheline_aligned; /* by the far end */
-
-	struct tbv_frame frames[RING_SIZE] ____cacheline_aligned;
-	u8 status_page[TBV_FRAME_SIZE] ____cacheline_aligned;
+	struct tbv_descriptors tx;
+	struct tbv_rx_ring rx;
+	struct tbv_rx_buffer buffers[TBV_RX_BUFFERS];
+	u8 *rx_memory;
+	/* The controller's side. */
+	u32 tx_doorbell, rx_doorbell;
+	u32 tx_index, rx_index;
+	struct tbv_descriptor tx_slots[TBV_TX_RING_SIZE] ____cacheline_aligned;
+	struct tbv_descriptor rx_slots[TBV_RX_RING_SIZE];
+	u8 status_page[TBV_FRAME_SIZE];
 };
 
 struct end {
@@ -45,14 +40,16 @@ struct end {
 
 /* Memory that is present, in huge pages if there are any. */
 void *map_memory(size_t size);
-u64 clock_ns(clockid_t clock);
+u64 clock_ns(void);
+/* Copies as a controller does, which leaves neither buffer in a cache. */
+void copy_by_dma(void *to, const void *from, size_t length);
 
 /* Returns two ends whose rails are up. */
 struct end *ends_create(void);
 void ends_destroy(struct end *ends);
-bool end_has_arrivals(const struct end *end);
-/* These return whether a frame has come or gone. */
-bool end_receive(struct end *end);
-bool end_send(struct end *end);
+void end_receive(struct end *end);
+void end_send(struct end *end);
+/* The controllers' part: moves all that @end has announced. */
+void end_move_frames(struct end *end);
 
 #endif

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * What the engine costs on this machine's CPU. Each end has a thread, and is
- * charged that thread's CPU time for the rounds in which it had work, so that
- * waiting for the other on a busy machine does not count. Each figure is the
- * median of several runs.
+ * What the engine and its rings cost on this machine's CPU. The ends take turns
+ * on one core and each is timed alone. Between their rounds the frames are moved
+ * as by DMA, which is not timed. Each figure is the median of several runs.
  */
 
 #include <pthread.h>
@@ -11,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "ends.h"
+#include "measured.h"
 #include "report.h"
 
 #define MIB (1UL << 20)
@@ -22,6 +22,7 @@
 #define SMALL_SPAN (64 * 1024UL)
 #define MANY_QPS 1000U
 #define QUEUE 1024U
+#define HEADERS (TBV_FRAME_SIZE - TBV_PAYLOAD_SIZE)
 
 struct job {
 	u32 length;
@@ -42,8 +43,6 @@ struct run {
 	u32 next_qp;
 	u64 at;
 	bool finished ____cacheline_aligned;
-	u64 sender_ns;
-	u64 receiver_ns;
 };
 
 /* Nanoseconds for each message. */
@@ -52,8 +51,9 @@ struct cost {
 	double receiver;
 };
 
-static const struct job small = { SMALL, 1 << 20, 1, QUEUE, 0, SMALL_SPAN };
+static const struct job small = { SMALL, 1 << 19, 1, QUEUE, 0, SMALL_SPAN };
 static u8 *source, *target;
+static cpu_set_t allowed_cpus;
 
 static void post_one(struct run *run)
 {
@@ -77,70 +77,36 @@ static void post_one(struct run *run)
 	run->at = (run->at + job->length) & (job->span - 1);
 }
 
-static bool sender_round(struct run *run)
+static void sender_round(struct run *run)
 {
 	struct end *end = &run->ends[0];
-	bool worked = end_receive(end);
-	u64 limit = min(end->completions + run->job->outstanding,
-			(u64)run->job->count);
+	u64 limit;
 
-	for (u32 i = 0; i < BUDGET && run->posted < limit; i++) {
+	end_receive(end);
+	limit = min(end->completions + run->job->outstanding,
+		    (u64)run->job->count);
+	for (u32 i = 0; i < BUDGET && run->posted < limit; i++)
 		post_one(run);
-		worked = true;
-	}
-	if (end->completions == run->job->count)
-		WRITE_ONCE(run->finished, true);
-	return end_send(end) || worked;
+	end_send(end);
 }
 
-static bool receiver_round(struct run *run)
+static void receiver_round(struct run *run)
 {
-	bool worked = end_receive(&run->ends[1]);
-
-	return end_send(&run->ends[1]) || worked;
+	end_receive(&run->ends[1]);
+	end_send(&run->ends[1]);
 }
 
-/* Not for long, since room on a rail is announced by nothing. */
-static void await_frames(const struct run *run, const struct end *end)
+static u64 time_round(struct run *run, struct end *end,
+		      void (*round)(struct run *))
 {
-	for (u32 i = 0; i < 4096; i++)
-		if (end_has_arrivals(end) || READ_ONCE(run->finished))
-			return;
-}
+	u64 since = clock_ns(), spent;
 
-/* The engine's time stands still while an end waits, as the other's may. */
-static u64 burst(struct run *run, struct end *end, bool (*round)(struct run *))
-{
-	u64 since = clock_ns(CLOCK_THREAD_CPUTIME_ID), spent;
-	u32 rounds = 0;
-
-	while (rounds < 64 && round(run))
-		rounds++;
-	spent = rounds ? clock_ns(CLOCK_THREAD_CPUTIME_ID) - since : 0;
-	end->now += spent;
+	round(run);
+	spent = clock_ns() - since;
+	/* Its clock runs as in a real round, whatever else this machine does. */
+	end->now += min(spent, 100 * TBV_USEC);
+	end_move_frames(end);
 	return spent;
-}
-
-static u64 work(struct run *run, struct end *end, bool (*round)(struct run *))
-{
-	u64 busy_ns = 0;
-
-	while (!READ_ONCE(run->finished)) {
-		u64 spent = burst(run, end, round);
-
-		if (!spent)
-			await_frames(run, end);
-		busy_ns += spent;
-	}
-	return busy_ns;
-}
-
-static void *receive(void *argument)
-{
-	struct run *run = argument;
-
-	run->receiver_ns = work(run, &run->ends[1], receiver_round);
-	return NULL;
 }
 
 static struct host_qp *add_qp(struct end *end, u32 queue)
@@ -184,66 +150,125 @@ static void prepare(struct run *run)
 	memset(target + job->offset, 0, job->span);
 }
 
-/* The first two CPUs that this process may use have a thread each. */
-static cpu_set_t nth_cpu(const cpu_set_t *allowed, u32 index)
+static void move_to_cpu(u32 index)
 {
 	cpu_set_t one;
 
 	CPU_ZERO(&one);
 	for (u32 cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, allowed) && !index--)
+		if (CPU_ISSET(cpu, &allowed_cpus) && !index--)
 			CPU_SET(cpu, &one);
 	check(CPU_COUNT(&one), "this benchmark needs two CPUs");
-	return one;
+	sched_setaffinity(0, sizeof(one), &one);
 }
 
-static void run_apart(struct run *run)
+/* The second core of whichever end has its turn. */
+static void *help(void *argument)
 {
-	cpu_set_t allowed, cpu;
-	pthread_t thread;
+	struct run *run = argument;
+	struct tbv_crew *sending = &run->ends[0].channel.link.tx.crew;
+	struct tbv_crew *receiving = &run->ends[1].channel.link.rx.crew;
 
-	sched_getaffinity(0, sizeof(allowed), &allowed);
-	cpu = nth_cpu(&allowed, 1);
-	sched_setaffinity(0, sizeof(cpu), &cpu);
-	check(!pthread_create(&thread, NULL, receive, run), "no thread");
-	cpu = nth_cpu(&allowed, 0);
-	sched_setaffinity(0, sizeof(cpu), &cpu);
-	run->sender_ns = work(run, &run->ends[0], sender_round);
-	pthread_join(thread, NULL);
-	sched_setaffinity(0, sizeof(allowed), &allowed);
+	move_to_cpu(1);
+	tbv_crew_join(sending);
+	tbv_crew_join(receiving);
+	while (!READ_ONCE(run->finished))
+		if (!tbv_crew_help(sending) && !tbv_crew_help(receiving))
+			__builtin_ia32_pause();
+	return NULL;
 }
 
-static void run_in_turns(struct run *run)
-{
-	while (!run->finished) {
-		run->sender_ns += burst(run, &run->ends[0], sender_round);
-		run->receiver_ns += burst(run, &run->ends[1], receiver_round);
-	}
-}
-
-static struct cost run_once(const struct job *job, void (*drive)(struct run *))
+static struct cost run_once(const struct job *job, bool helped)
 {
 	struct run run = { .job = job };
+	u64 sender = 0, receiver = 0;
+	pthread_t helper;
 
 	prepare(&run);
-	drive(&run);
+	check(!helped || !pthread_create(&helper, NULL, help, &run),
+	      "no thread");
+	while (helped && !READ_ONCE(run.ends[1].channel.link.rx.crew.helpers))
+		sched_yield();
+	while (run.ends[0].completions < job->count) {
+		sender += time_round(&run, &run.ends[0], sender_round);
+		receiver += time_round(&run, &run.ends[1], receiver_round);
+	}
+	WRITE_ONCE(run.finished, true);
+	if (helped)
+		pthread_join(helper, NULL);
 	check(!memcmp(source, target + job->offset, job->span), "wrong bytes");
 	ends_destroy(run.ends);
-	return (struct cost){ (double)run.sender_ns / job->count,
-			      (double)run.receiver_ns / job->count };
+	return (struct cost){ (double)sender / job->count,
+			      (double)receiver / job->count };
 }
 
-/* For each MiB, from the same source to the same target. */
-static double copy_once(const struct job *job)
+static u64 time_copies(u8 *to, u32 to_step, const u8 *from, u32 from_step)
 {
 	void *(*volatile copy)(void *, const void *, size_t) = memcpy;
-	u64 total = (u64)job->count * job->length;
-	u64 since = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	u64 since = clock_ns();
 
-	for (u64 at = 0; at < total; at += TBV_PAGE_SIZE)
-		copy(target + at % job->span, source + at % job->span,
-		     TBV_PAGE_SIZE);
-	return (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - since) / job->count;
+	for (size_t i = 0; i < BUDGET; i++)
+		copy(to + i * to_step, from + i * from_step, TBV_PAYLOAD_SIZE);
+	return clock_ns() - since;
+}
+
+/* For each MiB: the same bytes through buffers as cold, and nothing else. */
+static struct cost copy_once(void)
+{
+	const size_t size = TBV_TX_WINDOW * TBV_FRAME_SIZE;
+	const size_t step = BUDGET * TBV_PAYLOAD_SIZE;
+	u8 *out = map_memory(size), *in = map_memory(size);
+	u64 sender = 0, receiver = 0, at = 0;
+
+	for (size_t slot = 0; at + step <= WORKING_SET; at += step) {
+		sender += time_copies(out + slot + HEADERS, TBV_FRAME_SIZE,
+				      source + at, TBV_PAYLOAD_SIZE);
+		copy_by_dma(in + slot, out + slot, BUDGET * TBV_FRAME_SIZE);
+		__builtin_ia32_mfence();
+		receiver += time_copies(target + at, TBV_PAYLOAD_SIZE,
+					in + slot + HEADERS, TBV_FRAME_SIZE);
+		slot = (slot + BUDGET * TBV_FRAME_SIZE) % size;
+	}
+	munmap(out, size);
+	munmap(in, size);
+	return (struct cost){ (double)sender * MIB / (double)at,
+			      (double)receiver * MIB / (double)at };
+}
+
+static void *copy_half(void *start)
+{
+	void *(*volatile copy)(void *, const void *, size_t) = memcpy;
+	size_t first = (u8 *)start - source;
+
+	for (size_t at = first; at < first + WORKING_SET / 2;
+	     at += TBV_PAGE_SIZE)
+		copy(target + at, source + at, TBV_PAGE_SIZE);
+	return NULL;
+}
+
+static void *copy_half_apart(void *start)
+{
+	move_to_cpu(1);
+	return copy_half(start);
+}
+
+/* What this machine's memory allows a second core to add. */
+static double copy_gain(void)
+{
+	u64 since = clock_ns(), alone;
+	pthread_t thread;
+
+	copy_half(source);
+	copy_half(source + WORKING_SET / 2);
+	alone = clock_ns() - since;
+	since = clock_ns();
+	check(!pthread_create(&thread, NULL, copy_half_apart,
+			      source + WORKING_SET / 2),
+	      "no thread");
+	sched_yield();
+	copy_half(source);
+	pthread_join(thread, NULL);
+	return (double)alone / (double)(clock_ns() - since);
 }
 
 static int compare(const void *a, const void *b)
@@ -258,28 +283,53 @@ static double median(double *values)
 	return values[RUNS / 2];
 }
 
+/* The runs of one end. */
+struct samples {
+	double alone[RUNS];
+	double copy[RUNS];
+	double overhead[RUNS];
+	double gain[RUNS];
+};
+
+static void add_sample(struct samples *samples, u32 run, double alone,
+		       double copy, double helped)
+{
+	const double frames = (double)MIB / TBV_PAYLOAD_SIZE;
+
+	samples->alone[run] = alone / frames;
+	samples->copy[run] = copy / frames;
+	samples->overhead[run] = alone / copy;
+	samples->gain[run] = alone / helped;
+}
+
 static void measure_bulk(void)
 {
-	const struct job job = { MIB, 1024, 1, 8, 0, WORKING_SET };
-	double sender[RUNS], receiver[RUNS], copy[RUNS], share[RUNS];
-	double frames = (double)MIB / TBV_PAYLOAD_SIZE;
+	const struct job job = { MIB, WORKING_SET / MIB, 1, 8, 0, WORKING_SET };
+	struct samples sender, receiver;
+	double bare_gain[RUNS];
 
 	for (u32 i = 0; i < RUNS; i++) {
-		struct cost cost = run_once(&job, run_apart);
+		struct cost alone = run_once(&job, false), copy = copy_once();
+		struct cost helped = run_once(&job, true);
 
-		copy[i] = copy_once(&job);
-		sender[i] = cost.sender;
-		receiver[i] = cost.receiver;
-		share[i] = copy[i] / max(cost.sender, cost.receiver);
+		add_sample(&sender, i, alone.sender, copy.sender,
+			   helped.sender);
+		add_sample(&receiver, i, alone.receiver, copy.receiver,
+			   helped.receiver);
+		bare_gain[i] = copy_gain();
 	}
-	report("memcpy in 4 KiB pieces", 8 * MIB / median(copy), "Gb/s",
-	       NO_GOAL, 0);
-	report("1 MiB WRITE, sender, for each frame", median(sender) / frames,
-	       "ns", NO_GOAL, 0);
-	report("1 MiB WRITE, receiver, for each frame",
-	       median(receiver) / frames, "ns", NO_GOAL, 0);
-	report("1 MiB WRITE, slower end against memcpy", 100 * median(share),
-	       "%", AT_LEAST, 70);
+	report(SENDER_FRAME, median(sender.alone), "ns", NO_GOAL, 0);
+	report("Its bare copy", median(sender.copy), "ns", NO_GOAL, 0);
+	report("The sender against that", median(sender.overhead), "times",
+	       AT_MOST, 1.15);
+	report(SENDER_GAIN, median(sender.gain), "times", AT_LEAST, 1.7);
+	report(RECEIVER_FRAME, median(receiver.alone), "ns", NO_GOAL, 0);
+	report("Its bare copy", median(receiver.copy), "ns", NO_GOAL, 0);
+	report("The receiver against that", median(receiver.overhead), "times",
+	       AT_MOST, 1.15);
+	report(RECEIVER_GAIN, median(receiver.gain), "times", AT_LEAST, 1.7);
+	report("A bare copy on two cores, against one", median(bare_gain),
+	       "times", NO_GOAL, 0);
 }
 
 static void measure_small(void)
@@ -290,9 +340,9 @@ static void measure_small(void)
 	many.qp_count = MANY_QPS;
 	far.offset = GIB - SMALL_SPAN;
 	for (u32 i = 0; i < RUNS; i++) {
-		struct cost cost = run_once(&small, run_apart);
-		struct cost many_cost = run_once(&many, run_apart);
-		struct cost far_cost = run_once(&far, run_apart);
+		struct cost cost = run_once(&small, false);
+		struct cost many_cost = run_once(&many, false);
+		struct cost far_cost = run_once(&far, false);
 		double both = cost.sender + cost.receiver;
 
 		sender[i] = cost.sender;
@@ -300,29 +350,12 @@ static void measure_small(void)
 		crowded[i] = (many_cost.sender + many_cost.receiver) / both;
 		distant[i] = (far_cost.sender + far_cost.receiver) / both;
 	}
-	report("64 B WRITE, sender", median(sender), "ns", AT_MOST, 150);
-	report("64 B WRITE, receiver", median(receiver), "ns", AT_MOST, 150);
+	report(SENDER_SMALL, median(sender), "ns", AT_MOST, 150);
+	report(RECEIVER_SMALL, median(receiver), "ns", AT_MOST, 150);
 	report("The same on 1,000 QPs, against one", median(crowded), "times",
 	       AT_MOST, 1.3);
 	report("The same at the end of 1 GiB, against its start",
 	       median(distant), "times", AT_MOST, 1.3);
-}
-
-/* With no cache line to fetch from another core, this is the work alone. */
-static void measure_on_one_core(void)
-{
-	double sender[RUNS], receiver[RUNS];
-
-	for (u32 i = 0; i < RUNS; i++) {
-		struct cost cost = run_once(&small, run_in_turns);
-
-		sender[i] = cost.sender;
-		receiver[i] = cost.receiver;
-	}
-	report("64 B WRITE, both ends on one core, sender", median(sender),
-	       "ns", NO_GOAL, 0);
-	report("64 B WRITE, both ends on one core, receiver", median(receiver),
-	       "ns", NO_GOAL, 0);
 }
 
 int main(int argc, char **argv)
@@ -330,13 +363,14 @@ int main(int argc, char **argv)
 	u64 state = 0;
 
 	report_open(argc, argv,
-		    "Native: CPU time of two threads over rings in memory");
+		    "Native: the time of each end, with rings in memory");
+	sched_getaffinity(0, sizeof(allowed_cpus), &allowed_cpus);
+	move_to_cpu(0);
 	source = map_memory(WORKING_SET);
 	target = map_memory(GIB);
 	for (u64 i = 0; i < WORKING_SET / sizeof(u64); i++)
 		((u64 *)source)[i] = next_random(&state);
 	measure_bulk();
 	measure_small();
-	measure_on_one_core();
 	return report_close();
 }

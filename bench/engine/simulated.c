@@ -105,7 +105,7 @@ static void start(const struct setup *setup)
 {
 	const struct network_shape shape = {
 		.rails = setup->rails,
-		.capacity = RAIL_RX_BUFFERS,
+		.capacity = TBV_RX_CAPACITY,
 		.depth = setup->depth,
 	};
 
@@ -300,7 +300,7 @@ static void start_ring(const struct setup *setup)
 {
 	const struct network_shape shape = {
 		.rails = RAILS / 2,
-		.capacity = RAIL_RX_BUFFERS,
+		.capacity = TBV_RX_CAPACITY,
 		.depth = setup->depth,
 	};
 

@@ -23,7 +23,7 @@ calculate() {
 }
 
 set_poll_us() {
-	echo "$1" >"/sys/module/$MODULE/parameters/poll_us"
+	set_parameter poll_us "$1"
 	meet
 }
 

@@ -47,20 +47,29 @@ capped() {
 }
 
 per_frame() {
-	local keys=(host2.frames "host$LAB_HOST".{interrupts,register_reads})
-	local before after frames
+	local names=(interrupts register_reads register_writes) before after i
+	local keys=(host2.frames "${names[@]/#/host$LAB_HOST.}")
 
 	set_poll_us "$STRETCHED_POLL_US"
 	mapfile -t before < <(labctl stats "${keys[@]}")
 	write "$MIB" 256
 	meet
 	mapfile -t after < <(labctl stats "${keys[@]}")
-	frames=$((after[0] - before[0]))
-	figure frame_interrupts usb4_rdma "$MIB" \
-		"$(calculate "(${after[1]} - ${before[1]}) / $frames")"
-	figure frame_register_reads usb4_rdma "$MIB" \
-		"$(calculate "(${after[2]} - ${before[2]}) / $frames")"
+	for i in 1 2 3; do
+		figure "frame_${names[i - 1]}" usb4_rdma "$MIB" \
+			"$(calculate "(${after[i]} - ${before[i]}) / (${after[0]} - ${before[0]})")"
+	done
 	set_poll_us 50
+}
+
+# frames_per_message SIZE COUNT: with up to 128 on their way.
+frames_per_message() {
+	local counter=$PORT_DIR/hw_counters/data_tx_posted before
+
+	before=$(<"$counter")
+	write "$1" "$2"
+	is_server || figure message_frames usb4_rdma "$1" \
+		"$(calculate "($(<"$counter") - $before) / $2")"
 }
 
 # Traces the receiver's calls. The clock's tick is on no message's path.
@@ -68,9 +77,9 @@ start_trace() {
 	mount -t tracefs none /sys/kernel/tracing 2>/dev/null
 	cd /sys/kernel/tracing || exit
 	echo 8192 >buffer_size_kb
-	echo ring_msix try_to_wake_up '*alloc*' tbv_take_request tbv_channel_receive \
-		tbv_channel_pump __sysvec_apic_timer_interrupt >set_ftrace_filter
-	echo ring_msix tbv_channel_receive tbv_channel_pump >set_graph_function
+	echo ring_msix try_to_wake_up '*alloc*' tbv_take_request tbv_channel_{accept,deliver,pump} \
+		__sysvec_apic_timer_interrupt >set_ftrace_filter
+	echo ring_msix tbv_channel_{accept,deliver,pump} >set_graph_function
 	echo __sysvec_apic_timer_interrupt >set_graph_notrace
 	echo function_graph >current_tracer
 	cd "$OLDPWD" || exit
@@ -86,7 +95,7 @@ traced_path() {
 	if is_server; then
 		found=$(awk '{ sub(/ \[[a-z_]+\]\(/, "(") } /tbv_take_request\(/ { seen++ }
 			seen >= 100 && seen < 900 && /(ring_msix|wake_up|alloc.*)\(/ { found++ }
-			END { print seen == 1000 ? found + 0 : "a trace of " seen + 0 " messages" }' \
+			END { print (seen >= 1000) ? found + 0 : "a trace of " seen + 0 " messages" }' \
 			/sys/kernel/tracing/trace)
 		echo nop >/sys/kernel/tracing/current_tracer
 		figure "$1" usb4_rdma 64 "$found"
@@ -134,6 +143,8 @@ idle() {
 by_size usb4_rdma tcp_on_tbv0
 capped
 per_frame
+frames_per_message 4096 20000
+frames_per_message 64 100000
 traced_path path_events 1000000
 traced_path unpolled_path_events 0
 # Not first: for some seconds after tbv0 comes up, IPv6 keeps the link busy.

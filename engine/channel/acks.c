@@ -3,8 +3,6 @@
 
 #include "engine/channel/channel.h"
 
-#define REPLIES_PER_PACKET (TBV_PAYLOAD_SIZE / sizeof(struct tbv_reply))
-
 static struct tbv_reply_slot *slot_of(struct tbv_channel *channel, __le32 qpn)
 {
 	return &channel->replies.slots[le32_to_cpu(qpn) % TBV_MAX_QPS];
@@ -118,14 +116,15 @@ static struct tbv_reply_slot *unlist(struct tbv_replies *replies)
 	return slot;
 }
 
-int tbv_replies_fill(struct tbv_channel *channel, struct tbv_packet *packet)
+int tbv_replies_fill(struct tbv_channel *channel, struct tbv_packet *packet,
+		     u32 room)
 {
 	struct tbv_replies *replies = &channel->replies;
 	struct tbv_reply *out = (void *)packet->payload;
 	u32 count = 0;
 
 	tbv_lock(&channel->lock);
-	while (replies->unsent && count < REPLIES_PER_PACKET) {
+	while (replies->unsent && count < room / sizeof(*out)) {
 		struct tbv_reply_slot *slot = unlist(replies);
 
 		if (!slot->unsent)

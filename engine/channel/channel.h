@@ -10,17 +10,23 @@
 #define TBV_ROUTE_SIZE ((u32)sizeof(struct tbv_route))
 #define TBV_DATAGRAM_SIZE (TBV_ROUTE_SIZE + TBV_MAX_DATAGRAM)
 
+/* A packet is added to a frame that has room for this much payload. */
+#define TBV_LEAST_ROOM 128U
+
 /*
- * Something that has packets to send. @fill builds one and returns the size of
- * its payload, or takes the flow off the channel and returns %TBV_NOTHING.
+ * Something that has packets to send. @fill builds one, with at most @room bytes
+ * of payload, and returns their number. Or it takes the flow off the channel and
+ * returns %TBV_NOTHING. @room is a multiple of 8.
  */
 struct tbv_flow {
 	struct list_head turn;
 	int (*fill)(struct tbv_flow *flow, struct tbv_channel *channel,
-		    struct tbv_packet *packet);
+		    struct tbv_packet *packet, u32 room);
 };
 
 #define TBV_NOTHING (-1)
+/* Added to a size: no further packet is to share this frame. */
+#define TBV_ENDS_FRAME (1 << 16)
 
 /* A packet that has arrived: a private copy of its header, and the rest. */
 struct tbv_arrival {
@@ -92,12 +98,31 @@ struct tbv_ether {
 	u32 total;
 };
 
+struct tbv_poll_limits {
+	u64 least_ns; /* after any frame; 0 turns polling off */
+	u64 most_ns; /* across the gaps of a job */
+};
+
+/* Hints, which both contexts write with no lock. */
+struct tbv_polling {
+	bool worked; /* since the last round was noted */
+	u32 streak; /* of exchanges */
+	u32 bytes_to_come; /* of the message that arrived last */
+	u64 active_at;
+	u64 worked_at;
+	u64 counted_at;
+	/* Under the link's receive lock. */
+	u32 frames; /* data frames either way, by @moved_at */
+	u64 moved_at;
+};
+
 struct tbv_channel {
 	struct tbv_engine *engine;
 	struct tbv_link link;
 	struct tbv_ether ether;
 	struct tbv_datagrams datagrams;
 	struct tbv_relay_port *relay_port; /* or NULL */
+	struct tbv_polling polling ____cacheline_aligned;
 	/* Guards @flows, each flow's place in it, and @replies. */
 	tbv_lock_t lock ____cacheline_aligned;
 	struct list_head flows;
@@ -107,8 +132,31 @@ struct tbv_channel {
 static inline void tbv_drop(const struct tbv_arrival *in,
 			    enum tbv_counter cause)
 {
-	tbv_count(&in->channel->link, cause, 1);
+	tbv_link_drop(&in->channel->link, cause);
 }
+
+static inline void tbv_note_work(struct tbv_channel *channel)
+{
+	if (!READ_ONCE(channel->polling.worked))
+		WRITE_ONCE(channel->polling.worked, true);
+}
+
+/* Whoever starts a flow pumps afterwards, so this needs no lock. */
+static inline bool tbv_channel_has_flows(const struct tbv_channel *channel)
+{
+	return !list_empty(&channel->flows);
+}
+
+/* polling.c. Only the last needs a lock, the link's for receiving. */
+bool tbv_channel_note_round(struct tbv_channel *channel,
+			    const struct tbv_poll_limits *limits, bool arrived,
+			    u64 now);
+bool tbv_channel_keeps_polling(const struct tbv_channel *channel,
+			       const struct tbv_poll_limits *limits, u64 now);
+bool tbv_channel_has_job(const struct tbv_channel *channel, u64 now,
+			 u64 span_ns);
+u64 tbv_channel_poll_pause(const struct tbv_channel *channel);
+u64 tbv_channel_next_look(struct tbv_channel *channel, u64 now);
 
 /* turns.c */
 void tbv_flow_start(struct tbv_channel *channel, struct tbv_flow *flow);
@@ -124,12 +172,13 @@ void tbv_reply(struct tbv_channel *channel, const struct tbv_reply *reply,
 void tbv_reply_last(struct tbv_channel *channel, const struct tbv_reply *reply);
 void tbv_reply_not_ready(const struct tbv_arrival *in);
 void tbv_replies_attach(struct tbv_channel *channel, struct tbv_packet *packet);
-int tbv_replies_fill(struct tbv_channel *channel, struct tbv_packet *packet);
+int tbv_replies_fill(struct tbv_channel *channel, struct tbv_packet *packet,
+		     u32 room);
 void tbv_replies_reset(struct tbv_channel *channel);
 
 /* ether.c */
 int tbv_ether_fill(struct tbv_flow *flow, struct tbv_channel *channel,
-		   struct tbv_packet *packet);
+		   struct tbv_packet *packet, u32 room);
 void tbv_ether_receive(const struct tbv_arrival *in);
 
 #endif

@@ -4,7 +4,7 @@
 #include "engine/channel/channel.h"
 
 int tbv_ether_fill(struct tbv_flow *flow, struct tbv_channel *channel,
-		   struct tbv_packet *packet)
+		   struct tbv_packet *packet, u32 room)
 {
 	const struct tbv_ops *ops = channel->engine->ops;
 	struct tbv_ether *ether = &channel->ether;
@@ -20,7 +20,7 @@ int tbv_ether_fill(struct tbv_flow *flow, struct tbv_channel *channel,
 		return TBV_NOTHING;
 	}
 
-	size = min(total - ether->sent, TBV_PAYLOAD_SIZE);
+	size = min(total - ether->sent, room);
 	*packet = (struct tbv_packet){
 		.op = TBV_PACKET_ETHERNET,
 		.flags = ether->sent ? 0 : TBV_PACKET_FIRST,

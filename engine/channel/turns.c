@@ -1,7 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Gives the link to those who have something to send, a frame at a time. */
+/* Gives the link to those who have something to send, a packet at a time. */
 
 #include "engine/channel/channel.h"
+
+#define BODY_SIZE ((u32)(TBV_FRAME_SIZE - sizeof(struct tbv_link_header)))
+/* So many small packets take about as long as a full one. */
+#define TURNS_PER_FRAME 8U
+#define PREFETCH_AHEAD 384U
+
+/* A frame that is being filled. */
+struct tbv_packer {
+	u8 *body;
+	u32 length; /* up to the end of the last payload */
+	u32 count;
+	u32 group;
+	const struct tbv_packet *last_request;
+	__le16 table[TBV_MAX_PACKETS];
+};
 
 void tbv_flow_start(struct tbv_channel *channel, struct tbv_flow *flow)
 {
@@ -30,15 +45,19 @@ void tbv_flow_favour(struct tbv_channel *channel, struct tbv_flow *flow)
 	tbv_unlock(&channel->lock);
 }
 
-/* A turn is one frame long. */
+/* A turn is one packet long. */
 static struct tbv_flow *next_flow(struct tbv_channel *channel)
 {
 	struct tbv_flow *flow;
 
 	tbv_lock(&channel->lock);
 	flow = list_first_entry_or_null(&channel->flows, struct tbv_flow, turn);
-	if (flow)
+	if (flow && flow->turn.next != &channel->flows) {
 		list_move_tail(&flow->turn, &channel->flows);
+		/* With many QPs each is cold. Its state lies beside its flow. */
+		prefetchw((u8 *)channel->flows.next + 64);
+		prefetchw(channel->flows.next->next);
+	}
 	tbv_unlock(&channel->lock);
 	return flow;
 }
@@ -48,35 +67,126 @@ static bool replies_are_due(struct tbv_channel *channel)
 	return READ_ONCE(channel->replies.due) <= channel->link.tx.now;
 }
 
-/* Takes up to @budget turns, and returns whether more could be taken now. */
+static bool wants_to_send(struct tbv_channel *channel)
+{
+	return tbv_channel_has_flows(channel) || replies_are_due(channel);
+}
+
+static int take_turn(struct tbv_channel *channel, struct tbv_packet *packet,
+		     u32 room)
+{
+	struct tbv_flow *flow;
+
+	if (replies_are_due(channel))
+		return tbv_replies_fill(channel, packet, room);
+	flow = next_flow(channel);
+	return flow ? flow->fill(flow, channel, packet, room) : TBV_NOTHING;
+}
+
+/* For the payload of one more packet, or 0. */
+static u32 room_left(const struct tbv_packer *packer)
+{
+	u32 used = tbv_padded(packer->length) + sizeof(struct tbv_packet) +
+		   tbv_table_size(packer->count + 1);
+
+	if (used + TBV_LEAST_ROOM > BODY_SIZE ||
+	    packer->group == TBV_MAX_GROUPS - 1)
+		return 0;
+	return BODY_SIZE - used;
+}
+
+/* An RC QP gives up all its requests together, and a UC QP only its last. */
+static void add_packet(struct tbv_packer *packer,
+		       const struct tbv_packet *packet, u32 size)
+{
+	const struct tbv_packet *last = packer->last_request;
+
+	if (tbv_packet_is_request(packet->op)) {
+		packer->group += last && (last->src_qpn != packet->src_qpn ||
+					  last->flags & TBV_PACKET_UNRELIABLE);
+		packer->last_request = packet;
+	}
+	packer->table[packer->count++] =
+		cpu_to_le16(size + packer->group * TBV_ENTRY_GROUP);
+	packer->length = packet->payload + size - packer->body;
+}
+
+/* The buffer holds an earlier frame, which may have been another host's. */
+static void pad(struct tbv_packer *packer)
+{
+	while (packer->length % 8)
+		packer->body[packer->length++] = 0;
+}
+
+static void add_table(struct tbv_packer *packer)
+{
+	u32 size = packer->count * sizeof(*packer->table);
+
+	pad(packer);
+	memcpy(packer->body + packer->length, packer->table, size);
+	packer->length += size;
+	pad(packer);
+}
+
+/* Packs what is there to send now, and waits for nothing. Returns the turns taken. */
+static u32 send_frame(struct tbv_channel *channel, void *body)
+{
+	u32 room = TBV_PAYLOAD_SIZE, turns = 0;
+	struct tbv_packer packer;
+
+	memset(&packer, 0, offsetof(struct tbv_packer, table));
+	packer.body = body;
+	do {
+		struct tbv_packet *packet;
+		int size;
+
+		pad(&packer);
+		packet = (void *)(packer.body + packer.length);
+		if (packer.count && room > PREFETCH_AHEAD) {
+			prefetchw(packet->payload + PREFETCH_AHEAD - 64);
+			prefetchw(packet->payload + PREFETCH_AHEAD);
+		}
+		size = take_turn(channel, packet, room);
+		if (size == TBV_NOTHING)
+			continue;
+		if (tbv_packet_is_work(packet->op))
+			tbv_note_work(channel);
+		add_packet(&packer, packet, size & ~TBV_ENDS_FRAME);
+		room = size & TBV_ENDS_FRAME ? 0 : room_left(&packer);
+	} while (++turns < TBV_MAX_PACKETS && room && wants_to_send(channel));
+
+	if (packer.count > 1) {
+		add_table(&packer);
+		tbv_link_commit(&channel->link, packer.length, packer.count);
+	} else if (packer.count) {
+		tbv_link_commit(&channel->link,
+				sizeof(struct tbv_packet) +
+					le16_to_cpu(packer.table[0]),
+				0);
+	}
+	return turns;
+}
+
+/* Does the work of about @budget frames, and returns whether more could go now. */
 bool tbv_channel_pump(struct tbv_channel *channel, u64 now, u32 budget)
 {
 	struct tbv_link *link = &channel->link;
+	bool waits;
+	void *body;
 
 	tbv_link_begin(link, now);
 	tbv_link_send_status(link);
 	tbv_link_resend(link);
-	for (;; budget--) {
-		bool replying = replies_are_due(channel);
-		struct tbv_packet *packet;
-		struct tbv_flow *flow;
-		int size = TBV_NOTHING;
-
-		/* Whoever starts a flow pumps afterwards, so no lock is needed. */
-		if (!replying && list_empty(&channel->flows))
-			return false;
-		packet = tbv_link_claim(link);
-		if (!packet || !budget)
-			return packet;
-
-		flow = replying ? NULL : next_flow(channel);
-		if (replying)
-			size = tbv_replies_fill(channel, packet);
-		else if (flow)
-			size = flow->fill(flow, channel, packet);
-		if (size != TBV_NOTHING)
-			tbv_link_commit(link, sizeof(*packet) + size);
+	for (;;) {
+		waits = wants_to_send(channel);
+		body = waits ? tbv_link_claim(link) : NULL;
+		if (!body || !budget)
+			break;
+		budget -= min(budget,
+			      1 + send_frame(channel, body) / TURNS_PER_FRAME);
 	}
+	tbv_link_end(link, waits);
+	return body;
 }
 
 /* When to pump next. Ask after a pump, with the send lock still held. */
@@ -95,10 +205,8 @@ bool tbv_channel_is_stuck(struct tbv_channel *channel, u64 now, u64 timeout_ns)
 	bool stuck;
 
 	tbv_lock(&channel->link.tx.lock);
-	stuck = tbv_link_is_stuck(&channel->link,
-				  replies_are_due(channel) ||
-					  !list_empty(&channel->flows),
-				  now, timeout_ns);
+	stuck = tbv_link_is_stuck(&channel->link, wants_to_send(channel), now,
+				  timeout_ns);
 	tbv_unlock(&channel->link.tx.lock);
 	return stuck;
 }

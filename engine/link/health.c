@@ -6,6 +6,8 @@
  * nothing moves is stuck, however well its rails answer.
  */
 
+#include <tbv_trace.h>
+
 #include "engine/link/private.h"
 
 /* A rail's loss is about that of its last so many frames. */
@@ -86,7 +88,9 @@ void tbv_rail_note_report(struct tbv_link *link, struct tbv_rail *rail,
 			lost * TBV_ALL_LOST / progress * weight) /
 		       LOSS_FRAMES;
 	/* What an outage took says nothing about the rail that returns. */
-	if (!rail->tx.up)
+	if (rail->tx.up)
+		tbv_add(&rail->tx.lost, lost);
+	else
 		health->loss = 0;
 	if (health->asked_at &&
 	    tbv_before16(health->asked_seq, rail->tx.heard)) {
@@ -107,6 +111,7 @@ static void rest(struct tbv_link *link, struct tbv_rail *rail)
 	health->rest_ns = min(4 * health->rest_ns ?: REST_MIN_NS, REST_MAX_NS);
 	health->rest_until = link->tx.now + health->rest_ns;
 	health->resting = true;
+	tbv_trace(rail, link, rail);
 	tbv_count(link, TBV_RAIL_RESTS, 1);
 }
 

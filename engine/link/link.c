@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Which rails a link has, and its epochs. */
 
+#include <tbv_trace.h>
+
 #include "engine/link/private.h"
 
 /* An AMD ring's, until the rail has been measured. */
@@ -15,8 +17,11 @@ void tbv_rail_init(struct tbv_rail *rail, const struct tbv_rail_ops *ops,
 	rail->tx.pace.frame_ns = FIRST_PACE_NS;
 }
 
-void tbv_link_init(struct tbv_link *link, void *const *buffers, u32 depth)
+void tbv_link_init(struct tbv_link *link, struct tbv_engine *engine,
+		   void *const *buffers, u32 depth)
 {
+	link->tx.crew.engine = engine;
+	link->rx.crew.engine = engine;
 	link->buffers = buffers;
 	link->tx.depth = depth;
 	link->tx.refill_at = TBV_NEVER;
@@ -70,6 +75,7 @@ bool tbv_link_add_rail(struct tbv_link *link, struct tbv_rail *rail, u32 tag)
 	has_room = link->rail_count < TBV_MAX_RAILS;
 	if (has_room) {
 		rail->tag = tag;
+		rail->number = link->rails_added++;
 		restart_numbering(link, rail);
 		link->rails[link->rail_count++] = rail;
 	}
@@ -90,6 +96,12 @@ void tbv_link_remove_rail(struct tbv_link *link, struct tbv_rail *rail)
 		break;
 	}
 	unlock_both(link);
+}
+
+void tbv_link_drop(struct tbv_link *link, enum tbv_counter cause)
+{
+	tbv_trace(drop, link, cause);
+	tbv_count(link, cause, 1);
 }
 
 /* Forgets every frame. The link must have no rails. */

@@ -7,14 +7,17 @@
 #ifndef TBV_ENGINE_LINK_LINK_H
 #define TBV_ENGINE_LINK_LINK_H
 
+#include "engine/contents.h"
 #include "engine/counters.h"
-#include "engine/wire.h"
+#include "engine/crew.h"
 
 #define TBV_STATUS_BUFFERS 8U
 #define TBV_STATUS_SIZE (TBV_FRAME_SIZE / TBV_STATUS_BUFFERS)
 /* Data frames queued on a rail. Fewer than 96 cost bandwidth on AMD. */
 #define TBV_DEFAULT_DEPTH 96U
 #define TBV_MIN_CAPACITY 128U
+/* The most frames that wait to be handed to their rails together. */
+#define TBV_TX_BATCH 64U
 /* How often a host asks whether a link is stuck. */
 #define TBV_CHECK_INTERVAL_NS (250 * TBV_MSEC)
 /* The unit of a rail's loss. */
@@ -30,6 +33,7 @@ struct tbv_frame {
 	const void *data;
 	u32 length;
 	bool damaged;
+	u8 packed; /* as the link has checked it */
 };
 
 /**
@@ -37,7 +41,9 @@ struct tbv_frame {
  * @transmit: Queue a buffer: one of the link's below %TBV_TX_WINDOW, one of the
  *	rail's status buffers from there on. No more than the link's depth plus
  *	%TBV_STATUS_BUFFERS are queued at once.
+ * @push: Start on what was queued since the last call. It may be NULL.
  * @reap: Return how many queued frames have left since the last call.
+ * @amend: The header in a buffer that may be queued has changed. It may be NULL.
  * @recycle: Post a receive buffer again.
  * @changed: The rail went up or down.
  * @recall: Drop what is queued. Only for a rail whose @transmit makes a copy.
@@ -46,7 +52,9 @@ struct tbv_frame {
  */
 struct tbv_rail_ops {
 	void (*transmit)(struct tbv_rail *rail, u32 buffer, u32 length);
+	void (*push)(struct tbv_rail *rail);
 	u32 (*reap)(struct tbv_rail *rail);
+	void (*amend)(struct tbv_rail *rail, u32 buffer);
 	void (*recycle)(struct tbv_frame *frame);
 	void (*changed)(struct tbv_rail *rail);
 	void (*recall)(struct tbv_rail *rail);
@@ -86,6 +94,7 @@ struct tbv_rail_tx {
 	u32 asks_answered;
 	u32 gaps_told;
 	bool ask_due;
+	bool needs_push;
 	u64 ask_at;
 	u64 ask_interval;
 	u64 silence;
@@ -95,6 +104,10 @@ struct tbv_rail_tx {
 	struct tbv_health health;
 	u64 frames;
 	u64 bytes;
+	u64 lost; /* as the peer has reported, while the rail was up */
+	u64 resent; /* data frames that went again because of this rail */
+	u64 given_up_at; /* or 0, if it is up or never was */
+	u64 given_up_ns; /* in all, before that */
 };
 
 struct tbv_rail_rx {
@@ -104,9 +117,11 @@ struct tbv_rail_rx {
 	u32 held;
 	u32 asks;
 	u32 gaps;
-	u64 missed;
+	u64 missed; /* under the present tag */
 	u64 frames;
 	u64 bytes;
+	u64 lost; /* while the rail was up */
+	u64 damaged;
 };
 
 struct tbv_rail {
@@ -114,6 +129,7 @@ struct tbv_rail {
 	struct tbv_detour *detour; /* if it leads through other hosts */
 	u8 *status_buffers;
 	u32 capacity; /* receive buffers */
+	u32 number; /* counts the rails that its link has been given */
 	u32 tag; /* names this rail and epoch to both ends */
 	/* Written under the link's send lock. */
 	struct tbv_rail_tx tx ____cacheline_aligned;
@@ -126,7 +142,15 @@ struct tbv_sent {
 	struct tbv_rail *rail; /* NULL while it waits for that */
 	u16 rail_seq;
 	u16 length;
+	u8 packed;
 	u32 lost_on; /* the tag of the rail that it waits because of */
+};
+
+/* A frame that is sealed, but whose payload may still be on its way in. */
+struct tbv_batched {
+	struct tbv_rail *rail;
+	u16 buffer;
+	u16 length;
 };
 
 /* How long one direction of a link has had frames to move, and moved none. */
@@ -157,7 +181,11 @@ struct tbv_link_tx {
 	u32 cabled_up;
 	u32 detours_up;
 	struct tbv_rail *claimed;
+	u32 streak; /* frames since there last was nothing to send */
+	u32 batched; /* 0 between rounds */
+	struct tbv_batched batch[TBV_TX_BATCH];
 	struct tbv_sent sent[TBV_TX_WINDOW];
+	struct tbv_crew crew;
 };
 
 struct tbv_link_rx {
@@ -170,6 +198,7 @@ struct tbv_link_rx {
 	u32 losses;
 	u64 held_map[TBV_TX_WINDOW / 64];
 	struct tbv_frame *held[TBV_TX_WINDOW];
+	struct tbv_crew crew;
 };
 
 struct tbv_link {
@@ -178,6 +207,8 @@ struct tbv_link {
 	/* The set of rails changes under both locks. */
 	struct tbv_rail *rails[TBV_MAX_RAILS];
 	u32 rail_count;
+	u32 rails_added;
+	u32 number; /* the host's, for traces */
 	u64 counters[TBV_COUNTER_COUNT] ____cacheline_aligned;
 	struct tbv_link_tx tx ____cacheline_aligned;
 	struct tbv_link_rx rx ____cacheline_aligned;
@@ -204,38 +235,27 @@ static inline const u8 *tbv_rail_buffer(const struct tbv_link *link,
 	       (buffer - TBV_TX_WINDOW) * TBV_STATUS_SIZE;
 }
 
-static inline struct tbv_packet *tbv_link_packet(const struct tbv_link *link,
-						 u32 seq)
+static inline void *tbv_link_body(const struct tbv_link *link, u32 seq)
 {
 	struct tbv_link_header *header = link->buffers[seq % TBV_TX_WINDOW];
 
-	return (void *)(header + 1);
+	return header + 1;
+}
+
+/* Of a frame that has been sent, and is not yet acknowledged. */
+static inline void tbv_link_contents(const struct tbv_link *link, u32 seq,
+				     struct tbv_contents *walk)
+{
+	const struct tbv_sent *sent = &link->tx.sent[seq % TBV_TX_WINDOW];
+
+	tbv_contents_open(walk, tbv_link_body(link, seq),
+			  sent->length - sizeof(struct tbv_link_header),
+			  sent->packed);
 }
 
 static inline u64 tbv_mix(u64 sum, u64 word)
 {
 	return ((sum << 29 | sum >> 35) ^ word) * 0x9e3779b97f4a7c15ULL;
-}
-
-/*
- * The cable's CRC does not cover a frame's way through the two hosts, and one
- * wrong number in a header can stop a link. So headers and statuses have a check.
- */
-static inline __le32 tbv_frame_check(const struct tbv_link_header *header,
-				     const void *body, u32 length)
-{
-	const __le64 *words = body;
-	u32 size = length - sizeof(*header);
-	u64 sum = tbv_mix(length, le64_to_cpu(header->stamp.word));
-
-	sum = tbv_mix(sum, (u64)le32_to_cpu(header->ack) << 32 |
-				   le32_to_cpu(header->seq));
-	sum = tbv_mix(sum, (u32)le64_to_cpu(header->seal.word));
-	if (header->stamp.type == TBV_FRAME_DATA)
-		size = min(size, (u32)sizeof(struct tbv_packet));
-	for (u32 i = 0; i < size / sizeof(*words); i++)
-		sum = tbv_mix(sum, le64_to_cpu(words[i]));
-	return cpu_to_le32(sum >> 32);
 }
 
 /* Whether the peer has all before @seq, and we have all that it has told of. */
@@ -246,18 +266,34 @@ static inline bool tbv_link_has_delivered(const struct tbv_link *link, u32 seq)
 			   READ_ONCE(link->rx.peer_next));
 }
 
+/* The data frame @ahead places on in the link's order, if it has arrived. */
+static inline struct tbv_frame *tbv_link_peek(struct tbv_link *link, u32 ahead)
+{
+	tbv_assert_held(&link->rx.lock);
+	if (ahead >= TBV_TX_WINDOW)
+		return NULL;
+	return link->rx.held[(link->rx.next + ahead) % TBV_TX_WINDOW];
+}
+
+/* check.c */
+__le32 tbv_frame_check(const struct tbv_link_header *header, const void *body,
+		       u32 length);
+
 /* link.c. These take the locks themselves, and start from zeroed memory. */
 void tbv_rail_init(struct tbv_rail *rail, const struct tbv_rail_ops *ops,
 		   void *status_page, u32 capacity);
-void tbv_link_init(struct tbv_link *link, void *const *buffers, u32 depth);
+void tbv_link_init(struct tbv_link *link, struct tbv_engine *engine,
+		   void *const *buffers, u32 depth);
 bool tbv_link_add_rail(struct tbv_link *link, struct tbv_rail *rail, u32 tag);
 void tbv_link_remove_rail(struct tbv_link *link, struct tbv_rail *rail);
 void tbv_link_reset(struct tbv_link *link);
 
+/* link.c, under the lock that guards this counter. */
+void tbv_link_drop(struct tbv_link *link, enum tbv_counter cause);
+
 /* rx.c, under the receive lock. */
 void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame);
-struct tbv_frame *tbv_link_peek(struct tbv_link *link);
-void tbv_link_consume(struct tbv_link *link);
+void tbv_link_consume(struct tbv_link *link, u32 count);
 void tbv_link_drop_held(struct tbv_link *link, struct tbv_rail *rail);
 
 /* status.c, under the send lock. */
@@ -271,8 +307,9 @@ u64 tbv_link_deadline(struct tbv_link *link);
 void tbv_link_begin(struct tbv_link *link, u64 now);
 void tbv_link_resend(struct tbv_link *link);
 void *tbv_link_claim(struct tbv_link *link);
-void tbv_link_commit(struct tbv_link *link, u32 length);
-void tbv_link_withdraw(struct tbv_link *link, u32 seq);
+void tbv_link_commit(struct tbv_link *link, u32 length, u32 packed);
+void tbv_link_end(struct tbv_link *link, bool has_more);
+void tbv_link_withdraw(struct tbv_link *link, u32 seq, u16 groups);
 u32 tbv_rail_reap(struct tbv_rail *rail, u64 now);
 
 /* health.c, under the send lock. */

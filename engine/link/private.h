@@ -39,10 +39,11 @@ static inline bool tbv_sent_is_queued(const struct tbv_sent *sent)
 
 void tbv_link_take_ack(struct tbv_link *link);
 void tbv_link_mark_lost(struct tbv_link *link, u32 seq);
+void tbv_link_amend(struct tbv_link *link, u32 seq);
 void tbv_link_await_refill(struct tbv_link *link, const struct tbv_rail *rail);
 int tbv_rail_room(const struct tbv_rail *rail);
 void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
-		   struct tbv_link_header *header, enum tbv_frame_type type,
+		   struct tbv_link_header *header, union tbv_stamp stamp,
 		   u32 buffer, u32 length);
 
 /* health.c, under the send lock. */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Receiving frames: checking them, noticing gaps and restoring the order. */
 
+#include <tbv_trace.h>
+
 #include "engine/link/private.h"
 
 #define STATUS_FIXED_SIZE offsetof(struct tbv_status, rails)
@@ -105,26 +107,32 @@ static bool hold(struct tbv_link *link, struct tbv_frame *frame, u32 seq)
 		return true;
 	}
 	if (in_window || tbv_before(seq, link->rx.next))
-		tbv_count(link, TBV_DROP_DUPLICATE, 1);
+		tbv_link_drop(link, TBV_DROP_DUPLICATE);
 	else
-		tbv_count(link, TBV_DROP_MALFORMED, 1);
+		tbv_link_drop(link, TBV_DROP_MALFORMED);
 	return false;
 }
 
 static bool is_well_formed(const struct tbv_link_header *header)
 {
-	return header->stamp.type >= TBV_FRAME_DATA &&
-	       header->stamp.type <= TBV_FRAME_ASK && !header->stamp.reserved &&
-	       !(le16_to_cpu(header->seal.flags) & ~TBV_FRAME_WITHDRAWN);
+	u8 type = header->stamp.type, packed = header->stamp.packed;
+
+	if (packed)
+		return type == TBV_FRAME_DATA && packed >= 2 &&
+		       packed <= TBV_MAX_PACKETS;
+	return type >= TBV_FRAME_DATA && type <= TBV_FRAME_ASK &&
+	       le16_to_cpu(header->seal.withdrawn) <= 1;
 }
 
 static bool drop(struct tbv_link *link, const struct tbv_frame *frame,
 		 enum tbv_counter cause)
 {
 	/* The answer to a question will show which frame it was. */
-	if (cause == TBV_DROP_DAMAGED)
+	if (cause == TBV_DROP_DAMAGED) {
 		bump(&frame->rail->rx.gaps);
-	tbv_count(link, cause, 1);
+		tbv_add(&frame->rail->rx.damaged, 1);
+	}
+	tbv_link_drop(link, cause);
 	return false;
 }
 
@@ -174,15 +182,17 @@ void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame)
 		return;
 	}
 
+	tbv_trace(frame_in, link, rail, &header, frame->length);
+	frame->packed = header.stamp.packed;
 	recent = is_recent(link, &header);
 	if (likely(recent))
 		take_credit(rail, le16_to_cpu(header.seal.credit));
 	if (likely(header.stamp.type == TBV_FRAME_DATA))
 		held = hold(link, frame, le32_to_cpu(header.seq));
 	else if (!recent)
-		tbv_count(link, TBV_DROP_STALE, 1);
+		tbv_link_drop(link, TBV_DROP_STALE);
 	else if (!take_status(link, frame, le32_to_cpu(header.seq)))
-		tbv_count(link, TBV_DROP_MALFORMED, 1);
+		tbv_link_drop(link, TBV_DROP_MALFORMED);
 	if (!held)
 		rail->ops->recycle(frame);
 
@@ -190,7 +200,9 @@ void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame)
 	missed = rail_seq - rail->rx.expected;
 	if (unlikely((s16)missed > 0)) {
 		tbv_add(&rail->rx.missed, missed);
+		tbv_add(&rail->rx.lost, READ_ONCE(rail->tx.up) ? missed : 0);
 		tbv_count(link, TBV_FRAMES_LOST, missed);
+		tbv_trace(loss, link, rail, missed);
 	}
 	publish_progress(rail, rail_seq + 1);
 	if (unlikely(missed))
@@ -199,21 +211,16 @@ void tbv_link_accept(struct tbv_link *link, struct tbv_frame *frame)
 		bump(&rail->rx.asks);
 }
 
-/* The next data frame in the link's order, if it has arrived. */
-struct tbv_frame *tbv_link_peek(struct tbv_link *link)
+/* The next @count frames have been delivered, and their buffers are free. */
+void tbv_link_consume(struct tbv_link *link, u32 count)
 {
-	tbv_assert_held(&link->rx.lock);
-	return link->rx.held[link->rx.next % TBV_TX_WINDOW];
-}
-
-void tbv_link_consume(struct tbv_link *link)
-{
-	u32 seq = link->rx.next;
+	u32 first = link->rx.next;
 
 	/* Pairs with the acquire in tbv_rail_send(). */
-	smp_store_release(&link->rx.next, seq + 1);
-	release(link, seq % TBV_TX_WINDOW);
-	tbv_count(link, TBV_DATA_RX_COMPLETED, 1);
+	smp_store_release(&link->rx.next, first + count);
+	for (u32 i = 0; i < count; i++)
+		release(link, (first + i) % TBV_TX_WINDOW);
+	tbv_count(link, TBV_DATA_RX_COMPLETED, count);
 }
 
 /* A rail that leaves takes its buffers along, so their frames count as lost. */

@@ -8,6 +8,8 @@
  * keeps an idle rail alive, gives a silent one up and notices its return.
  */
 
+#include <tbv_trace.h>
+
 #include "engine/link/private.h"
 
 #define ASK_MAX_NS (200 * TBV_MSEC)
@@ -69,8 +71,8 @@ static bool send_on(struct tbv_link *link, struct tbv_rail *rail,
 	length = describe_receiver(link, (void *)(header + 1));
 	if (type == TBV_FRAME_ASK)
 		tbv_rail_note_question(link, rail);
-	tbv_rail_send(link, rail, header, type, TBV_TX_WINDOW + index,
-		      sizeof(*header) + length);
+	tbv_rail_send(link, rail, header, (union tbv_stamp){ .type = type },
+		      TBV_TX_WINDOW + index, sizeof(*header) + length);
 	tx->status_end[index] = tx->frames;
 	tx->status_next = (index + 1) % TBV_STATUS_BUFFERS;
 	tbv_count(link, TBV_STATUS_TX, 1);
@@ -86,6 +88,7 @@ static void set_up(struct tbv_link *link, struct tbv_rail *rail, bool up)
 	WRITE_ONCE(rail->tx.up, up);
 	WRITE_ONCE(link->tx.rails_up, link->tx.rails_up + (up ? 1 : -1));
 	WRITE_ONCE(*kind, *kind + (up ? 1 : -1));
+	tbv_trace(rail, link, rail);
 	rail->ops->changed(rail);
 }
 
@@ -106,6 +109,7 @@ void tbv_link_rail_down(struct tbv_link *link, struct tbv_rail *rail)
 		if (tx->sent[seq % TBV_TX_WINDOW].rail != rail)
 			continue;
 		WRITE_ONCE(header->stamp.word, 0);
+		tbv_link_amend(link, seq);
 		tbv_link_mark_lost(link, seq);
 	}
 	/* Only a frame sent from now on proves that the queue has cleared. */
@@ -123,6 +127,7 @@ static void run_timer(struct tbv_link *link, struct tbv_rail *rail)
 
 	if (tx->up && tx->silence >= SILENCE_LIMIT_NS) {
 		tbv_count(link, TBV_RAIL_FAILURES, 1);
+		WRITE_ONCE(tx->given_up_at, link->tx.now);
 		tbv_link_rail_down(link, rail);
 	}
 	tbv_rail_note_silence(link, rail);
@@ -199,6 +204,12 @@ static const struct tbv_rail_report *report_on(const struct tbv_status *status,
 	return NULL;
 }
 
+static void note_return(struct tbv_rail_tx *tx, u64 now)
+{
+	tbv_add(&tx->given_up_ns, max(now, tx->given_up_at) - tx->given_up_at);
+	WRITE_ONCE(tx->given_up_at, 0);
+}
+
 static void take_report(struct tbv_link *link, struct tbv_rail *rail,
 			const struct tbv_rail_report *report, bool came_on_it)
 {
@@ -216,6 +227,8 @@ static void take_report(struct tbv_link *link, struct tbv_rail *rail,
 		tx->silence = 0;
 		tbv_rail_note_report(link, rail, progress,
 				     le64_to_cpu(report->missed));
+		if (unlikely(tx->given_up_at))
+			note_return(tx, link->rx.now);
 		set_up(link, rail, true);
 	}
 	if (!tx->up || tx->silence || tbv_before16(tx->heard, tx->mark))

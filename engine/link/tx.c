@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Sending data frames: the window, credits, and the choice of a rail. */
 
+#include <tbv_trace.h>
+
 #include "engine/link/private.h"
 
 /*
@@ -16,7 +18,7 @@
 /* A rail that gets nothing could never show that it has become faster. */
 #define PACE_MAX_RATIO 16
 #define REFILL_MAX_NS TBV_MSEC
-#define PREFETCH_AHEAD 4
+#define PREFETCH_AHEAD 8
 /* After so many resends that moved nothing, one frame goes at a time. */
 #define VAIN_RESENDS (4 * TBV_TX_WINDOW)
 #define VAIN_INTERVAL_NS TBV_MSEC
@@ -152,50 +154,84 @@ static struct tbv_rail *rail_for_data(struct tbv_link *link, int reserve,
 	return rail;
 }
 
-static void seal(struct tbv_link_header *header, u16 credit, __le16 flags,
+static void seal(struct tbv_link_header *header, u16 credit, __le16 withdrawn,
 		 u32 length)
 {
 	struct tbv_link_header sealed = *header;
 
 	sealed.seal.credit = cpu_to_le16(credit);
-	sealed.seal.flags = flags;
+	sealed.seal.withdrawn = withdrawn;
 	sealed.seal.check = tbv_frame_check(&sealed, header + 1, length);
 	WRITE_ONCE(header->seal.word, sealed.seal.word);
 }
 
+/* Hands the batch to the rails, with one push for each. */
+static void flush(struct tbv_link *link)
+{
+	struct tbv_link_tx *tx = &link->tx;
+	const struct tbv_batched *frame, *end = tx->batch + tx->batched;
+
+	tbv_crew_finish(&tx->crew);
+	tx->batched = 0;
+	for (frame = tx->batch; frame < end; frame++) {
+		frame->rail->ops->transmit(frame->rail, frame->buffer,
+					   frame->length);
+		frame->rail->tx.needs_push = frame->rail->ops->push;
+	}
+	for (frame = tx->batch; frame < end; frame++) {
+		if (!frame->rail->tx.needs_push)
+			continue;
+		frame->rail->tx.needs_push = false;
+		frame->rail->ops->push(frame->rail);
+	}
+}
+
+/* Closes a round of sending. */
+void tbv_link_end(struct tbv_link *link, bool has_more)
+{
+	tbv_assert_held(&link->tx.lock);
+	flush(link);
+	if (!has_more)
+		link->tx.streak = 0;
+}
+
+/* The caller gives the @stamp its type, and says whether the frame is packed. */
 void tbv_rail_send(struct tbv_link *link, struct tbv_rail *rail,
-		   struct tbv_link_header *header, enum tbv_frame_type type,
+		   struct tbv_link_header *header, union tbv_stamp stamp,
 		   u32 buffer, u32 length)
 {
 	struct tbv_rail_tx *tx = &rail->tx;
-	union tbv_stamp stamp = {
-		.tag = cpu_to_le32(rail->tag),
-		.rail_seq = cpu_to_le16(tx->seq),
-		.type = type,
-	};
 
 	tbv_assert_held(&link->tx.lock);
+	stamp.tag = cpu_to_le32(rail->tag);
+	stamp.rail_seq = cpu_to_le16(tx->seq);
 	/* A rail that was given up may be reading this buffer. */
 	WRITE_ONCE(header->stamp.word, stamp.word);
 	/* Both pair with the releases in tbv_link_consume(). */
 	tx->advertised = smp_load_acquire(&rail->rx.credit);
 	header->ack = cpu_to_le32(smp_load_acquire(&link->rx.next)); /* ditto */
-	seal(header, tx->advertised, header->seal.flags, length);
+	seal(header, tx->advertised, header->seal.withdrawn, length);
 
+	tbv_trace(frame_out, link, rail, header, length);
 	tx->seq++;
-	if (type != TBV_FRAME_STATUS)
+	if (stamp.type != TBV_FRAME_STATUS)
 		tx->mark = tx->seq;
 	if (!tx->queued++)
 		tx->pace.since = link->tx.now;
 	tbv_add(&tx->frames, 1);
 	tbv_add(&tx->bytes, length);
-	rail->ops->transmit(rail, buffer, length);
+	link->tx.batch[link->tx.batched++] =
+		(struct tbv_batched){ rail, buffer, length };
+	if (link->tx.batched == TBV_TX_BATCH)
+		flush(link);
 }
 
 static void send_data(struct tbv_link *link, struct tbv_rail *rail, u32 seq)
 {
 	u32 slot = seq % TBV_TX_WINDOW;
 	struct tbv_sent *sent = &link->tx.sent[slot];
+	union tbv_stamp stamp = { .type = TBV_FRAME_DATA,
+				  .packed = sent->packed };
 	bool was_idle = !tbv_rail_has_unacked(link, rail);
 
 	sent->rail = rail;
@@ -210,7 +246,7 @@ static void send_data(struct tbv_link *link, struct tbv_rail *rail, u32 seq)
 		rail->tx.ask_at = link->tx.now + rail->tx.ask_interval;
 	}
 	rail->tx.data_end = link->tx.next;
-	tbv_rail_send(link, rail, link->buffers[slot], TBV_FRAME_DATA, slot,
+	tbv_rail_send(link, rail, link->buffers[slot], stamp, slot,
 		      sent->length);
 }
 
@@ -218,21 +254,32 @@ void tbv_link_mark_lost(struct tbv_link *link, u32 seq)
 {
 	struct tbv_sent *sent = &link->tx.sent[seq % TBV_TX_WINDOW];
 
+	if (!tbv_before(seq, link->tx.acked))
+		tbv_add(&sent->rail->tx.resent, 1);
 	sent->lost_on = sent->rail->tag;
 	sent->rail = NULL;
 	if (tbv_within(seq, link->tx.acked, link->tx.resend))
 		link->tx.resend = seq;
 }
 
-/* Marks an unacknowledged frame, in each copy that is yet to leave. */
-void tbv_link_withdraw(struct tbv_link *link, u32 seq)
+void tbv_link_amend(struct tbv_link *link, u32 seq)
+{
+	struct tbv_rail *rail = link->tx.sent[seq % TBV_TX_WINDOW].rail;
+
+	if (rail && rail->ops->amend)
+		rail->ops->amend(rail, seq % TBV_TX_WINDOW);
+}
+
+/* Marks @groups of an unacknowledged frame, in each copy that is yet to leave. */
+void tbv_link_withdraw(struct tbv_link *link, u32 seq, u16 groups)
 {
 	struct tbv_link_header *header = link->buffers[seq % TBV_TX_WINDOW];
 	const struct tbv_sent *sent = &link->tx.sent[seq % TBV_TX_WINDOW];
 
 	tbv_assert_held(&link->tx.lock);
 	seal(header, le16_to_cpu(header->seal.credit),
-	     cpu_to_le16(TBV_FRAME_WITHDRAWN), sent->length);
+	     header->seal.withdrawn | cpu_to_le16(groups), sent->length);
+	tbv_link_amend(link, seq);
 	if (tbv_sent_is_queued(sent) && sent->rail->ops->recall) {
 		sent->rail->ops->recall(sent->rail);
 		tbv_rail_reap(sent->rail, link->tx.now);
@@ -284,7 +331,7 @@ static bool is_still_queued(struct tbv_link *link, const struct tbv_sent *sent)
 	return true;
 }
 
-/* Returns where to build the next packet, or NULL if none can go now. */
+/* Returns where to build the next frame's body, or NULL if none can go now. */
 void *tbv_link_claim(struct tbv_link *link)
 {
 	struct tbv_link_tx *tx = &link->tx;
@@ -294,10 +341,10 @@ void *tbv_link_claim(struct tbv_link *link)
 	    is_still_queued(link, &tx->sent[tx->next % TBV_TX_WINDOW]))
 		return NULL;
 	tx->claimed = rail_for_data(link, RESERVE_NEW, NULL);
-	return tx->claimed ? tbv_link_packet(link, tx->next) : NULL;
+	return tx->claimed ? tbv_link_body(link, tx->next) : NULL;
 }
 
-void tbv_link_commit(struct tbv_link *link, u32 length)
+void tbv_link_commit(struct tbv_link *link, u32 length, u32 packed)
 {
 	struct tbv_link_tx *tx = &link->tx;
 	u32 seq = tx->next;
@@ -308,10 +355,15 @@ void tbv_link_commit(struct tbv_link *link, u32 length)
 	prefetchw(soon);
 	prefetchw(soon + 1);
 	header->seq = cpu_to_le32(seq);
-	header->seal.flags = 0;
+	header->seal.withdrawn = 0;
+	tx->sent[seq % TBV_TX_WINDOW].packed = packed;
 	tx->sent[seq % TBV_TX_WINDOW].length = sizeof(*header) + length;
 	tx->resend = seq + 1;
 	WRITE_ONCE(tx->next, seq + 1);
 	send_data(link, tx->claimed, seq);
 	tbv_count(link, TBV_DATA_TX_POSTED, 1);
+	/* Idle rails get a frame at once, and then half as many as they have had. */
+	tx->streak = min(tx->streak + 1, 2 * TBV_TX_BATCH);
+	if (tx->batched >= tx->streak / 2)
+		flush(link);
 }

@@ -14,6 +14,7 @@ void tbv_hello_build(struct tbv_hello_wire *wire, const struct tbv_hello *hello)
 		.flags = hello->flags,
 		.rails_wanted = hello->rails_wanted,
 		.rails_ready = hello->rails_ready,
+		.rails_refused = hello->rails_refused,
 		.host_id = cpu_to_le64(hello->host_id),
 		.nonce = cpu_to_le64(hello->nonce),
 		.echo = cpu_to_le64(hello->echo),
@@ -43,6 +44,7 @@ static bool read_rails(struct tbv_hello *hello,
 {
 	hello->rails_wanted = wire->rails_wanted;
 	hello->rails_ready = wire->rails_ready;
+	hello->rails_refused = wire->rails_refused;
 	for (u32 rail = 0; rail < TBV_CABLE_RAILS; rail++) {
 		u16 hopid = le16_to_cpu(wire->hopids[rail]);
 

@@ -31,7 +31,7 @@ struct tbv_hello_wire {
 	u8 flags;
 	u8 rails_wanted;
 	u8 rails_ready;
-	u8 reserved;
+	u8 rails_refused;
 	__le64 host_id;
 	__le64 nonce;
 	__le64 echo;
@@ -52,6 +52,7 @@ struct tbv_hello {
 	u8 flags;
 	u8 rails_wanted;
 	u8 rails_ready; /* a bit for each rail that may be sent to */
+	u8 rails_refused; /* a bit for each whose HopID is taken at the sender */
 	u64 host_id;
 	u64 nonce; /* the sender's for this cable, new with each login */
 	u64 echo; /* the receiver's, which shows that this is no replay */

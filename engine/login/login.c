@@ -12,6 +12,8 @@
  * ours that no earlier login of the peer's has seen.
  */
 
+#include <tbv_trace.h>
+
 #include "engine/login/login.h"
 
 #define REPEAT_MIN_NS (125 * TBV_MSEC)
@@ -23,6 +25,7 @@
 static void set_state(struct tbv_login *login, enum tbv_login_state state)
 {
 	WRITE_ONCE(login->state, state);
+	tbv_trace(login, login);
 }
 
 static void report(struct tbv_login *login, enum tbv_login_state state)
@@ -65,7 +68,7 @@ static void leave(struct tbv_login *login, enum tbv_parting why,
 }
 
 /* The link has gone at one end, and its token and tags go with it. */
-static void start_over(struct tbv_login *login)
+void tbv_login_start_over(struct tbv_login *login)
 {
 	leave(login, TBV_NO_PARTING, false);
 	renew_nonce(login);
@@ -134,7 +137,7 @@ static void take_fresh(struct tbv_login *login, const struct tbv_hello *hello,
 	if (restarted || why || leaving)
 		leave(login, why, leaving);
 	if (proof_has_lapsed(login, hello)) {
-		start_over(login);
+		tbv_login_start_over(login);
 		return;
 	}
 
@@ -183,7 +186,7 @@ static bool stays_joined(struct tbv_login *login)
 		return false;
 	if (tbv_leg_update(&login->leg, &login->theirs, login->gbps))
 		return true;
-	start_over(login);
+	tbv_login_start_over(login);
 	return false;
 }
 

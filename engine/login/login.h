@@ -62,6 +62,7 @@ void tbv_login_start(struct tbv_login *login, const struct tbv_login_ops *ops,
 void tbv_login_take(struct tbv_login *login, const struct tbv_hello *hello,
 		    enum tbv_hello_check check, u64 now);
 u64 tbv_login_run(struct tbv_login *login, u64 now);
+void tbv_login_start_over(struct tbv_login *login);
 u32 tbv_login_tag(const struct tbv_login *login, u32 rail);
 bool tbv_login_leave(struct tbv_login *login, bool for_good);
 void tbv_login_say_goodbye(struct tbv_login *login, bool wants_reply);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The life of a link: founding it, its legs, its health and giving it up. */
 
+#include <tbv_trace.h>
+
 #include "engine/login/peers.h"
 
 void tbv_peers_init(struct tbv_peers *peers, const struct tbv_peer_ops *ops,
@@ -43,6 +45,7 @@ static void set_state(struct tbv_peers *peers, struct tbv_peer *peer,
 {
 	tbv_assert_held(&peers->lock);
 	WRITE_ONCE(peer->state, state);
+	tbv_trace(link, peer);
 	peers->ops->changed(peers, peer);
 }
 

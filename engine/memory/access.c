@@ -43,11 +43,16 @@ static u8 *locate(const struct tbv_region *region, u64 addr, u32 *length)
 {
 	u64 offset = addr - region->addr + region->skew;
 	u32 in_page = offset % TBV_PAGE_SIZE;
+	u8 *const *page;
 
 	if (region->kind == TBV_REGION_DMA)
 		return (u8 *)(uintptr_t)addr;
-	*length = min(*length, TBV_PAGE_SIZE - in_page);
-	return region->pages[offset / TBV_PAGE_SIZE] + in_page;
+	page = &region->pages[offset / TBV_PAGE_SIZE];
+	*length = min(*length, TBV_PAGE_SIZE);
+	if (*length > TBV_PAGE_SIZE - in_page &&
+	    page[1] != page[0] + TBV_PAGE_SIZE)
+		*length = TBV_PAGE_SIZE - in_page;
+	return page[0] + in_page;
 }
 
 bool tbv_region_check(const struct tbv_actor *actor,
@@ -79,10 +84,46 @@ bool tbv_list_check(const struct tbv_actor *actor, const struct tbv_sge *list,
 	return true;
 }
 
-/* Copies between @range and a buffer: out to @to, or else in from @from. */
-static bool copy(const struct tbv_actor *actor, const struct tbv_sge *range,
-		 u32 access, u8 *to, const u8 *from)
+/*
+ * Copies between the bytes at @addr and the one side that @copy has. Only a
+ * program's own region is left to a crew, since it has few ways to end.
+ */
+static inline void copy_range(struct tbv_region *region, u64 addr,
+			      const struct tbv_copy *copy,
+			      struct tbv_crew *crew)
 {
+	struct tbv_copy piece = { .kind = copy->kind };
+
+	if (region->kind != TBV_REGION_USER)
+		crew = NULL;
+	if (crew && !READ_ONCE(region->shared_in))
+		WRITE_ONCE(region->shared_in, crew->engine);
+	if (crew && !copy->to && crew->streams)
+		piece.kind = TBV_COPY_STREAMING;
+	if (copy->to && unlikely(region->write_combined))
+		piece.kind = TBV_COPY_FROM_COMBINED;
+
+	for (u32 done = 0; done < copy->length; done += piece.length) {
+		u8 *memory;
+
+		piece.length = copy->length - done;
+		memory = locate(region, addr + done, &piece.length);
+		piece.to = copy->to ? copy->to + done : memory;
+		piece.from = copy->to ? memory : copy->from + done;
+		if (crew)
+			tbv_crew_add(crew, &piece);
+		else
+			tbv_copy_now(&piece);
+	}
+}
+
+/* Copies between @range and a buffer: out to @to, or else in from @from. */
+static inline bool copy(const struct tbv_actor *actor,
+			const struct tbv_sge *range, u32 access, u8 *to,
+			const u8 *from, struct tbv_crew *crew)
+{
+	const struct tbv_copy whole = { to, from, range->length,
+					TBV_COPY_PLAIN };
 	struct tbv_region *region;
 
 	if (!range->length)
@@ -90,31 +131,21 @@ static bool copy(const struct tbv_actor *actor, const struct tbv_sge *range,
 	region = enter(actor, range, access);
 	if (!region)
 		return false;
-	for (u32 done = 0; done < range->length;) {
-		u32 length = range->length - done;
-		u8 *memory = locate(region, range->addr + done, &length);
-
-		if (!to)
-			memcpy(memory, from + done, length);
-		else if (unlikely(region->write_combined))
-			tbv_read_combined(to + done, memory, length);
-		else
-			memcpy(to + done, memory, length);
-		done += length;
-	}
+	copy_range(region, range->addr, &whole, crew);
 	tbv_read_unlock(&region->lock);
 	return true;
 }
 
 bool tbv_region_read(const struct tbv_actor *actor, const struct tbv_sge *range,
-		     u32 access, void *to)
+		     u32 access, void *to, struct tbv_crew *crew)
 {
-	return copy(actor, range, access, to, NULL);
+	return copy(actor, range, access, to, NULL, crew);
 }
 
 /* The caller knows that the list holds @length more bytes. */
-static bool walk(const struct tbv_actor *actor, struct tbv_cursor *cursor,
-		 u8 *to, const u8 *from, u32 length)
+static inline bool walk(const struct tbv_actor *actor,
+			struct tbv_cursor *cursor, u8 *to, const u8 *from,
+			u32 length, struct tbv_crew *crew)
 {
 	for (u32 done = 0; done < length;) {
 		const struct tbv_sge *sge = cursor->sge;
@@ -125,9 +156,8 @@ static bool walk(const struct tbv_actor *actor, struct tbv_cursor *cursor,
 			.key = sge->key,
 		};
 
-		if (to ? !copy(actor, &part, TBV_LOCAL_READ, to + done, NULL) :
-			 !copy(actor, &part, TBV_LOCAL_WRITE, NULL,
-			       from + done))
+		if (!copy(actor, &part, to ? TBV_LOCAL_READ : TBV_LOCAL_WRITE,
+			  to ? to + done : NULL, to ? NULL : from + done, crew))
 			return false;
 		done += part.length;
 		cursor->offset += part.length;
@@ -140,63 +170,27 @@ static bool walk(const struct tbv_actor *actor, struct tbv_cursor *cursor,
 }
 
 bool tbv_gather(const struct tbv_actor *actor, struct tbv_cursor *cursor,
-		void *to, u32 length)
+		void *to, u32 length, struct tbv_crew *crew)
 {
-	return walk(actor, cursor, to, NULL, length);
+	return walk(actor, cursor, to, NULL, length, crew);
 }
 
 bool tbv_scatter(const struct tbv_actor *actor, struct tbv_cursor *cursor,
-		 const void *from, u32 length)
+		 const void *from, u32 length, struct tbv_crew *crew)
 {
-	return walk(actor, cursor, NULL, from, length);
+	return walk(actor, cursor, NULL, from, length, crew);
 }
 
-static inline void store_word(u8 *to, const u8 *from, size_t index)
-{
-	WRITE_ONCE(((u64 *)to)[index],
-		   get_unaligned((const u64 *)from + index));
-}
-
-/* Unlike memcpy(), this goes upwards and stores each aligned word whole. */
-static void store_in_order(u8 *to, const u8 *from, u32 length)
-{
-	const u8 *end = to + length;
-
-	for (; to < end && (uintptr_t)to % WORD; to++, from++)
-		WRITE_ONCE(*to, *from);
-	for (; end - to >= 64; to += 64, from += 64) {
-		store_word(to, from, 0);
-		store_word(to, from, 1);
-		store_word(to, from, 2);
-		store_word(to, from, 3);
-		store_word(to, from, 4);
-		store_word(to, from, 5);
-		store_word(to, from, 6);
-		store_word(to, from, 7);
-	}
-	for (; end - to >= 8; to += WORD, from += WORD)
-		store_word(to, from, 0);
-	for (; to < end; to++, from++)
-		WRITE_ONCE(*to, *from);
-}
-
-static void store_range(const struct tbv_region *region, u64 addr,
-			const u8 *from, u32 total)
-{
-	for (u32 done = 0; done < total;) {
-		u32 length = total - done;
-		u8 *to = locate(region, addr + done, &length);
-
-		store_in_order(to, from + done, length);
-		done += length;
-	}
-}
-
-/* Places one frame of a WRITE that has @to_follow bytes after it. */
+/*
+ * Places one packet of a WRITE that has @to_follow bytes after it. If that is
+ * less than a word, all before it have been placed and there is no @crew.
+ */
 bool tbv_region_place(const struct tbv_actor *actor,
 		      const struct tbv_sge *range, const void *from,
-		      u32 to_follow)
+		      u32 to_follow, struct tbv_crew *crew)
 {
+	struct tbv_copy part = { NULL, from, range->length,
+				 TBV_COPY_WHOLE_WORDS };
 	struct tbv_region *region;
 	u32 body = range->length;
 
@@ -214,14 +208,16 @@ bool tbv_region_place(const struct tbv_actor *actor,
 		tail += (end - tail - region->addr + region->skew) % WORD;
 		body -= min(body, tail);
 	}
-	store_range(region, range->addr, from, body);
+	part.length = body;
+	copy_range(region, range->addr, &part, crew);
 	if (body < range->length) {
 		/* Pairs with the acquire of a program that spins on them. */
 		smp_wmb();
 		if (unlikely(region->write_combined))
 			wmb(); /* such stores pass the lighter barrier */
-		store_range(region, range->addr + body, (const u8 *)from + body,
-			    range->length - body);
+		part.from += body;
+		part.length = range->length - body;
+		copy_range(region, range->addr + body, &part, NULL);
 	}
 	tbv_read_unlock(&region->lock);
 	return true;

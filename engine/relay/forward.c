@@ -10,6 +10,7 @@
 #define LABEL_FIXED_SIZE ((u32)offsetof(struct tbv_label, hosts))
 
 static_assert(TBV_PAYLOAD_SIZE % LABEL_FIXED_SIZE == 0);
+static_assert(sizeof(struct tbv_map_wire) <= TBV_LEAST_ROOM);
 
 static u32 label_size(const struct tbv_label *label)
 {
@@ -184,7 +185,7 @@ static int fill_map(struct tbv_relay *relay, struct tbv_relay_port *port,
 }
 
 static int fill(struct tbv_flow *flow, struct tbv_channel *channel,
-		struct tbv_packet *packet)
+		struct tbv_packet *packet, u32 room)
 {
 	struct tbv_relay_port *port = channel->relay_port;
 	struct tbv_relay *relay = port->relay;
@@ -195,7 +196,7 @@ static int fill(struct tbv_flow *flow, struct tbv_channel *channel,
 		return fill_map(relay, port, packet);
 
 	*packet = (struct tbv_packet){ .op = TBV_PACKET_PARCELS };
-	while (size < TBV_PAYLOAD_SIZE) {
+	while (size < room) {
 		u32 total, piece;
 
 		if (!port->leaving)
@@ -203,7 +204,7 @@ static int fill(struct tbv_flow *flow, struct tbv_channel *channel,
 		if (!port->leaving)
 			return size ? (int)size : TBV_NOTHING;
 		total = parcel_size(&port->leaving->label);
-		piece = min(total - port->sent, TBV_PAYLOAD_SIZE - size);
+		piece = min(total - port->sent, room - size);
 		memcpy(packet->payload + size,
 		       port->leaving->bytes + port->sent, piece);
 		size += piece;
@@ -323,7 +324,7 @@ static bool dispatch(struct tbv_relay *relay, struct tbv_channel *from,
 			return false;
 		cause = TBV_DROP_MALFORMED;
 	}
-	tbv_count(&from->link, cause, 1);
+	tbv_link_drop(&from->link, cause);
 	return false;
 }
 
@@ -350,6 +351,21 @@ static bool open_parcel(struct tbv_relay *relay, struct tbv_relay_port *port,
 	return true;
 }
 
+/* A job keeps the links on its way awake, and a detour's questions do not. */
+static bool holds_work(const struct tbv_parcel *parcel)
+{
+	const struct tbv_label *label = &parcel->label;
+	const struct tbv_link_header *header =
+		(const void *)(parcel->bytes + label_size(label));
+	const struct tbv_packet *packet = (const void *)(header + 1);
+
+	return label->kind == TBV_PARCEL_FRAME &&
+	       le16_to_cpu(label->length) >=
+		       TBV_FRAME_SIZE - TBV_PAYLOAD_SIZE &&
+	       header->stamp.type == TBV_FRAME_DATA &&
+	       tbv_packet_is_work(packet->op);
+}
+
 static void close_parcel(struct tbv_relay *relay, struct tbv_channel *channel)
 {
 	struct tbv_parcel *parcel = channel->relay_port->arriving;
@@ -357,9 +373,11 @@ static void close_parcel(struct tbv_relay *relay, struct tbv_channel *channel)
 
 	channel->relay_port->arriving = NULL;
 	if (!parcel) {
-		tbv_count(&channel->link, TBV_DROP_RELAY_FULL, 1);
+		tbv_link_drop(&channel->link, TBV_DROP_RELAY_FULL);
 		return;
 	}
+	if (holds_work(parcel))
+		tbv_note_work(channel);
 	tbv_lock_bh(&relay->lock);
 	kept = dispatch(relay, channel, parcel);
 	tbv_unlock_bh(&relay->lock);

@@ -23,6 +23,9 @@ static void forget_sends(struct tbv_qp *qp)
 	req->opened = false;
 	req->wants_receive = false;
 	req->paused = false;
+	req->asking = false;
+	req->gathering = false;
+	req->haste = 0;
 	req->draining = false;
 	req->discarding = req->head != req->tail;
 	req->rnr_count = 0;
@@ -102,6 +105,20 @@ static bool is_given_up(const struct tbv_qp *qp,
 		!tbv_before(le32_to_cpu(packet->msn), qp->requester.given_up));
 }
 
+static void withdraw_from_frame(const struct tbv_qp *qp, struct tbv_link *link,
+				u32 seq)
+{
+	const struct tbv_packet *packet;
+	struct tbv_contents walk;
+	u16 groups = 0;
+
+	tbv_link_contents(link, seq, &walk);
+	while ((packet = tbv_contents_next(&walk)))
+		groups |= is_given_up(qp, packet) << walk.group;
+	if (groups)
+		tbv_link_withdraw(link, seq, groups);
+}
+
 /*
  * The link would deliver the requests that a stopped QP gave up, however long
  * that takes. This needs the link's lock, so the caller holds none.
@@ -120,8 +137,7 @@ void tbv_qp_withdraw(struct tbv_qp *qp)
 	tbv_lock(&qp->tx_lock);
 	if (req->to_withdraw_from == channel) {
 		for (u32 seq = link->tx.acked; seq != link->tx.next; seq++)
-			if (is_given_up(qp, tbv_link_packet(link, seq)))
-				tbv_link_withdraw(link, seq);
+			withdraw_from_frame(qp, link, seq);
 		/* Pairs with the acquire above: a caller may now rely on it. */
 		smp_store_release(&req->to_withdraw_from, NULL);
 	}

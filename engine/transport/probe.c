@@ -33,6 +33,7 @@ int tbv_probe_fill(struct tbv_qp *qp, struct tbv_packet *packet)
 		return TBV_NOTHING;
 
 	req->run_state = TBV_RUN_PROBED;
+	req->asking = false;
 	req->quiet_ticks = 0;
 	*packet = (struct tbv_packet){
 		.op = TBV_PACKET_PROBE,

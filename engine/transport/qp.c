@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* A QP's states, and taking and completing its work. */
 
+#include <tbv_trace.h>
+
 #include "engine/transport/qp.h"
 
 /* One acknowledgement covers no more, unless they have waited for a READ. */
@@ -30,6 +32,8 @@ void tbv_qp_fail(struct tbv_qp *qp, enum tbv_event event)
 static void report_completion(struct tbv_qp *qp,
 			      const struct tbv_completion *done)
 {
+	tbv_trace(completion, qp, done->wr_id, done->op, done->length,
+		  done->result);
 	if (unlikely(!tbv_qp_ops(qp)->complete(qp, done)))
 		tbv_qp_fail(qp, TBV_EVENT_FATAL);
 }
@@ -58,6 +62,7 @@ bool tbv_qp_take_send(struct tbv_qp *qp)
 	if (req->tail - req->head == req->slot_count ||
 	    !tbv_qp_ops(qp)->take_send(qp, send))
 		return false;
+	tbv_trace(post, qp, send->wr_id, send->op, send->length, send->result);
 	send->done = false;
 	req->tail++;
 	return true;
@@ -80,7 +85,7 @@ struct tbv_send *tbv_qp_next_send(struct tbv_qp *qp)
 
 /* Copies the next @size bytes of the message that is being sent. */
 bool tbv_qp_load(struct tbv_qp *qp, const struct tbv_send *send, void *to,
-		 u32 size)
+		 u32 size, struct tbv_crew *crew)
 {
 	struct tbv_requester *req = &qp->requester;
 
@@ -90,7 +95,7 @@ bool tbv_qp_load(struct tbv_qp *qp, const struct tbv_send *send, void *to,
 	}
 	if (!req->offset)
 		req->cursor = (struct tbv_cursor){ .sge = send->sge };
-	return tbv_gather(&qp->actor, &req->cursor, to, size);
+	return tbv_gather(&qp->actor, &req->cursor, to, size, crew);
 }
 
 void tbv_qp_address(struct tbv_qp *qp, struct tbv_packet *packet)
@@ -103,8 +108,18 @@ void tbv_qp_address(struct tbv_qp *qp, struct tbv_packet *packet)
 		packet->flags |= TBV_PACKET_UNRELIABLE;
 }
 
+/* A program may use the memory of a request again as soon as that has failed. */
+static void await_copies(struct tbv_qp *qp)
+{
+	if (!qp->channel)
+		return;
+	tbv_crew_await(&qp->channel->link.rx.crew);
+	tbv_crew_await(&qp->channel->link.tx.crew);
+}
+
 static void fail_oldest(struct tbv_qp *qp, enum tbv_result result)
 {
+	await_copies(qp);
 	/* The state comes first, for a program that asks on seeing the error. */
 	if (qp->type == TBV_QP_RC) {
 		tbv_qp_fail(qp, TBV_EVENT_NONE);
@@ -112,6 +127,7 @@ static void fail_oldest(struct tbv_qp *qp, enum tbv_result result)
 		return;
 	}
 	WRITE_ONCE(qp->state, TBV_QP_SQE);
+	tbv_trace(qp_state, qp);
 	tbv_qp_complete_oldest(qp, result);
 	tbv_qp_discard_sends(qp);
 }
@@ -188,6 +204,7 @@ static void leave_channel(struct tbv_qp *qp)
 
 	if (!channel)
 		return;
+	await_copies(qp);
 	if (responses->head != responses->tail) {
 		u32 msn = responses->queue[responses->head % TBV_MAX_READS].msn;
 
@@ -237,6 +254,7 @@ void tbv_qp_enter(struct tbv_qp *qp, enum tbv_qp_state state)
 	tbv_assert_held(&qp->rx_lock);
 	tbv_assert_held(&qp->tx_lock);
 	WRITE_ONCE(qp->state, state);
+	tbv_trace(qp_state, qp);
 	if (state == TBV_QP_RESET) {
 		stop(qp);
 		qp->responder.has_receive = false;

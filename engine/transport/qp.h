@@ -12,8 +12,12 @@
 #define TBV_RETRY_FOREVER 7
 /* How long an acknowledgement waits for a packet to ride on. */
 #define TBV_ACK_DELAY_NS (20 * TBV_USEC)
+/* The same for one that nobody has asked for. */
+#define TBV_LAZY_ACK_NS (400 * TBV_USEC)
 /* How often a QP that waits for its peer looks at what has become of that. */
 #define TBV_TICK_NS (250 * TBV_MSEC)
+/* A message this long is placed past the cache, whose lines it would only fetch. */
+#define TBV_STREAMED_FROM (256U << 10)
 #define TBV_FULL_ALLOWANCE (1U << 30)
 /* Sends, and receives, that are flushed under one hold of a QP's locks. */
 #define TBV_FLUSH_BATCH 64U
@@ -85,6 +89,11 @@ struct tbv_requester {
 	bool discarding; /* all up to @tail */
 	u8 rnr_count;
 	u8 quiet_ticks;
+	/* See gather.c. */
+	bool asking; /* for the acknowledgement of @asked */
+	bool gathering;
+	u8 haste;
+	u32 asked;
 	u64 backoff_ns;
 	u64 waited_ns;
 	u64 resume_at;
@@ -146,6 +155,7 @@ struct tbv_reading {
 struct tbv_qp {
 	struct tbv_actor actor;
 	enum tbv_qp_type type;
+	struct tbv_tally *tally; /* or NULL */
 	/* These change under both locks, but SQE is entered under @tx_lock. */
 	enum tbv_qp_state state;
 	struct tbv_qp_attr attr;
@@ -157,13 +167,15 @@ struct tbv_qp {
 	bool answers_soon;
 	u64 request_seen_at;
 
-	/* Guards @requester and @responses. */
+	/* Guards the next three. */
 	tbv_lock_t tx_lock ____cacheline_aligned;
+	u64 bytes_sent;
 	struct tbv_requester requester;
 	struct tbv_responses responses;
 
-	/* Guards @reading and @responder. */
+	/* Guards the rest. */
 	tbv_lock_t rx_lock ____cacheline_aligned;
+	u64 bytes_received;
 	struct tbv_reading reading;
 	struct tbv_responder responder;
 };
@@ -200,6 +212,39 @@ static inline bool tbv_qp_can_receive(const struct tbv_qp *qp)
 	       !READ_ONCE(qp->failing);
 }
 
+static inline void tbv_qp_count_sent(struct tbv_qp *qp,
+				     struct tbv_channel *channel, u32 bytes)
+{
+	tbv_add(&qp->bytes_sent, bytes);
+	if (unlikely(qp->tally))
+		tbv_qp_ops(qp)->tally(qp->tally, channel, TBV_OUT, bytes);
+}
+
+static inline void tbv_qp_count_received(struct tbv_qp *qp,
+					 struct tbv_channel *channel, u32 bytes)
+{
+	tbv_add(&qp->bytes_received, bytes);
+	if (unlikely(qp->tally))
+		tbv_qp_ops(qp)->tally(qp->tally, channel, TBV_IN, bytes);
+}
+
+/*
+ * The crew for a piece of an arriving message of @length, which has @to_follow
+ * bytes after it. The end of a message waits for all that came before.
+ */
+static inline struct tbv_crew *tbv_arrival_crew(const struct tbv_arrival *in,
+						u32 length, u32 to_follow)
+{
+	struct tbv_crew *crew = &in->channel->link.rx.crew;
+
+	WRITE_ONCE(in->channel->polling.bytes_to_come, to_follow);
+	crew->streams = length >= TBV_STREAMED_FROM;
+	if (to_follow >= sizeof(u64))
+		return tbv_crew_for(crew, length);
+	tbv_crew_finish(crew);
+	return NULL;
+}
+
 static inline void tbv_qp_set_timer(struct tbv_qp *qp, u64 delay_ns)
 {
 	tbv_assert_held(&qp->tx_lock);
@@ -229,7 +274,7 @@ void tbv_qp_retire(struct tbv_qp *qp);
 bool tbv_qp_take_receive(struct tbv_qp *qp);
 void tbv_qp_complete_receive(struct tbv_qp *qp, struct tbv_completion *done);
 bool tbv_qp_load(struct tbv_qp *qp, const struct tbv_send *send, void *to,
-		 u32 size);
+		 u32 size, struct tbv_crew *crew);
 void tbv_qp_address(struct tbv_qp *qp, struct tbv_packet *packet);
 
 /* flush.c */
@@ -250,7 +295,12 @@ static inline bool tbv_qp_accepts_sends(struct tbv_qp *qp)
 
 /* send.c */
 int tbv_requester_fill(struct tbv_flow *flow, struct tbv_channel *channel,
-		       struct tbv_packet *packet);
+		       struct tbv_packet *packet, u32 room);
+
+/* gather.c, under the QP's send lock. */
+bool tbv_qp_gathers(struct tbv_qp *qp);
+bool tbv_qp_asks_for_ack(struct tbv_qp *qp, const struct tbv_send *send);
+bool tbv_qp_end_gathering(struct tbv_qp *qp);
 
 /* probe.c, under the QP's send lock. */
 int tbv_probe_fill(struct tbv_qp *qp, struct tbv_packet *packet);
@@ -275,14 +325,14 @@ void tbv_responses_drop(struct tbv_qp *qp);
 void tbv_response_condemn(struct tbv_qp *qp, u32 msn, enum tbv_verdict verdict,
 			  enum tbv_event event);
 int tbv_response_fill(struct tbv_flow *flow, struct tbv_channel *channel,
-		      struct tbv_packet *packet);
+		      struct tbv_packet *packet, u32 room);
 
 /* ud_send.c and ud_recv.c */
 void tbv_datagram_send(struct tbv_qp *qp);
 bool tbv_datagram_tick(struct tbv_qp *qp);
 void tbv_datagram_stop_waiting(struct tbv_qp *qp);
 int tbv_datagram_fill(struct tbv_flow *flow, struct tbv_channel *channel,
-		      struct tbv_packet *packet);
+		      struct tbv_packet *packet, u32 room);
 void tbv_datagram_receive(const struct tbv_arrival *in);
 
 static inline struct tbv_reply tbv_qp_reply(const struct tbv_qp *qp, u32 msn,

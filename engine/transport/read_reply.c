@@ -53,19 +53,21 @@ void tbv_response_condemn(struct tbv_qp *qp, u32 msn, enum tbv_verdict verdict,
 }
 
 static int fill_data(struct tbv_qp *qp, const struct tbv_response *response,
-		     struct tbv_packet *packet)
+		     struct tbv_packet *packet, u32 room)
 {
 	struct tbv_responses *responses = &qp->responses;
 	struct tbv_sge part = response->range;
+	struct tbv_crew *crew =
+		tbv_crew_for(&qp->channel->link.tx.crew, part.length);
 
 	if (response->atomic) {
 		*(__le64 *)packet->payload = cpu_to_le64(part.addr);
 		return sizeof(u64);
 	}
 	part.addr += responses->offset;
-	part.length = min(part.length - responses->offset, TBV_PAYLOAD_SIZE);
-	if (tbv_region_read(&qp->actor, &part, TBV_REMOTE_READ,
-			    packet->payload))
+	part.length = min(part.length - responses->offset, room);
+	if (tbv_region_read(&qp->actor, &part, TBV_REMOTE_READ, packet->payload,
+			    crew))
 		return part.length;
 
 	/* The region went away after the request was accepted. */
@@ -74,7 +76,7 @@ static int fill_data(struct tbv_qp *qp, const struct tbv_response *response,
 	return TBV_NOTHING;
 }
 
-static int fill(struct tbv_qp *qp, struct tbv_packet *packet)
+static int fill(struct tbv_qp *qp, struct tbv_packet *packet, u32 room)
 {
 	struct tbv_responses *responses = &qp->responses;
 	const struct tbv_response *response;
@@ -93,12 +95,13 @@ static int fill(struct tbv_qp *qp, struct tbv_packet *packet)
 		.flags = responses->offset ? 0 : TBV_PACKET_FIRST,
 		.msn = cpu_to_le32(response->msn),
 	};
-	size = fill_data(qp, response, packet);
+	size = fill_data(qp, response, packet, room);
 	if (size == TBV_NOTHING)
 		return size;
 
 	tbv_qp_address(qp, packet);
 	tbv_count(&qp->channel->link, TBV_RDMA_TX_BYTES, size);
+	tbv_qp_count_sent(qp, qp->channel, size);
 	responses->offset += size;
 	if (responses->offset == response->range.length) {
 		responses->offset = 0;
@@ -108,14 +111,14 @@ static int fill(struct tbv_qp *qp, struct tbv_packet *packet)
 }
 
 int tbv_response_fill(struct tbv_flow *flow, struct tbv_channel *channel,
-		      struct tbv_packet *packet)
+		      struct tbv_packet *packet, u32 room)
 {
 	struct tbv_qp *qp = container_of(flow, struct tbv_qp, responses.flow);
 	int size = TBV_NOTHING;
 
 	tbv_lock(&qp->tx_lock);
 	if (qp->channel == channel)
-		size = fill(qp, packet);
+		size = fill(qp, packet, room);
 	tbv_unlock(&qp->tx_lock);
 	tbv_qp_settle(qp);
 	return size;

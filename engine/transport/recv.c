@@ -29,6 +29,7 @@ static enum tbv_verdict fail_receive(struct tbv_qp *qp, enum tbv_result result)
 	enum tbv_verdict verdict =
 		result == TBV_LOCAL_LENGTH_ERROR ? TBV_INVALID : TBV_BROKEN;
 
+	tbv_crew_finish(&qp->channel->link.rx.crew);
 	if (qp->type == TBV_QP_RC)
 		tbv_response_condemn(qp, qp->responder.first.msn, verdict,
 				     TBV_EVENT_NONE);
@@ -97,15 +98,18 @@ static void acknowledge(struct tbv_qp *qp, const struct tbv_arrival *first)
 {
 	struct tbv_reply ack = tbv_qp_reply(qp, first->msn + 1, TBV_ACCEPTED);
 	u64 now = qp->channel->link.rx.now;
-	bool can_wait = !(first->flags & TBV_PACKET_AWAITED) ||
-			(READ_ONCE(qp->answers_soon) &&
-			 first->length <= TBV_PAYLOAD_SIZE);
+	u64 due = 0;
 
 	if (qp->type != TBV_QP_RC)
 		return;
+	if (!(first->flags & TBV_PACKET_AWAITED))
+		due = now + TBV_LAZY_ACK_NS;
+	else if (READ_ONCE(qp->answers_soon) &&
+		 first->length <= TBV_PAYLOAD_SIZE)
+		due = now + TBV_ACK_DELAY_NS;
 	WRITE_ONCE(qp->answers_soon, false);
 	WRITE_ONCE(qp->request_seen_at, now);
-	tbv_reply(qp->channel, &ack, can_wait ? now + TBV_ACK_DELAY_NS : 0);
+	tbv_reply(qp->channel, &ack, due);
 }
 
 static enum tbv_verdict close_message(struct tbv_qp *qp)
@@ -138,19 +142,23 @@ static enum tbv_verdict take_piece(struct tbv_qp *qp,
 	const struct tbv_sge range = { first->addr + resp->offset, in->size,
 				       first->key };
 	u32 left = first->length - resp->offset;
+	struct tbv_crew *crew;
 
 	if (!resp->in_message || in->msn != first->msn || in->size > left)
 		return TBV_INVALID;
 	left -= in->size;
+	crew = tbv_arrival_crew(in, first->length, left);
 	if (first->op == TBV_PACKET_WRITE) {
-		if (!tbv_region_place(&qp->actor, &range, in->payload, left))
+		if (!tbv_region_place(&qp->actor, &range, in->payload, left,
+				      crew))
 			return TBV_DENIED;
 	} else if (!tbv_scatter(&qp->actor, &resp->cursor, in->payload,
-				in->size)) {
+				in->size, crew)) {
 		return fail_receive(qp, TBV_LOCAL_PROTECTION_ERROR);
 	}
 	resp->offset += in->size;
 	tbv_count(&in->channel->link, TBV_RDMA_RX_BYTES, in->size);
+	tbv_qp_count_received(qp, in->channel, in->size);
 	return left ? TBV_ACCEPTED : close_message(qp);
 }
 

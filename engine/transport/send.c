@@ -61,10 +61,6 @@ static enum tbv_result check(struct tbv_qp *qp, const struct tbv_send *send)
 	else if (tbv_op_has_response(send->op))
 		ok = tbv_list_check(&qp->actor, send->sge, send->length,
 				    TBV_LOCAL_WRITE);
-	else if (send->op != TBV_OP_FLUSH &&
-		 send->length > TBV_PAYLOAD_SIZE / 2)
-		ok = tbv_list_check(&qp->actor, send->sge, send->length,
-				    TBV_LOCAL_READ);
 	return ok ? TBV_SUCCESS : TBV_LOCAL_PROTECTION_ERROR;
 }
 
@@ -98,24 +94,53 @@ static struct tbv_send *next_message(struct tbv_qp *qp)
 	return send;
 }
 
-static int fill_payload(struct tbv_qp *qp, struct tbv_send *send,
-			struct tbv_packet *packet)
+/* What takes a single packet is checked by its copy. */
+static bool may_read(struct tbv_qp *qp, const struct tbv_send *send, u32 size)
 {
-	struct tbv_requester *req = &qp->requester;
-	u32 size = TBV_PAYLOAD_SIZE;
+	return qp->requester.offset || size == send->length ||
+	       send->flags & TBV_WORK_INLINE ||
+	       tbv_list_check(&qp->actor, send->sge, send->length,
+			      TBV_LOCAL_READ);
+}
 
-	/* Frames meet on the target's cache lines, so none splits a word. */
-	if (send->op == TBV_OP_WRITE)
-		size -= (send->remote.addr + req->offset) % 64;
-	size = min(size, send->length - req->offset);
-	if (unlikely(!tbv_qp_load(qp, send, packet->payload, size))) {
+/* The end of a lone message arrives soonest as two halves, on two rails. */
+static bool ends_in_halves(struct tbv_qp *qp, u32 left, u32 room)
+{
+	const struct tbv_requester *req = &qp->requester;
+
+	return room == TBV_PAYLOAD_SIZE && left < 2 * room - 128 &&
+	       qp->type == TBV_QP_RC && req->next + 1 == req->tail &&
+	       !tbv_qp_take_send(qp);
+}
+
+static int fill_payload(struct tbv_qp *qp, struct tbv_send *send,
+			struct tbv_packet *packet, u32 room)
+{
+	struct tbv_crew *crew = &qp->channel->link.tx.crew;
+	struct tbv_requester *req = &qp->requester;
+	u32 size = send->length - req->offset;
+	bool halved = size > room && ends_in_halves(qp, size, room);
+
+	if (halved)
+		room = size / 2 + 64;
+	/* Packets meet on the target's cache lines, so none splits a word. */
+	if (size > room && send->op == TBV_OP_WRITE)
+		room -= (send->remote.addr + req->offset + room) % 64;
+	size = min(size, room);
+	if (unlikely(!may_read(qp, send, size) ||
+		     !tbv_qp_load(qp, send, packet->payload, size,
+				  tbv_crew_for(crew, send->length)))) {
 		send->result = TBV_LOCAL_PROTECTION_ERROR;
 		return TBV_NOTHING;
 	}
 	req->offset = req->offset + size < send->length ? req->offset + size :
 							  0;
+	/* A send on UC completes with its last packet. */
+	if (!req->offset && qp->type != TBV_QP_RC)
+		tbv_crew_finish(crew);
 	tbv_count(&qp->channel->link, TBV_RDMA_TX_BYTES, size);
-	return size;
+	tbv_qp_count_sent(qp, qp->channel, size);
+	return halved ? size | TBV_ENDS_FRAME : size;
 }
 
 static int fill_operands(const struct tbv_send *send, struct tbv_packet *packet)
@@ -146,7 +171,7 @@ static void fill_header(struct tbv_qp *qp, const struct tbv_send *send,
 		return;
 
 	packet->flags |= TBV_PACKET_FIRST | (send->flags & TBV_WORK_ON_WIRE);
-	if (send->flags & TBV_WORK_SIGNALED)
+	if (tbv_qp_asks_for_ack(qp, send))
 		packet->flags |= TBV_PACKET_AWAITED;
 	packet->length = cpu_to_le32(send->length);
 	if (send->flags & (TBV_WORK_IMMEDIATE | TBV_WORK_INVALIDATE))
@@ -161,14 +186,14 @@ static void fill_header(struct tbv_qp *qp, const struct tbv_send *send,
 }
 
 static int fill_message(struct tbv_qp *qp, struct tbv_send *send,
-			struct tbv_packet *packet)
+			struct tbv_packet *packet, u32 room)
 {
 	struct tbv_requester *req = &qp->requester;
 	int size;
 
 	fill_header(qp, send, packet);
 	if (send->op <= TBV_OP_ATOMIC_WRITE)
-		size = fill_payload(qp, send, packet);
+		size = fill_payload(qp, send, packet, room);
 	else
 		size = fill_operands(send, packet);
 	if (size == TBV_NOTHING)
@@ -200,7 +225,7 @@ static bool needs_run(const struct tbv_qp *qp)
 	       qp->type == TBV_QP_RC && !req->offset && req->head != req->begun;
 }
 
-static int fill(struct tbv_qp *qp, struct tbv_packet *packet)
+static int fill(struct tbv_qp *qp, struct tbv_packet *packet, u32 room)
 {
 	struct tbv_send *send = needs_run(qp) ? NULL : next_message(qp);
 
@@ -211,14 +236,14 @@ static int fill(struct tbv_qp *qp, struct tbv_packet *packet)
 		return TBV_NOTHING;
 	}
 	if (!tbv_op_is_local(send->op))
-		return fill_message(qp, send, packet);
+		return fill_message(qp, send, packet, room);
 	qp->requester.next++;
 	tbv_qp_retire(qp);
 	return TBV_NOTHING;
 }
 
 int tbv_requester_fill(struct tbv_flow *flow, struct tbv_channel *channel,
-		       struct tbv_packet *packet)
+		       struct tbv_packet *packet, u32 room)
 {
 	struct tbv_qp *qp = container_of(flow, struct tbv_qp, requester.flow);
 	int size = TBV_NOTHING;
@@ -226,7 +251,7 @@ int tbv_requester_fill(struct tbv_flow *flow, struct tbv_channel *channel,
 	tbv_lock(&qp->tx_lock);
 	/* It may have left the channel since it was given this turn. */
 	if (qp->channel == channel)
-		size = fill(qp, packet);
+		size = fill(qp, packet, room);
 	tbv_unlock(&qp->tx_lock);
 	tbv_qp_settle(qp);
 	return size;

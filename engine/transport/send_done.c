@@ -28,9 +28,10 @@ static void proceed(struct tbv_qp *qp)
 {
 	struct tbv_requester *req = &qp->requester;
 	bool was_full = req->tail - req->head == req->slot_count;
+	bool gathered = tbv_qp_end_gathering(qp);
 
 	tbv_qp_retire(qp);
-	if ((req->next != req->tail || was_full ||
+	if ((req->next != req->tail || was_full || gathered ||
 	     req->run_state != TBV_RUN_GOING) &&
 	    !req->paused)
 		tbv_flow_start(qp->channel, &req->flow);
@@ -101,6 +102,7 @@ static void finish_reading(struct tbv_qp *qp, enum tbv_result result)
 	struct tbv_send *send = qp->reading.send;
 
 	qp->reading.send = NULL;
+	tbv_crew_finish(&qp->channel->link.rx.crew);
 	tbv_lock(&qp->tx_lock);
 	send->done = true;
 	if (result)
@@ -118,6 +120,7 @@ void tbv_take_response(struct tbv_qp *qp, const struct tbv_arrival *in)
 {
 	struct tbv_reading *reading = &qp->reading;
 	const void *data = in->payload;
+	struct tbv_crew *crew;
 	u64 original;
 	u32 length;
 
@@ -143,11 +146,14 @@ void tbv_take_response(struct tbv_qp *qp, const struct tbv_arrival *in)
 		finish_reading(qp, TBV_BAD_RESPONSE);
 		return;
 	}
-	if (!tbv_scatter(&qp->actor, &reading->cursor, data, in->size)) {
+	crew = tbv_arrival_crew(in, length,
+				length - reading->offset - in->size);
+	if (!tbv_scatter(&qp->actor, &reading->cursor, data, in->size, crew)) {
 		finish_reading(qp, TBV_LOCAL_PROTECTION_ERROR);
 		return;
 	}
 	tbv_count(&in->channel->link, TBV_RDMA_RX_BYTES, in->size);
+	tbv_qp_count_received(qp, in->channel, in->size);
 	reading->offset += in->size;
 	reading->moved = true;
 	if (reading->offset == length)

@@ -85,13 +85,15 @@ static void place(struct tbv_qp *qp, const struct tbv_arrival *in,
 	} else if (done.result ||
 		   !tbv_list_check(&qp->actor, resp->receive.sge, done.length,
 				   TBV_LOCAL_WRITE) ||
-		   !tbv_scatter(&qp->actor, &resp->cursor, grh, GRH_SIZE) ||
+		   !tbv_scatter(&qp->actor, &resp->cursor, grh, GRH_SIZE,
+				NULL) ||
 		   !tbv_scatter(&qp->actor, &resp->cursor,
-				in->payload + TBV_ROUTE_SIZE, length)) {
+				in->payload + TBV_ROUTE_SIZE, length, NULL)) {
 		done.result = done.result ?: TBV_LOCAL_PROTECTION_ERROR;
 		tbv_qp_fail(qp, TBV_EVENT_NONE);
 	} else {
 		tbv_count(&in->channel->link, TBV_RDMA_RX_BYTES, length);
+		tbv_qp_count_received(qp, in->channel, length);
 	}
 	tbv_qp_complete_receive(qp, &done);
 }

@@ -40,8 +40,8 @@ static void enqueue(struct tbv_qp *qp, struct tbv_send *send,
 	u32 qkey = send->datagram.qkey;
 
 	tbv_assert_held(&datagrams->lock);
-	if (!tbv_qp_load(qp, send, entry->bytes + TBV_ROUTE_SIZE,
-			 send->length)) {
+	if (!tbv_qp_load(qp, send, entry->bytes + TBV_ROUTE_SIZE, send->length,
+			 NULL)) {
 		send->result = TBV_LOCAL_PROTECTION_ERROR;
 		return;
 	}
@@ -72,8 +72,9 @@ static bool offer(struct tbv_qp *qp, struct tbv_send *send,
 	if (!is_full(datagrams) &&
 	    (has_turn || list_empty(&datagrams->waiting))) {
 		enqueue(qp, send, datagrams);
+		tbv_qp_count_sent(qp, channel, send->result ? 0 : send->length);
 	} else if (takes_nothing(channel)) {
-		tbv_count(&channel->link, TBV_DROP_UD_QUEUE, 1);
+		tbv_link_drop(&channel->link, TBV_DROP_UD_QUEUE);
 	} else {
 		list_add_tail(&req->flow.turn, &datagrams->waiting);
 		req->waits_for = channel;
@@ -211,7 +212,7 @@ static bool is_empty(struct tbv_datagrams *datagrams)
 }
 
 int tbv_datagram_fill(struct tbv_flow *flow, struct tbv_channel *channel,
-		      struct tbv_packet *packet)
+		      struct tbv_packet *packet, u32 room)
 {
 	struct tbv_datagrams *datagrams = &channel->datagrams;
 	const struct tbv_datagram *entry;
@@ -228,7 +229,7 @@ int tbv_datagram_fill(struct tbv_flow *flow, struct tbv_channel *channel,
 	}
 
 	entry = &datagrams->queue[datagrams->head % TBV_DATAGRAM_QUEUE];
-	size = min(entry->length - datagrams->sent, TBV_PAYLOAD_SIZE);
+	size = min(entry->length - datagrams->sent, room);
 	*packet = (struct tbv_packet){
 		.op = TBV_PACKET_DATAGRAM,
 		.flags = entry->flags |

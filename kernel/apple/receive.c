@@ -46,7 +46,7 @@ int tbv_apple_offer(struct tbv_apple_wire *wire)
 
 		dma_sync_single_for_device(wire->dma, hw->buffer_phy,
 					   TBV_FRAME_SIZE, DMA_FROM_DEVICE);
-		tb_ring_rx(wire->tunnel.rx.ring, hw);
+		tb_ring_rx(wire->rings.rx.ring, hw);
 	}
 	return frames;
 }
@@ -55,7 +55,7 @@ bool tbv_apple_has_frame(struct tbv_apple_wire *wire)
 {
 	lockdep_assert_held(&wire->lock);
 	if (!wire->arrived)
-		wire->arrived = tbv_ring_receive(&wire->tunnel.rx);
+		wire->arrived = tbv_ring_receive(&wire->rings.rx);
 	return wire->arrived;
 }
 

@@ -15,7 +15,7 @@ int tbv_apple_reap(struct tbv_apple_wire *wire)
 	for (; tbv_apple_queued(&wire->tx); frames++) {
 		struct tbv_apple_slot *slot;
 
-		if (!tb_ring_poll(wire->tunnel.tx.ring))
+		if (!tb_ring_poll(wire->rings.tx.ring))
 			break;
 		slot = tbv_apple_slot(&wire->tx, wire->tx.head++);
 		if (slot->hw.eof == TBV_APPLE_PDF_LAST)
@@ -54,7 +54,7 @@ static bool send_frame(struct tbv_apple_wire *wire)
 						    TBV_PDF_END;
 	dma_sync_single_for_device(wire->dma, slot->hw.buffer_phy, frame.length,
 				   DMA_TO_DEVICE);
-	tb_ring_tx(wire->tunnel.tx.ring, &slot->hw);
+	tb_ring_tx(wire->rings.tx.ring, &slot->hw);
 	wire->tx.tail++;
 	tbv_add(&wire->counters[TBV_APPLE_TX_FRAMES], 1);
 	tbv_add(&wire->counters[TBV_APPLE_TX_BYTES], frame.length);

@@ -6,6 +6,7 @@
 #include "kernel/apple/wire.h"
 #include "kernel/link/netdev.h"
 #include "kernel/params.h"
+#include "kernel/tb/controller.h"
 
 #define LOOK_MIN_NS (20 * NSEC_PER_USEC)
 #define LOOK_MAX_NS NSEC_PER_MSEC
@@ -26,7 +27,7 @@ void tbv_apple_wire_kick(struct tbv_apple_wire *wire)
 static void interrupt(struct tbv_ring *ring)
 {
 	struct tbv_apple_wire *wire =
-		container_of(ring, struct tbv_apple_wire, tunnel.rx);
+		container_of(ring, struct tbv_apple_wire, rings.rx);
 
 	napi_schedule(&wire->napi);
 }
@@ -67,7 +68,7 @@ static bool run(struct tbv_apple_wire *wire, int budget)
 	if (received == budget || sent == budget)
 		return true;
 	/* A frame that came before the interrupt was on may raise none. */
-	if (!wire->arrived && tbv_ring_rearm(&wire->tunnel.rx) &&
+	if (!wire->arrived && tbv_ring_rearm(&wire->rings.rx) &&
 	    tbv_apple_has_frame(wire))
 		return true;
 	look_later(wire);
@@ -89,40 +90,36 @@ static int poll(struct napi_struct *napi, int budget)
 	return 0;
 }
 
-static void free_slots(struct tbv_apple_slots *ring, struct tbv_ring *hw)
+static void free_slots(struct tbv_apple_slots *ring)
 {
-	for (u32 i = 0; ring->slots && i < TBV_APPLE_RING_SIZE; i++)
-		tbv_buffer_free(hw, ring->slots[i].data,
-				ring->slots[i].hw.buffer_phy);
+	tbv_buffers_free(&ring->buffers);
 	kvfree(ring->slots);
 	*ring = (struct tbv_apple_slots){};
 }
 
-static int alloc_slots(struct tbv_apple_slots *ring, struct tbv_ring *hw)
+static int alloc_slots(struct tbv_apple_slots *ring, struct device *dev,
+		       enum dma_data_direction direction)
 {
-	void *data = NULL;
-
 	ring->slots =
 		kvcalloc(TBV_APPLE_RING_SIZE, sizeof(*ring->slots), GFP_KERNEL);
-	if (!ring->slots)
+	if (!ring->slots ||
+	    tbv_buffers_alloc(&ring->buffers, TBV_APPLE_RING_SIZE, dev,
+			      direction))
 		return -ENOMEM;
 	for (u32 i = 0; i < TBV_APPLE_RING_SIZE; i++) {
-		struct tbv_apple_slot *slot = &ring->slots[i];
-
-		data = tbv_buffer_alloc(hw, data, &slot->hw.buffer_phy);
-		if (!data)
-			return -ENOMEM;
-		slot->data = data;
+		ring->slots[i].data = ring->buffers.pool.frames[i];
+		ring->slots[i].hw.buffer_phy = ring->buffers.map.addrs[i];
 	}
 	return 0;
 }
 
 static void release_tunnel(struct tbv_apple_wire *wire)
 {
-	tbv_tunnel_stop(&wire->tunnel);
-	free_slots(&wire->tx, &wire->tunnel.tx);
-	free_slots(&wire->rx, &wire->tunnel.rx);
 	tbv_tunnel_close(&wire->tunnel);
+	tbv_pair_stop(&wire->rings);
+	free_slots(&wire->tx);
+	free_slots(&wire->rx);
+	tbv_pair_free(&wire->rings);
 	wire->arrived = false;
 	wire->in_message = false;
 	wire->discarding = false;
@@ -130,27 +127,29 @@ static void release_tunnel(struct tbv_apple_wire *wire)
 
 static int start_tunnel(struct tbv_apple_wire *wire, struct tb_xdomain *xd)
 {
-	const struct tbv_tunnel_shape shape = {
+	const struct tbv_pair_shape shape = {
 		.tx.size = TBV_APPLE_RING_SIZE,
 		.tx.credits = tbv_params.apple_tx_e2e,
 		.rx.size = TBV_APPLE_RING_SIZE,
 		.rx.credits = true,
 		.rx.end_markers = BIT(TBV_PDF_END) | BIT(TBV_APPLE_PDF_LAST),
 		.rx.interrupt = interrupt,
-		.out_hopid = TBV_APPLE_HOPID,
 	};
-	struct tbv_tunnel *tunnel = &wire->tunnel;
-	int err = tbv_tunnel_open(tunnel, xd, &shape);
+	int err;
 
+	tbv_controller_make_room(xd);
+	err = tbv_pair_alloc(&wire->rings, xd->tb->nhi, &shape);
 	if (err)
 		return err;
-	wire->dma = tb_ring_dma_device(tunnel->rx.ring);
-	err = alloc_slots(&wire->tx, &tunnel->tx) ?:
-		      alloc_slots(&wire->rx, &tunnel->rx);
+	wire->dma = tb_ring_dma_device(wire->rings.rx.ring);
+	err = tbv_tunnel_open(&wire->tunnel, xd, &wire->rings, TBV_APPLE_HOPID);
+	if (!err && wire->tunnel.out_hopid != TBV_APPLE_HOPID)
+		err = -EBUSY;
+	err = err ?: alloc_slots(&wire->tx, wire->dma, DMA_TO_DEVICE);
+	err = err ?: alloc_slots(&wire->rx, wire->dma, DMA_FROM_DEVICE);
+	err = err ?: tbv_pair_start(&wire->rings);
 	if (err)
 		release_tunnel(wire);
-	else
-		tbv_tunnel_start(tunnel);
 	return err;
 }
 
@@ -165,7 +164,7 @@ static void set_open(struct tbv_apple_wire *wire, bool open)
 /* After a failure it may be tried again, and must be closed in the end. */
 int tbv_apple_wire_open(struct tbv_apple_wire *wire, struct tb_xdomain *xd)
 {
-	int err = wire->tunnel.running ? 0 : start_tunnel(wire, xd);
+	int err = wire->rings.running ? 0 : start_tunnel(wire, xd);
 
 	if (!err)
 		err = tbv_tunnel_connect(&wire->tunnel, TBV_APPLE_HOPID);
@@ -251,10 +250,8 @@ void tbv_apple_wire_attach(struct tbv_apple_wire *wire, struct tbv_vqp *qp)
 	 * Frames that wait for credits would reach the Mac's next QP. Only a
 	 * restart takes them off the ring, so here it is worth the risk.
 	 */
-	if (wire->open && settle(wire)) {
-		tbv_ring_stop(&wire->tunnel.tx);
-		tbv_ring_start(&wire->tunnel.tx);
-	}
+	if (wire->open && settle(wire))
+		tbv_ring_restart(&wire->rings.tx);
 	spin_lock_bh(&wire->lock);
 	wire->qp = qp;
 	spin_unlock_bh(&wire->lock);

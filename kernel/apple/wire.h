@@ -9,6 +9,7 @@
 #include <linux/netdevice.h>
 
 #include "engine/transport/raw.h"
+#include "kernel/tb/frame_map.h"
 #include "kernel/tb/tunnel.h"
 #include "kernel/verbs/verbs.h"
 
@@ -37,11 +38,13 @@ struct tbv_apple_slot {
 /* The slots from @head to @tail are the controller's. */
 struct tbv_apple_slots {
 	struct tbv_apple_slot *slots;
+	struct tbv_buffers buffers;
 	u32 head;
 	u32 tail;
 };
 
 struct tbv_apple_wire {
+	struct tbv_ring_pair rings;
 	struct tbv_tunnel tunnel;
 	struct device *dma;
 	struct napi_struct napi;

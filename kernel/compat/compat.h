@@ -26,6 +26,22 @@
 #define tb_ring_throttling(ring, ns) ((void)(ring), (void)(ns))
 #endif
 
+#ifdef HAVE_RING_NOTIFY
+#define TBV_CORE_BATCHES true
+#else
+#define TBV_CORE_BATCHES false
+#define tb_ring_tx_more tb_ring_tx
+#define tb_ring_rx_more tb_ring_rx
+#define tb_ring_notify(ring) ((void)(ring))
+#endif
+
+/* The same for cores that share their last cache. Modules get no general call. */
+#ifdef HAVE_CACHE_ID
+#define tbv_cache_of(cpu) (cpu_data(cpu).topo.llc_id)
+#else
+#define tbv_cache_of(cpu) cpu_to_node(cpu)
+#endif
+
 #ifndef HAVE_RING_NO_INTERRUPT
 #define RING_FLAG_NO_INTERRUPT 0
 #endif
@@ -39,6 +55,12 @@
 
 #ifndef HAVE_LINK_WAIT_REMOVAL
 #define device_link_wait_removal() ((void)0)
+#endif
+
+#ifdef HAVE_LOCKLESS_FLAG
+#define tbv_netdev_set_lockless(netdev) ((netdev)->lltx = true)
+#else
+#define tbv_netdev_set_lockless(netdev) ((netdev)->features |= NETIF_F_LLTX)
 #endif
 
 #ifndef HAVE_BH_WORKQUEUE

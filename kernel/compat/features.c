@@ -9,6 +9,7 @@
 #include <linux/dma-buf.h>
 #include <linux/hrtimer.h>
 #include <linux/module.h>
+#include <linux/netdevice.h>
 #include <linux/thunderbolt.h>
 #include <rdma/ib_umem.h>
 #include <rdma/ib_verbs.h>
@@ -36,13 +37,22 @@ HAS_FIELD(tb_ring, poll_data, void *);
 
 #ifdef TRY_CORE_REGISTERS
 HAS_FIELD(tb_nhi, iobase, void __iomem *);
+HAS_FIELD(tb_nhi, lock, spinlock_t);
 HAS_FIELD(tb_ring, vector, u8);
 HAS_FIELD(tb_ring, hop, int);
+HAS_FIELD(tb_ring, irq, int);
+#endif
+
+#ifdef TRY_CORE_DESCRIPTORS
+HAS_FIELD(tb_ring, descriptors, struct ring_desc *);
+HAS_FIELD(tb_ring, in_flight, struct list_head);
+HAS_FIELD(tb_ring, head, int);
 #endif
 
 #ifdef TRY_CORE_DOMAIN
 HAS_FIELD(tb, wq, struct workqueue_struct *);
 HAS_FIELD(tb, dev, struct device);
+HAS_FIELD(tb_xdomain, needs_uuid, bool);
 HAS_FIELD(tb_service, key, const char *);
 HAS_FIELD(tb_service, debugfs_dir, struct dentry *);
 #endif
@@ -64,6 +74,16 @@ static void __maybe_unused try_feature(struct tb_service_driver *service,
 #endif
 #ifdef TRY_RING_NO_INTERRUPT
 	(void)RING_FLAG_NO_INTERRUPT;
+#endif
+#ifdef TRY_RING_NOTIFY
+	tb_ring_tx_more(NULL, NULL);
+	tb_ring_notify(NULL);
+#endif
+#ifdef TRY_LOCKLESS_FLAG
+	((struct net_device *)NULL)->lltx = true;
+#endif
+#ifdef TRY_CACHE_ID
+	(void)cpu_data(0).topo.llc_id;
 #endif
 #ifdef TRY_DOMAIN_RELEASED
 	(void)offsetof(struct tb_nhi, domain_released);

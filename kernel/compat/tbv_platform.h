@@ -6,6 +6,7 @@
 #include <linux/atomic.h>
 #include <linux/cache.h>
 #include <linux/etherdevice.h>
+#include <linux/io.h>
 #include <linux/kernel.h>
 #include <linux/list.h>
 #include <linux/mutex.h>
@@ -35,5 +36,14 @@
 #define tbv_read_unlock read_unlock
 #define tbv_write_lock write_lock
 #define tbv_write_unlock write_unlock
+
+static __always_inline void tbv_store_streaming(u64 *to, u64 word)
+{
+#ifdef CONFIG_X86_64
+	asm volatile("movnti %1, %0" : "=m"(*to) : "r"(word));
+#else
+	WRITE_ONCE(*to, word);
+#endif
+}
 
 #endif

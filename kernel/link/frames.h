@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Memory for frames. A large page holds several, each with a reference to it,
- * and nothing else, since an IOMMU shows the controller whole pages.
+ * Memory for frames, in blocks as large as can be had: an IOMMU then has few
+ * pages to look up. They hold nothing else, since it shows whole pages.
  */
 #ifndef TBV_KERNEL_LINK_FRAMES_H
 #define TBV_KERNEL_LINK_FRAMES_H
@@ -12,19 +12,18 @@
 
 static_assert(PAGE_SIZE % TBV_FRAME_SIZE == 0);
 
-/* It is zeroed. @previous is the caller's last one, still in use, or NULL. */
-static inline void *tbv_frame_alloc(void *previous)
-{
-	if (!previous || PAGE_ALIGNED(previous + TBV_FRAME_SIZE))
-		return (void *)get_zeroed_page(GFP_KERNEL);
-	get_page(virt_to_page(previous));
-	return previous + TBV_FRAME_SIZE;
-}
+struct tbv_frames {
+	void **frames;
+	u32 count;
+	u32 order; /* of each block */
+};
 
-static inline void tbv_frame_free(const void *frame)
+int tbv_frames_alloc(struct tbv_frames *pool, u32 count);
+void tbv_frames_free(struct tbv_frames *pool);
+
+static inline u32 tbv_frames_per_block(const struct tbv_frames *pool)
 {
-	if (frame)
-		put_page(virt_to_page(frame));
+	return (PAGE_SIZE << pool->order) / TBV_FRAME_SIZE;
 }
 
 #endif

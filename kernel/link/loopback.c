@@ -35,14 +35,14 @@ static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 
 	frame->rail = rail;
 	frame->length = length;
-	if (buffer < TBV_TX_WINDOW)
-		frame->data = loop->napi.buffers[buffer];
-	else
-		frame->data = loop->status_page +
-			      (buffer - TBV_TX_WINDOW) * TBV_STATUS_SIZE;
+	frame->data = tbv_rail_buffer(&loop->napi.channel.link, rail, buffer);
 	/* Pairs with the acquire in next(). */
 	smp_store_release(&loop->sent, loop->sent + 1);
-	tbv_napi_interrupt(&loop->napi);
+}
+
+static void push(struct tbv_rail *rail)
+{
+	tbv_napi_interrupt(&to_loopback(rail)->napi);
 }
 
 static struct tbv_frame *next(struct tbv_source *source)
@@ -81,6 +81,7 @@ static bool rearm(struct tbv_source *source)
 
 static const struct tbv_rail_ops rail_ops = {
 	.transmit = transmit,
+	.push = push,
 	.reap = reap,
 	.recycle = recycle,
 	.changed = tbv_source_changed,

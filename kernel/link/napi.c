@@ -1,55 +1,39 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Runs a channel from two NAPI instances. The receiver polls for a short while
- * after the last frame, as long as nothing else wants the CPU. The sender needs
- * no interrupt: the engine says when full rails are worth another look.
+ * Runs a channel from two NAPI instances. The receiver runs on an interrupt, and
+ * calls the poller when more is likely to come. The sender needs no interrupt: the
+ * engine says when full rails are worth another look.
  */
 
-#include <linux/sched/isolation.h>
-#include <linux/sched/stat.h>
-
-#include "kernel/link/frames.h"
-#include "kernel/link/napi.h"
+#include "kernel/link/contexts.h"
 #include "kernel/link/netdev.h"
-#include "kernel/params.h"
 
-/* Turns taken in a caller's context before the sender takes over. */
-#define INLINE_BUDGET 8
-/* A receiver that finds this many frames at once has a CPU's worth of work. */
-#define BULK_FRAMES 16
+/* Frames sent in a caller's context before the sender takes over. */
+#define INLINE_BUDGET 16
 
-static void schedule_sender(void *data)
+static void schedule_sender_here(void *data)
 {
 	struct tbv_napi *napi = data;
 
-	napi_schedule(&napi->sender);
+	__napi_schedule(&napi->sender);
 }
 
-/* The next CPU that is not set aside for a program, or else @cpu itself. */
-static unsigned int neighbour_of(unsigned int cpu)
+/* For bulk, which is worth an interrupt to the sender's own core. */
+static void wake_on_own_core(struct tbv_napi *napi)
 {
-	for (unsigned int i = 1; i < nr_cpu_ids; i++) {
-		unsigned int other = (cpu + i) % nr_cpu_ids;
+	int cpu = tbv_cpu_of(&napi->cores, TBV_ROLE_SENDER);
 
-		if (cpu_online(other) &&
-		    housekeeping_cpu(other, HK_TYPE_DOMAIN) &&
-		    housekeeping_cpu(other, HK_TYPE_TICK))
-			return other;
-	}
-	return cpu;
+	/* Whoever wins this also has @remote_wake to itself. */
+	if (!napi_schedule_prep(&napi->sender))
+		return;
+	if (cpu == smp_processor_id() ||
+	    smp_call_function_single_async(cpu, &napi->remote_wake))
+		schedule_sender_here(napi);
 }
 
 void tbv_napi_wake(struct tbv_channel *channel)
 {
-	struct tbv_napi *napi = to_napi(channel);
-	unsigned int cpu = smp_processor_id(), other = cpu;
-
-	/* Two directions of bulk get a CPU each. */
-	if (cpu == READ_ONCE(napi->busy_cpu))
-		other = neighbour_of(cpu);
-	if (other == cpu ||
-	    smp_call_function_single_async(other, &napi->remote_wake))
-		schedule_sender(napi);
+	napi_schedule(&to_napi(channel)->sender);
 }
 
 static enum hrtimer_restart deadline_reached(struct hrtimer *timer)
@@ -57,57 +41,98 @@ static enum hrtimer_restart deadline_reached(struct hrtimer *timer)
 	struct tbv_napi *napi = container_of(timer, struct tbv_napi, timer);
 
 	WRITE_ONCE(napi->timer_at, TBV_NEVER);
-	schedule_sender(napi);
+	if (tbv_channel_has_flows(&napi->channel))
+		wake_on_own_core(napi);
+	else
+		napi_schedule(&napi->sender);
 	return HRTIMER_NORESTART;
 }
 
-/* A caller that @minds the deadline itself spares the timer. */
-static bool pump(struct tbv_napi *napi, u32 budget, bool minds)
+static void judge_load(struct tbv_napi *napi, struct tbv_crew *crew,
+		       bool behind, u64 now)
+{
+	if (likely(!tbv_crew_needs_help(crew, behind, now)))
+		return;
+	WRITE_ONCE(napi->help_wanted_at, now);
+	tbv_cores_call_helper(&napi->cores, now);
+}
+
+static void note_round(struct tbv_napi *napi, bool arrived, u64 now)
+{
+	const struct tbv_poll_limits limits = tbv_poll_limits();
+	struct tbv_channel *channel = &napi->channel;
+
+	if (!tbv_channel_note_round(channel, &limits, arrived, now))
+		return;
+	if (tbv_channel_has_job(channel, now, TBV_MSEC))
+		tbv_cores_note_job(&napi->cores, now);
+	if (limits.least_ns)
+		tbv_worker_call(&napi->cores.workers[TBV_ROLE_RECEIVER], now);
+}
+
+/* The poller minds the deadline itself, which spares the timer but for bulk. */
+static bool pump(struct tbv_napi *napi, u32 budget, u64 now)
 {
 	struct tbv_channel *channel = &napi->channel;
-	bool more = tbv_channel_pump(channel, ktime_get_ns(), budget);
+	bool more = tbv_channel_pump(channel, now, budget);
 	u64 deadline = tbv_channel_deadline(channel);
 
 	WRITE_ONCE(napi->deadline, deadline);
 	/* A timer that comes too early is cheaper than moving it each time. */
-	if (!more && !minds && deadline < READ_ONCE(napi->timer_at)) {
+	if (!more && deadline < READ_ONCE(napi->timer_at) &&
+	    (!READ_ONCE(napi->polled) || tbv_channel_has_flows(channel))) {
 		WRITE_ONCE(napi->timer_at, deadline);
 		hrtimer_start(&napi->timer, deadline, HRTIMER_MODE_ABS);
 	}
 	return more;
 }
 
-static void send_inline(struct tbv_napi *napi, bool minds)
+/*
+ * Sends a little in the caller's context, and leaves the rest to the sender.
+ * Waiting for another such caller is quicker than waking the sender would be.
+ */
+void tbv_napi_answer(struct tbv_napi *napi, bool arrived)
 {
 	struct tbv_link *link = &napi->channel.link;
+	u64 now = ktime_get_ns();
 	bool more = true;
 
-	if (spin_trylock(&link->tx.lock)) {
-		more = pump(napi, INLINE_BUDGET, minds);
+	if (!READ_ONCE(napi->sender_runs)) {
+		spin_lock(&link->tx.lock);
+		more = pump(napi, INLINE_BUDGET, now);
 		spin_unlock(&link->tx.lock);
 	}
 	if (more)
-		tbv_napi_wake(&napi->channel);
+		wake_on_own_core(napi);
+	note_round(napi, arrived, now);
 }
 
-/* Sends a little in the caller's context, and leaves the rest to the sender. */
 void tbv_napi_send(struct tbv_channel *channel)
 {
-	send_inline(to_napi(channel), false);
+	if (tbv_channel_has_flows(channel))
+		tbv_napi_answer(to_napi(channel), false);
 }
 
 static int poll_sender(struct napi_struct *instance, int budget)
 {
 	struct tbv_napi *napi = container_of(instance, struct tbv_napi, sender);
 	struct tbv_link *link = &napi->channel.link;
+	u64 now = ktime_get_ns();
 	bool more;
 
+	WRITE_ONCE(napi->sender_runs, true);
 	spin_lock(&link->tx.lock);
-	more = pump(napi, budget, false);
+	more = pump(napi, budget, now);
+	judge_load(napi, &link->tx.crew, more, now);
 	spin_unlock(&link->tx.lock);
-	if (more)
+	WRITE_ONCE(napi->sender_runs, false);
+	note_round(napi, false, now);
+
+	if (more &&
+	    smp_processor_id() == tbv_cpu_of(&napi->cores, TBV_ROLE_SENDER))
 		return budget;
-	napi_complete(instance);
+	if (napi_complete(instance) && more)
+		wake_on_own_core(napi);
 	return 0;
 }
 
@@ -117,29 +142,28 @@ static struct tbv_source *to_source(struct tbv_rail *rail)
 }
 
 /* One frame from each rail in turn, which is about the order of sending. */
-static int receive(struct tbv_napi *napi, int budget, u64 now)
+int tbv_napi_receive(struct tbv_napi *napi, int budget, u64 now)
 {
 	struct tbv_channel *channel = &napi->channel;
-	unsigned long busy = BIT(channel->link.rail_count) - 1;
-	int frames = 0;
-	u32 i;
+	int frames = 0, before;
+	struct tbv_rail *rail;
 
-	while (busy && frames < budget) {
-		for_each_set_bit(i, &busy, TBV_MAX_RAILS) {
-			struct tbv_source *source =
-				to_source(channel->link.rails[i]);
+	lockdep_assert_held(&channel->link.rx.lock);
+	do {
+		before = frames;
+		tbv_for_each_rail(&channel->link, rail) {
+			struct tbv_source *source = to_source(rail);
 			struct tbv_frame *frame = source->next(source);
 
-			if (frame) {
-				tbv_channel_receive(channel, frame, now);
-				frames++;
-			} else {
-				__clear_bit(i, &busy);
-			}
+			if (!frame)
+				continue;
+			tbv_channel_accept(channel, frame, now);
+			frames++;
 		}
-	}
+	} while (frames != before && frames < budget);
 	if (frames)
-		napi->last_frame_at = now;
+		tbv_channel_deliver(channel);
+	judge_load(napi, &channel->link.rx.crew, frames >= budget, now);
 	return frames;
 }
 
@@ -153,86 +177,108 @@ static bool rearm(struct tbv_link *link)
 	return any;
 }
 
-/* Polling on top of a program would hold up the one that waits for the data. */
-static bool cpu_is_spare(void)
+static enum hrtimer_restart time_to_look(struct hrtimer *timer)
 {
-	if (need_resched())
-		return false;
-	return is_idle_task(current) ||
-	       (current->flags & PF_KTHREAD && single_task_running());
+	tbv_napi_rescue(container_of(timer, struct tbv_napi, look_timer));
+	return HRTIMER_NORESTART;
 }
 
-static u64 poll_ns(void)
+/* A lost interrupt holds back all later ones of its ring. */
+static void look_later(struct tbv_napi *napi, u64 now)
 {
-	return READ_ONCE(tbv_params.poll_us) * TBV_USEC;
+	u64 wait = tbv_channel_next_look(&napi->channel, now);
+
+	lockdep_assert_held(&napi->channel.link.rx.lock);
+	if (!wait || (now < napi->look_at && napi->look_at <= now + wait))
+		return;
+	napi->look_at = now + wait;
+	hrtimer_start(&napi->look_timer, napi->look_at, HRTIMER_MODE_ABS);
 }
 
-static bool keeps_polling(struct tbv_napi *napi, u64 now)
+/*
+ * One round, after which the interrupts are on unless the poller runs. Returns
+ * the frames that came, or -1 if another round has to follow.
+ */
+int tbv_napi_receive_and_rest(struct tbv_napi *napi, int budget)
 {
-	return now - napi->last_frame_at < poll_ns() && cpu_is_spare();
+	struct tbv_link *link = &napi->channel.link;
+	u64 now = ktime_get_ns();
+	bool more, rests;
+	int frames;
+
+	spin_lock(&link->rx.lock);
+	frames = tbv_napi_receive(napi, budget, now);
+	more = frames >= budget;
+	rests = !more && !READ_ONCE(napi->polled);
+	if (unlikely(READ_ONCE(napi->rescuing))) {
+		WRITE_ONCE(napi->rescuing, false);
+		if (frames && !READ_ONCE(napi->polled))
+			tbv_count(link, TBV_IRQ_RESCUES, 1);
+	}
+	/* A frame that came before the interrupt was on may raise none. */
+	if (rests && rearm(link))
+		more = tbv_napi_receive(napi, budget - frames, now);
+	if (rests && !more)
+		look_later(napi, now);
+	spin_unlock(&link->rx.lock);
+
+	tbv_napi_answer(napi, frames || more);
+	return more ? -1 : frames;
 }
 
 static int poll_receiver(struct napi_struct *instance, int budget)
 {
 	struct tbv_napi *napi =
 		container_of(instance, struct tbv_napi, receiver);
-	struct tbv_link *link = &napi->channel.link;
-	u64 now = ktime_get_ns();
-	bool lingers, more, posted;
-	int frames;
+	int frames = tbv_napi_receive_and_rest(napi, budget);
 
-	spin_lock(&link->rx.lock);
-	frames = receive(napi, budget, now);
-	if (unlikely(napi->rescuing)) {
-		napi->rescuing = false;
-		if (frames && !READ_ONCE(napi->interrupted))
-			tbv_count(link, TBV_IRQ_RESCUES, 1);
-	}
-	lingers = keeps_polling(napi, now);
-	more = frames >= budget || lingers;
-	/* A frame that came before the interrupt was on may raise none. */
-	if (!more && rearm(link)) {
-		int late = receive(napi, budget - frames, now);
-
-		frames += late;
-		more = late;
-	}
-	spin_unlock(&link->rx.lock);
-
-	WRITE_ONCE(napi->busy_cpu,
-		   frames >= BULK_FRAMES ? smp_processor_id() : -1);
-	posted = lingers ? napi->hook->look(napi, now, poll_ns()) :
-			   napi->hook->end(napi);
-	if (frames || posted || !more || now >= READ_ONCE(napi->deadline))
-		send_inline(napi, more);
-	/*
-	 * To be polled again we must claim our whole weight, from a budget that
-	 * all of this CPU's devices share. So we weigh little while we only wait.
-	 */
-	WRITE_ONCE(instance->weight, more && !frames ? 1 : NAPI_POLL_WEIGHT);
-	if (more)
+	if (frames < 0)
 		return budget;
-	WRITE_ONCE(napi->busy_cpu, -1);
 	napi_complete_done(instance, frames);
 	return frames;
 }
 
 void tbv_napi_interrupt(struct tbv_napi *napi)
 {
-	WRITE_ONCE(napi->interrupted, true);
+	WRITE_ONCE(napi->rescuing, false);
 	napi_schedule(&napi->receiver);
 }
 
 /* Looks for frames whose interrupt was lost. */
 void tbv_napi_rescue(struct tbv_napi *napi)
 {
-	local_bh_disable();
-	if (napi_schedule_prep(&napi->receiver)) {
-		WRITE_ONCE(napi->interrupted, false);
-		napi->rescuing = true;
-		__napi_schedule(&napi->receiver);
-	}
-	local_bh_enable();
+	if (READ_ONCE(napi->polled) || !napi_schedule_prep(&napi->receiver))
+		return;
+	WRITE_ONCE(napi->rescuing, true);
+	__napi_schedule(&napi->receiver);
+}
+
+/* For the poller, whose last round turns the interrupts on again. */
+void tbv_napi_mask(struct tbv_napi *napi)
+{
+	struct tbv_link *link = &napi->channel.link;
+	struct tbv_rail *rail;
+
+	spin_lock_bh(&link->rx.lock);
+	tbv_for_each_rail(link, rail)
+		if (to_source(rail)->mask)
+			to_source(rail)->mask(to_source(rail));
+	spin_unlock_bh(&link->rx.lock);
+}
+
+/* Sends the interrupts of the link's rails to the receiver's core. */
+void tbv_napi_steer(struct tbv_napi *napi)
+{
+	struct tbv_link *link = &napi->channel.link;
+	struct tbv_rail *rail;
+
+	spin_lock_bh(&link->rx.lock);
+	tbv_for_each_rail(link, rail)
+		if (to_source(rail)->steer)
+			to_source(rail)->steer(to_source(rail),
+					       tbv_cpu_of(&napi->cores,
+							  TBV_ROLE_RECEIVER));
+	spin_unlock_bh(&link->rx.lock);
 }
 
 void tbv_napi_rails_changed(struct tbv_napi *napi)
@@ -246,34 +292,29 @@ void tbv_source_changed(struct tbv_rail *rail)
 	tbv_napi_rails_changed(to_source(rail)->napi);
 }
 
-static void free_buffers(struct tbv_napi *napi)
-{
-	for (u32 i = 0; i < TBV_TX_WINDOW; i++)
-		tbv_frame_free(napi->buffers[i]);
-}
-
 /* Starts from zeroed memory. */
 int tbv_napi_init(struct tbv_napi *napi, u32 index, struct tbv_engine *engine,
 		  const struct tbv_poll_hook *hook)
 {
-	void *buffer = NULL;
+	int err = tbv_frames_alloc(&napi->window, TBV_TX_WINDOW);
 
-	for (u32 i = 0; i < TBV_TX_WINDOW; i++) {
-		buffer = tbv_frame_alloc(buffer);
-		if (!buffer) {
-			free_buffers(napi);
-			return -ENOMEM;
-		}
-		napi->buffers[i] = buffer;
-	}
-	tbv_channel_init(&napi->channel, engine, napi->buffers,
+	if (err)
+		return err;
+	tbv_channel_init(&napi->channel, engine, napi->window.frames,
 			 tbv_params.rail_depth);
+	napi->channel.link.number = index;
 	napi->index = index;
 	napi->hook = hook;
-	napi->busy_cpu = -1;
+	err = tbv_cores_init(&napi->cores, &tbv_napi_cores_ops, index);
+	if (err) {
+		tbv_frames_free(&napi->window);
+		return err;
+	}
 	napi->timer_at = TBV_NEVER;
-	INIT_CSD(&napi->remote_wake, schedule_sender, napi);
+	INIT_CSD(&napi->remote_wake, schedule_sender_here, napi);
 	hrtimer_setup(&napi->timer, deadline_reached, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_ABS);
+	hrtimer_setup(&napi->look_timer, time_to_look, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_ABS);
 	set_bit(NAPI_STATE_NO_BUSY_POLL, &napi->sender.state);
 	tbv_netdev_add_napi(&napi->receiver, poll_receiver);
@@ -286,11 +327,11 @@ void tbv_napi_destroy(struct tbv_napi *napi)
 {
 	napi_disable(&napi->receiver);
 	napi_disable(&napi->sender);
-	/* An IPI queues behind any wake-up that is still on its way. */
-	kick_all_cpus_sync();
 	/* This waits for a poll that has completed but not yet returned. */
 	netif_napi_del(&napi->receiver);
 	netif_napi_del(&napi->sender);
+	tbv_cores_destroy(&napi->cores);
 	hrtimer_cancel(&napi->timer);
-	free_buffers(napi);
+	hrtimer_cancel(&napi->look_timer);
+	tbv_frames_free(&napi->window);
 }

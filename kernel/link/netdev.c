@@ -6,7 +6,6 @@
  */
 
 #include <linux/etherdevice.h>
-#include <linux/ethtool.h>
 #include <linux/virtio_net.h>
 
 #include "kernel/identity.h"
@@ -23,6 +22,8 @@
 #define OFFLOADS (NETIF_F_SG | NETIF_F_HW_CSUM | NETIF_F_ALL_TSO)
 
 struct net_device *tbv_netdev;
+
+static struct tbv_stations stations;
 
 /* Guards adding to its NAPI instances, which older kernels do not. */
 static DEFINE_MUTEX(napi_lock);
@@ -85,10 +86,41 @@ static struct tbv_kpeer *next_peer_up(u32 *cursor)
 	return NULL;
 }
 
-static netdev_tx_t start_xmit(struct sk_buff *skb, struct net_device *netdev)
+/* What a host has named in its hello is its own, whoever else sends from it. */
+u32 tbv_netdev_find_station(u64 mac)
+{
+	struct tbv_peer *peer;
+
+	if (mac == ether_addr_to_u64(tbv_netdev->dev_addr))
+		return TBV_STATION_HERE;
+	tbv_for_each_peer(&tbv_peers, peer)
+		if (tbv_peer_in_use(peer) && READ_ONCE(peer->mac) == mac)
+			return to_napi(peer->channel)->index;
+	return tbv_station_find(&stations, mac);
+}
+
+static void flood(struct sk_buff *skb)
 {
 	struct tbv_kpeer *peer;
 	u32 cursor = 0;
+
+	while ((peer = next_peer_up(&cursor)))
+		enqueue(peer, skb_clone(skb, GFP_ATOMIC));
+	consume_skb(skb);
+}
+
+/* The peer at @place, if it has a rail. */
+static struct tbv_kpeer *peer_up_at(u32 place)
+{
+	u32 cursor = place;
+	struct tbv_kpeer *peer = next_peer_up(&cursor);
+
+	return cursor == place + 1 ? peer : NULL;
+}
+
+static netdev_tx_t start_xmit(struct sk_buff *skb, struct net_device *netdev)
+{
+	u32 place;
 
 	if (!pskb_may_pull(skb, ETH_HLEN) ||
 	    PREFIX_SIZE + skb->len > TBV_MAX_ETHERNET ||
@@ -98,18 +130,31 @@ static netdev_tx_t start_xmit(struct sk_buff *skb, struct net_device *netdev)
 	}
 	skb_tx_timestamp(skb);
 
-	if (is_multicast_ether_addr(skb->data)) {
-		while ((peer = next_peer_up(&cursor)))
-			enqueue(peer, skb_clone(skb, GFP_ATOMIC));
-		consume_skb(skb);
-		return NETDEV_TX_OK;
-	}
-	do
-		peer = next_peer_up(&cursor);
-	while (peer &&
-	       READ_ONCE(peer->core.mac) != ether_addr_to_u64(skb->data));
-	enqueue(peer, skb);
+	place = tbv_netdev_find_station(ether_addr_to_u64(skb->data));
+	if (place == TBV_STATION_UNKNOWN)
+		flood(skb);
+	else
+		enqueue(peer_up_at(place), skb);
 	return NETDEV_TX_OK;
+}
+
+static int add_own_station(struct net_device *netdev, const u8 *mac)
+{
+	tbv_station_learn(&stations, ether_addr_to_u64(mac), TBV_STATION_HERE,
+			  0);
+	return 0;
+}
+
+static int remove_own_station(struct net_device *netdev, const u8 *mac)
+{
+	tbv_station_forget(&stations, ether_addr_to_u64(mac));
+	return 0;
+}
+
+/* Nothing is filtered. RDMA between two macvlans here must find its way, though. */
+static void set_rx_mode(struct net_device *netdev)
+{
+	__dev_uc_sync(netdev, add_own_station, remove_own_station);
 }
 
 static struct sk_buff *alloc_packet(u32 length)
@@ -131,7 +176,7 @@ static struct sk_buff *alloc_packet(u32 length)
 	return skb;
 }
 
-static void deliver(struct sk_buff *skb)
+static void deliver(struct sk_buff *skb, u32 place)
 {
 	struct virtio_net_hdr prefix = *prefix_of(skb);
 	struct net_device *netdev = skb->dev;
@@ -144,6 +189,8 @@ static void deliver(struct sk_buff *skb)
 	}
 	dev_sw_netstats_rx_add(netdev, skb->len);
 	skb->protocol = eth_type_trans(skb, netdev);
+	tbv_station_learn(&stations, ether_addr_to_u64(eth_hdr(skb)->h_source),
+			  place, get_jiffies_64());
 	netif_rx(skb);
 }
 
@@ -170,7 +217,7 @@ void tbv_netdev_write(struct tbv_channel *channel, u32 total, u32 offset,
 	skb_store_bits(*arriving, offset + skip - PREFIX_SIZE, from + skip,
 		       length - skip);
 	if (offset + length == total) {
-		deliver(*arriving);
+		deliver(*arriving, to_napi(channel)->index);
 		*arriving = NULL;
 	}
 }
@@ -178,6 +225,7 @@ void tbv_netdev_write(struct tbv_channel *channel, u32 total, u32 offset,
 /* The peer has no rails, so neither of its contexts is at a packet. */
 void tbv_netdev_forget(struct tbv_kpeer *peer)
 {
+	tbv_stations_forget_place(&stations, peer->napi.index);
 	skb_queue_purge(&peer->ether_queue);
 	kfree_skb(peer->ether_arriving);
 	peer->ether_arriving = NULL;
@@ -195,37 +243,16 @@ void tbv_netdev_update_carrier(void)
 		netif_carrier_off(tbv_netdev);
 }
 
-static int get_link_ksettings(struct net_device *netdev,
-			      struct ethtool_link_ksettings *settings)
-{
-	struct tbv_peer_totals totals;
-
-	tbv_peers_count(&totals);
-	settings->base.speed = totals.gbps ? totals.gbps * 1000 : SPEED_UNKNOWN;
-	settings->base.duplex = DUPLEX_FULL;
-	settings->base.port = PORT_OTHER;
-	return 0;
-}
-
-static void get_drvinfo(struct net_device *netdev, struct ethtool_drvinfo *info)
-{
-	strscpy(info->driver, KBUILD_MODNAME, sizeof(info->driver));
-}
-
-static const struct ethtool_ops ethtool_ops = {
-	.get_drvinfo = get_drvinfo,
-	.get_link = ethtool_op_get_link,
-	.get_link_ksettings = get_link_ksettings,
-};
-
 static const struct net_device_ops netdev_ops = {
 	.ndo_start_xmit = start_xmit,
 	.ndo_get_stats64 = dev_get_tstats64,
+	.ndo_set_rx_mode = set_rx_mode,
 	.ndo_set_mac_address = eth_mac_addr,
 	.ndo_validate_addr = eth_validate_addr,
 };
 
-int tbv_netdev_alloc(struct device *parent)
+int __init tbv_netdev_alloc(struct device *parent,
+			    const struct ethtool_ops *ethtool_ops)
 {
 	struct net_device *netdev;
 
@@ -239,16 +266,19 @@ int tbv_netdev_alloc(struct device *parent)
 	}
 	SET_NETDEV_DEV(netdev, parent);
 	netdev->netdev_ops = &netdev_ops;
-	netdev->ethtool_ops = &ethtool_ops;
+	netdev->ethtool_ops = ethtool_ops;
 	netdev->hw_features = OFFLOADS;
 	netdev->features = OFFLOADS | NETIF_F_HIGHDMA;
-	/* Each peer has its own queue, so that a slow one holds up no other. */
-	netdev->priv_flags |= IFF_NO_QUEUE | IFF_DISABLE_NETPOLL;
+	/* Each peer has its own queue and lock, so that none holds up another. */
+	tbv_netdev_set_lockless(netdev);
+	netdev->priv_flags |= IFF_NO_QUEUE | IFF_DISABLE_NETPOLL |
+			      IFF_UNICAST_FLT;
 	netdev->priv_flags &= ~IFF_TX_SKB_SHARING;
 	netdev->mtu = DEFAULT_MTU;
 	netdev->max_mtu = MAX_MTU;
 	eth_hw_addr_set(netdev, tbv_self.mac);
 	netif_carrier_off(netdev);
+	stations.key = get_random_u64();
 	tbv_netdev = netdev;
 	return 0;
 }

@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* tbv0: Ethernet over the links. A unicast goes to the peer that has its MAC. */
+/* tbv0: Ethernet over the links, which together act as a switch. */
 #ifndef TBV_KERNEL_LINK_NETDEV_H
 #define TBV_KERNEL_LINK_NETDEV_H
 
+#include <linux/ethtool.h>
+
+#include "engine/login/stations.h"
 #include "kernel/link/peer.h"
 
 extern struct net_device *tbv_netdev;
 
-int tbv_netdev_alloc(struct device *parent);
+int tbv_netdev_alloc(struct device *parent,
+		     const struct ethtool_ops *ethtool_ops);
+u32 tbv_netdev_find_station(u64 mac);
 void tbv_netdev_free(void);
 void tbv_netdev_update_carrier(void);
 void tbv_netdev_forget(struct tbv_kpeer *peer);

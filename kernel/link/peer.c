@@ -26,6 +26,7 @@ struct tbv_channel *tbv_find_channel(struct tbv_engine *engine,
 {
 	u64 mac = ether_addr_to_u64(address->mac);
 	struct tbv_peer *peer;
+	u32 place;
 
 	if (address->local)
 		return &loopback->channel;
@@ -33,7 +34,13 @@ struct tbv_channel *tbv_find_channel(struct tbv_engine *engine,
 		if (mac && tbv_peer_in_use(peer) &&
 		    READ_ONCE(peer->gid_mac) == mac)
 			return peer->channel;
-	return NULL;
+	if (tbv_params.roce_netdev[0])
+		return NULL;
+	place = tbv_netdev_find_station(mac);
+	if (place == TBV_STATION_HERE)
+		return &loopback->channel;
+	peer = tbv_peers_next(&tbv_peers, &place);
+	return peer && tbv_peer_in_use(peer) ? peer->channel : NULL;
 }
 
 struct tbv_channel *tbv_next_channel(struct tbv_engine *engine, u32 *cursor)
@@ -112,7 +119,9 @@ static void check_health(struct work_struct *work)
 
 	mutex_lock(&tbv_peers.lock);
 	if (tbv_peer_in_use(&peer->core)) {
+		local_bh_disable();
 		tbv_napi_rescue(&peer->napi);
+		local_bh_enable();
 		rails = READ_ONCE(tx->cabled_up);
 		if (!rails && READ_ONCE(tx->detours_up))
 			rails = ONLY_DETOURS;
@@ -200,6 +209,7 @@ static void lost(struct tbv_peers *peers, struct tbv_peer *peer,
 
 static void nudge(struct tbv_peer *peer)
 {
+	tbv_napi_steer(to_napi(peer->channel));
 	/* Frames may have come, and masked the interrupt, before now. */
 	tbv_napi_interrupt(to_napi(peer->channel));
 	tbv_napi_wake(peer->channel);

@@ -15,6 +15,8 @@
 
 /* A controller has rings for this many rails on each of its ports. */
 #define UNCONTESTED_RAILS 2
+/* Fewer may be a real shortage of memory. */
+#define REFUSALS_TO_SETTLE 3
 
 static struct tbv_cable *to_cable(struct tbv_login *login)
 {
@@ -32,34 +34,99 @@ static bool awaits_offer(const struct tbv_cable *cable, u32 index)
 	       tbv_self.guid < cable->login.theirs.host_id;
 }
 
+/* Takes rings, and under the firmware the cable's one tunnel. */
+static int reserve(struct tbv_cable *cable, struct tbv_cable_rail *rail)
+{
+	int err = 0;
+
+	if (tbv_quirk_has_firmware_manager(cable->xd))
+		err = tbv_sole_tunnel_claim(&cable->sole_tunnel, cable->xd);
+	return err ?: tbv_cable_rail_reserve(rail);
+}
+
+/* Whether the peer, having seen our HopID for a rail, says that it is taken. */
+static bool hopid_is_refused(const struct tbv_cable *cable, u32 index)
+{
+	const struct tbv_login *login = &cable->login;
+
+	return login->theirs.rails_refused & BIT(index) &&
+	       login->theirs.serial_seen == login->ours.serial &&
+	       login->ours.hopids[index] ==
+		       cable->rails[index].tunnel.out_hopid &&
+	       !cable->rails[index].in_link;
+}
+
+static int open_rail(struct tbv_cable *cable, u32 index)
+{
+	struct tbv_cable_rail *rail = &cable->rails[index];
+	int least_hopid = rail->tunnel.out_hopid + 1;
+	int err;
+
+	if (rail->tunnel.out_hopid && !hopid_is_refused(cable, index))
+		return 0;
+	tbv_tunnel_close(&rail->tunnel);
+	err = reserve(cable, rail);
+	if ((err == -EBUSY || err == -EADDRINUSE) &&
+	    tbv_params.tbnet == TBV_TBNET_BLOCK) {
+		tbv_quirk_evict_network(cable->xd);
+		err = reserve(cable, rail);
+	}
+	return err   ?:
+		       tbv_tunnel_open(&rail->tunnel, cable->xd,
+				       &rail->rings->pair,
+				       max(least_hopid, TBV_FIRST_HOPID));
+}
+
+/* The core says -ENOMEM for a router that has no credits left, as behind a dock. */
+static int connect_rail(struct tbv_cable *cable, u32 index, u16 hopid)
+{
+	struct tbv_cable_rail *rail = &cable->rails[index];
+	int err = tbv_tunnel_connect(&rail->tunnel, hopid);
+
+	rail->refused_hopid = err == -EADDRNOTAVAIL ? hopid : 0;
+	if (err != -ENOMEM && err != -ENOSPC && err != -EOPNOTSUPP)
+		return err;
+	if (++rail->refusals < REFUSALS_TO_SETTLE)
+		return -EAGAIN;
+	if (index)
+		cable->rail_limit = index;
+	return -ENOSPC;
+}
+
 static int raise_rail(struct tbv_cable *cable, u32 index)
 {
 	struct tbv_cable_rail *rail = &cable->rails[index];
-	u16 hopid = cable->login.theirs.hopids[index];
-	int err = 0;
+	struct tbv_login *login = &cable->login;
+	u16 hopid = login->theirs.hopids[index];
+	int err;
 
 	if (awaits_offer(cable, index))
 		return 0;
-	if (!rail->tunnel.out_hopid)
-		err = tbv_cable_rail_open(rail, cable->xd);
-	if (err == -EBUSY && tbv_params.tbnet == TBV_TBNET_BLOCK) {
-		tbv_quirk_evict_network(cable->xd);
-		err = tbv_cable_rail_open(rail, cable->xd);
-	}
+	err = open_rail(cable, index);
 	if (err || !hopid || rail->in_link)
 		return err;
-
-	err = tbv_cable_rail_connect(
-		rail, to_napi(cable->login.leg.peer->channel), hopid);
-	/* The router or its firmware has no room for another tunnel. */
-	if (index && (err == -ENOSPC || err == -EOPNOTSUPP))
-		cable->rail_limit = index;
-	if (!err && cable->login.theirs.rails_ready & BIT(index))
-		WRITE_ONCE(
-			rail->in_link,
-			tbv_leg_add_rail(&cable->login.leg, &rail->source.rail,
-					 tbv_login_tag(&cable->login, index)));
+	err = tbv_cable_rail_start(rail, to_napi(login->leg.peer->channel)) ?:
+		      connect_rail(cable, index, hopid);
+	if (!err && login->theirs.rails_ready & BIT(index))
+		WRITE_ONCE(rail->in_link,
+			   tbv_leg_add_rail(&login->leg, &rail->source.rail,
+					    tbv_login_tag(login, index)));
 	return err;
+}
+
+static const char *shortage(int err)
+{
+	switch (err) {
+	case -EBUSY:
+		return "the controller has no ring or interrupt left for another rail; if thunderbolt-net or a USB4 stream holds one, set it down";
+	case -EADDRINUSE:
+		return "this controller gives a cable one tunnel, and thunderbolt-net has it; set its interface down";
+	case -EADDRNOTAVAIL:
+		return "another driver holds the HopID of a rail, so the peer is asked for another";
+	case -ENOSPC:
+		return "a router on the way has no room for another tunnel, so there are fewer rails; a dock or hub does that";
+	}
+	return NULL;
 }
 
 static void log_shortage(struct tbv_cable *cable, int err)
@@ -68,13 +135,11 @@ static void log_shortage(struct tbv_cable *cable, int err)
 
 	if (!err && cable->rails_agreed < tbv_params.rails_min)
 		err = -ERANGE;
-	if (err == cable->rail_error)
+	if (err == cable->rail_error || err == -EAGAIN)
 		return;
 	cable->rail_error = err;
-	if (err == -EBUSY)
-		dev_info(
-			dev,
-			"the controller has no ring or interrupt left for another rail; if thunderbolt-net holds one, set its interface down\n");
+	if (shortage(err))
+		dev_info(dev, "%s\n", shortage(err));
 	else if (err == -ERANGE)
 		dev_warn(dev,
 			 "only %u rails are possible, and lanes= asks for %u\n",
@@ -83,9 +148,37 @@ static void log_shortage(struct tbv_cable *cable, int err)
 		dev_warn(dev, "could not set up a rail: %pe\n", ERR_PTR(err));
 }
 
+/* Returns whether the rail's rings have been stopped under us. */
+static bool examine(struct tbv_cable *cable, struct tbv_cable_rail *rail)
+{
+	enum tbv_rings_health health = TBV_RINGS_WORK;
+
+	if (rail->in_link && !cable->xd->is_unplugged)
+		health = tbv_cable_rail_examine(rail);
+	if (health == TBV_RINGS_HUNG && rail->health != health)
+		dev_warn(
+			&cable->xd->dev,
+			"the controller is hung: the frames of rail %td never leave. A quick replug does not help; pull this controller's cables for a minute, so that it sleeps, or else reboot\n",
+			rail - cable->rails);
+	WRITE_ONCE(rail->health, health);
+	return health == TBV_RINGS_STOPPED;
+}
+
+/* The paths stay, since the peer still sends. A new login brings new numbers. */
+static void replace_rings(struct tbv_cable *cable)
+{
+	dev_warn(
+		&cable->xd->dev,
+		"the controller's rings were stopped under us; starting them again\n");
+	tbv_login_start_over(&cable->login);
+	for (u32 i = 0; i < TBV_CABLE_RAILS; i++)
+		tbv_cable_rail_revive(&cable->rails[i]);
+}
+
 static void raise_rails(struct tbv_login *login)
 {
 	struct tbv_cable *cable = to_cable(login);
+	bool stopped = false;
 	int first_err = 0;
 
 	for (u32 i = 0; i < TBV_CABLE_RAILS; i++) {
@@ -95,14 +188,16 @@ static void raise_rails(struct tbv_login *login)
 
 		if (i >= min(agreed, cable->rail_limit) &&
 		    !cable->rails[i].in_link)
-			tbv_cable_rail_close(&cable->rails[i]);
-		else if (!first_err)
-			first_err = err;
+			tbv_cable_rail_close(&cable->rails[i], cable->xd);
+		first_err = first_err ?: err;
+		stopped |= examine(cable, &cable->rails[i]);
 	}
 	WRITE_ONCE(cable->rails_agreed,
 		   min_t(u32, cable->rail_limit,
 			 cable->login.theirs.rails_wanted));
 	log_shortage(cable, first_err);
+	if (stopped)
+		replace_rings(cable);
 }
 
 static void quiet_rails(struct tbv_login *login, bool on_purpose)
@@ -124,8 +219,11 @@ static void quiet_rails(struct tbv_login *login, bool on_purpose)
 
 static void release_rails(struct tbv_login *login)
 {
+	struct tbv_cable *cable = to_cable(login);
+
 	for (u32 i = 0; i < TBV_CABLE_RAILS; i++)
-		tbv_cable_rail_close(&to_cable(login)->rails[i]);
+		tbv_cable_rail_close(&cable->rails[i], cable->xd);
+	tbv_sole_tunnel_release(&cable->sole_tunnel);
 }
 
 static void describe_rails(struct tbv_login *login, struct tbv_hello *hello,
@@ -138,7 +236,10 @@ static void describe_rails(struct tbv_login *login, struct tbv_hello *hello,
 		const struct tbv_tunnel *tunnel = &cable->rails[i].tunnel;
 
 		hello->hopids[i] = tunnel->out_hopid;
-		if (tunnel->in_hopid &&
+		if (cable->rails[i].refused_hopid &&
+		    cable->rails[i].refused_hopid == login->theirs.hopids[i])
+			hello->rails_refused |= BIT(i);
+		if (tunnel->in_hopid && cable->rails[i].window &&
 		    tunnel->in_hopid == login->theirs.hopids[i])
 			hello->rails_ready |= BIT(i);
 	}
@@ -182,14 +283,38 @@ static const struct tbv_login_ops login_ops = {
 	.report = log_trouble,
 };
 
-void tbv_cable_start(struct tbv_cable *cable, struct tb_xdomain *xd)
+static u32 rails_possible(const struct tb_xdomain *xd)
 {
 	u32 rings = tbv_quirk_data_rings(xd);
 
-	if (tbv_params.tbnet == TBV_TBNET_ALLOW && rings)
-		rings--;
+	if (tbv_quirk_has_firmware_manager(xd))
+		return 1;
+	return tbv_params.tbnet == TBV_TBNET_ALLOW && rings ? rings - 1 : rings;
+}
+
+/* Rings are reserved at once, before a network manager lets another start them. */
+int tbv_cable_start(struct tbv_cable *cable, struct tb_xdomain *xd)
+{
 	memset(cable, 0, sizeof(*cable));
 	cable->xd = xd;
-	cable->rail_limit = min(tbv_params.rails_max, rings);
+	cable->controller = tbv_controller_get(xd);
+	if (!cable->controller)
+		return -ENOMEM;
+	cable->rail_limit = min(tbv_params.rails_max, rails_possible(xd));
+	for (u32 i = 0; i < TBV_CABLE_RAILS; i++) {
+		cable->rails[i].controller = cable->controller;
+		if (i < min_t(u32, cable->rail_limit, UNCONTESTED_RAILS))
+			reserve(cable, &cable->rails[i]);
+	}
 	tbv_login_start(&cable->login, &login_ops, &tbv_peers, NULL);
+	tbv_cable_stats_add(cable);
+	return 0;
+}
+
+/* For one whose login is not joined. With @sleeps, the host is about to. */
+void tbv_cable_end(struct tbv_cable *cable, bool sleeps)
+{
+	tbv_cable_stats_remove(cable);
+	tbv_login_end(&cable->login);
+	tbv_controller_put(cable->controller, sleeps);
 }

@@ -77,22 +77,30 @@ static struct attribute *cable_files[] = {
 	&dev_attr_peer_versions.attr, NULL,
 };
 
-static ssize_t rail_show(struct device *dev, struct device_attribute *attr,
-			 char *text)
+static const struct tbv_cable_rail_file *
+to_rail_file(const struct device_attribute *attr)
 {
-	const struct tbv_cable_rail_file *file =
-		container_of(attr, struct tbv_cable_rail_file, attr);
+	return container_of(attr, struct tbv_cable_rail_file, attr);
+}
+
+static const struct tbv_cable_rail *rail_of(struct device *dev,
+					    const struct device_attribute *attr)
+{
 	const struct tbv_cable *cable = dev_get_drvdata(dev);
-	const struct tbv_cable_rail *cabled = &cable->rails[file->index];
-	const void *rail = &cabled->source.rail;
+
+	return &cable->rails[to_rail_file(attr)->index];
+}
+
+static ssize_t rail_state_show(struct device *dev,
+			       struct device_attribute *attr, char *text)
+{
+	const struct tbv_cable_rail *cabled = rail_of(dev, attr);
 	const char *state = "absent";
 
-	if (file->offset)
-		return sysfs_emit(
-			text, "%llu\n",
-			READ_ONCE(*(const u64 *)(rail + file->offset)));
 	if (READ_ONCE(cabled->source.rail.tx.up))
 		state = "up";
+	else if (READ_ONCE(cabled->health) == TBV_RINGS_HUNG)
+		state = "hung";
 	else if (READ_ONCE(cabled->in_link))
 		state = "probing";
 	else if (READ_ONCE(cabled->tunnel.out_hopid))
@@ -100,24 +108,42 @@ static ssize_t rail_show(struct device *dev, struct device_attribute *attr,
 	return sysfs_emit(text, "%s\n", state);
 }
 
-#define RAIL_FILE(name, index, offset)                                         \
-	(&(&(struct tbv_cable_rail_file){ __ATTR(name, 0444, rail_show, NULL), \
-					  index, offset })                     \
+static ssize_t rail_count_show(struct device *dev,
+			       struct device_attribute *attr, char *text)
+{
+	return sysfs_emit(text, "%llu\n",
+			  tbv_cable_rail_count(rail_of(dev, attr),
+					       to_rail_file(attr)->offset));
+}
+
+static ssize_t given_up_show(struct device *dev, struct device_attribute *attr,
+			     char *text)
+{
+	const struct tbv_rail_tx *tx = &rail_of(dev, attr)->source.rail.tx;
+	u64 ns = READ_ONCE(tx->given_up_ns), since = READ_ONCE(tx->given_up_at);
+
+	if (since)
+		ns += ktime_get_ns() - since;
+	return sysfs_emit(text, "%llu\n", div_u64(ns, NSEC_PER_MSEC));
+}
+
+#define RAIL_FILE(name, show, index, offset)                              \
+	(&(&(struct tbv_cable_rail_file){ __ATTR(name, 0444, show, NULL), \
+					  index, offset })                \
 		  ->attr.attr)
-#define RAIL_COUNT(name, index, field) \
-	RAIL_FILE(name, index, offsetof(struct tbv_rail, field))
-#define RAIL_GROUP(index)                                                \
-	(&(const struct attribute_group){                                \
-		.name = "rail" #index,                                   \
-		.attrs =                                                 \
-			(struct attribute *[]){                          \
-				RAIL_FILE(state, index, 0),              \
-				RAIL_COUNT(tx_bytes, index, tx.bytes),   \
-				RAIL_COUNT(rx_bytes, index, rx.bytes),   \
-				RAIL_COUNT(tx_frames, index, tx.frames), \
-				RAIL_COUNT(rx_frames, index, rx.frames), \
-				NULL,                                    \
-			},                                               \
+#define RAIL_COUNT(index, name, field)          \
+	RAIL_FILE(name, rail_count_show, index, \
+		  offsetof(struct tbv_rail, field)),
+#define RAIL_GROUP(index)                                                    \
+	(&(const struct attribute_group){                                    \
+		.name = "rail" #index,                                       \
+		.attrs =                                                     \
+			(struct attribute *[]){                              \
+				RAIL_FILE(state, rail_state_show, index, 0), \
+				RAIL_FILE(given_up_ms, given_up_show, index, \
+					  0),                                \
+				TBV_RAIL_COUNTS(RAIL_COUNT, index) NULL,     \
+			},                                                   \
 	})
 
 const struct attribute_group *tbv_cable_groups[] = {

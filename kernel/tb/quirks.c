@@ -6,8 +6,10 @@
 
 #include <linux/async.h>
 #include <linux/debugfs.h>
+#include <linux/interrupt.h>
 #include <linux/io.h>
 #include <linux/pci.h>
+#include <linux/pm_runtime.h>
 
 #include "kernel/compat/compat.h"
 #include "kernel/tb/quirks.h"
@@ -18,11 +20,25 @@
 #endif
 
 #define CLASS_USB4 0x0c0340
+#define REG_TX_DOORBELL 0x00008
+#define REG_RX_DOORBELL 0x08008
+#define REG_TX_OPTIONS 0x19800
+#define REG_RX_OPTIONS 0x29800
+#define OPTIONS_ENABLED BIT(31)
 #define REG_STATUS_CLEAR 0x37808
+#define REG_INTERRUPT_ENABLE 0x38200
 #define REG_THROTTLE 0x38c00
 /* The last two states of the core's discovery, which are private to it. */
 #define STATE_ENUMERATED 8
 #define STATE_ERROR 9
+
+struct parent_hold {
+	struct work_struct work;
+	struct device *service;
+};
+
+/* It exists while a driver is registered. */
+static struct workqueue_struct *hold_releases;
 
 /* Guards the list, its rings' old values, and the registers that they changed. */
 static DEFINE_MUTEX(throttles_lock);
@@ -159,6 +175,26 @@ void tbv_quirk_clear_status(struct tb_ring *hw)
 }
 
 /*
+ * All kernels; CORE_REGISTERS. The core masks an RX ring only at its interrupt, so
+ * a poller that had given way for a moment would take one on every ring.
+ */
+void tbv_quirk_mask(struct tbv_ring *ring)
+{
+	struct tb_ring *hw = ring->ring;
+	u32 bit = hw->nhi->hop_count + hw->hop;
+	void __iomem *enable =
+		hw->nhi->iobase + REG_INTERRUPT_ENABLE + bit / 32 * 4;
+	unsigned long flags;
+
+	if (READ_ONCE(ring->needs_rearm) || !standard_controller(hw))
+		return;
+	spin_lock_irqsave(&hw->nhi->lock, flags);
+	iowrite32(ioread32(enable) & ~BIT(bit % 32), enable);
+	WRITE_ONCE(ring->needs_rearm, true);
+	spin_unlock_irqrestore(&hw->nhi->lock, flags);
+}
+
+/*
  * All kernels; CORE_REGISTERS. The write that stops a ring's DMA is posted, and
  * a read pushes it through.
  */
@@ -169,7 +205,79 @@ void tbv_quirk_flush_writes(struct tb_ring *hw)
 }
 
 /*
- * Up to 6.12 at least; CORE_DOMAIN. The core removes a service with the lock held
+ * Before 7.4; RING_NOTIFY and CORE_DESCRIPTORS. The core writes a register for
+ * each frame. Where we write the descriptors, its own lists stay empty, so it
+ * finds nothing to do but interrupt, start and stop. Returns whether we may.
+ */
+bool tbv_quirk_take_descriptors(struct tb_ring *hw,
+				struct tbv_descriptors *descriptors)
+{
+#ifdef HAVE_CORE_DESCRIPTORS
+	struct pci_dev *pci = standard_controller(hw);
+
+	if (TBV_CORE_BATCHES || !pci ||
+	    (pci->vendor != PCI_VENDOR_ID_INTEL && pci->class != CLASS_USB4))
+		return false;
+	*descriptors = (struct tbv_descriptors){
+		.slots = (struct tbv_descriptor *)hw->descriptors,
+		.doorbell = hw->nhi->iobase + 16 * hw->hop +
+			    (hw->is_tx ? REG_TX_DOORBELL : REG_RX_DOORBELL),
+	};
+	return true;
+#else
+	return false;
+#endif
+}
+
+/* All kernels; CORE_RINGS. The call that starts a ring returns nothing. */
+bool tbv_quirk_was_started(const struct tb_ring *hw)
+{
+	return hw->running;
+}
+
+/*
+ * Some builds of 7.3; CORE_REGISTERS. The core resets an AMD host interface when
+ * any tunnel on it ends, which stops all rings and tells nobody.
+ */
+bool tbv_quirk_is_running(struct tb_ring *hw)
+{
+	u32 offset = hw->is_tx ? REG_TX_OPTIONS : REG_RX_OPTIONS;
+
+	return hw->running &&
+	       (!standard_controller(hw) ||
+		ioread32(hw->nhi->iobase + offset + 32 * hw->hop) &
+			OPTIONS_ENABLED);
+}
+
+/* All kernels; CORE_REGISTERS. A ring that shares the one MSI has no number. */
+void tbv_quirk_steer(struct tb_ring *hw, int cpu)
+{
+	if (hw->irq > 0)
+		irq_set_affinity(hw->irq, cpumask_of(cpu));
+}
+
+/* All kernels; CORE_DOMAIN. Only the firmware tells the core a peer's UUID. */
+bool tbv_quirk_has_firmware_manager(const struct tb_xdomain *xd)
+{
+	return !xd->needs_uuid;
+}
+
+/*
+ * All kernels; CORE_DOMAIN. A domain sleeps 15 s after its last device has left,
+ * and its controller then follows, unless that is forbidden or held.
+ */
+bool tbv_quirk_would_sleep(struct tb *domain)
+{
+#ifdef CONFIG_PM
+	return pm_runtime_suspended(&domain->dev) &&
+	       domain->dev.parent->power.runtime_auto;
+#else
+	return false;
+#endif
+}
+
+/*
+ * Up to 7.1; CORE_DOMAIN. The core removes a service with the lock held
  * that a path call needs. So such calls are made on the ordered workqueue where
  * it handles unplugging.
  */
@@ -252,6 +360,45 @@ void tbv_quirk_reopen_discovery(const struct tb_service_driver *driver)
 		bus_for_each_dev(driver->driver.bus, NULL, NULL, reopen);
 }
 
+static void release_hold(struct work_struct *work)
+{
+	struct parent_hold *hold = container_of(work, struct parent_hold, work);
+	struct device *service = hold->service, *parent = service->parent;
+
+	/* The unbinding that queued this drops the link before it unlocks. */
+	device_lock(service);
+	device_unlock(service);
+	device_link_wait_removal();
+	put_device(service);
+	put_device(parent);
+	kfree(hold);
+}
+
+static void queue_release(void *hold)
+{
+	queue_work(hold_releases, &((struct parent_hold *)hold)->work);
+}
+
+/*
+ * Before 7.3; DOMAIN_RELEASED. A service's release uses its parent, on which it
+ * has no reference. A device link puts that release off, so the parent is held
+ * until the link has gone.
+ */
+static int hold_parent(struct tb_service *service)
+{
+	struct parent_hold *hold;
+
+	if (TBV_CORE_AWAITS_DOMAIN)
+		return 0;
+	hold = kmalloc(sizeof(*hold), GFP_KERNEL);
+	if (!hold)
+		return -ENOMEM;
+	INIT_WORK(&hold->work, release_hold);
+	hold->service = get_device(&service->dev);
+	get_device(service->dev.parent);
+	return devm_add_action_or_reset(&service->dev, queue_release, hold);
+}
+
 /*
  * All kernels; CORE_DOMAIN. A departing controller disables the paths with no
  * word to its services. A probe calls this to have @service unbound first, while
@@ -260,8 +407,11 @@ void tbv_quirk_reopen_discovery(const struct tb_service_driver *driver)
 int tbv_quirk_follow_controller(struct tb_service *service)
 {
 	struct tb_xdomain *xd = tb_service_parent(service);
+	int err = hold_parent(service);
 	struct device_link *link;
 
+	if (err)
+		return err;
 	link = device_link_add(&service->dev, xd->tb->dev.parent,
 			       DL_FLAG_AUTOREMOVE_CONSUMER);
 	if (!link)
@@ -348,10 +498,18 @@ static struct notifier_block bus_notifier = {
 /* The driver's probe must call tbv_quirk_follow_controller(). */
 int tbv_quirk_register_driver(struct tb_service_driver *driver)
 {
-	int err = tb_register_service_driver(driver);
+	int err;
 
-	if (err)
+	if (!driver_count)
+		hold_releases = alloc_ordered_workqueue("tbv_holds", 0);
+	if (!hold_releases)
+		return -ENOMEM;
+	err = tb_register_service_driver(driver);
+	if (err) {
+		if (!driver_count)
+			destroy_workqueue(hold_releases);
 		return err;
+	}
 	/* This fails only on a bus that is not registered. */
 	if (!driver_count++)
 		bus_register_notifier(driver->driver.bus, &bus_notifier);
@@ -361,8 +519,10 @@ int tbv_quirk_register_driver(struct tb_service_driver *driver)
 void tbv_quirk_unregister_driver(struct tb_service_driver *driver)
 {
 	tb_unregister_service_driver(driver);
-	if (!--driver_count)
+	if (!--driver_count) {
 		bus_unregister_notifier(driver->driver.bus, &bus_notifier);
+		destroy_workqueue(hold_releases);
+	}
 	async_synchronize_full_domain(&sweeps);
 	/* A link holds its service, which the core must free before it unloads. */
 	device_link_wait_removal();

@@ -1,26 +1,38 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A rail on a cable: a tunnel and its buffers. */
+/* A rail on a cable: rings from the controller, and a tunnel for them. */
 #ifndef TBV_KERNEL_TB_RAIL_H
 #define TBV_KERNEL_TB_RAIL_H
 
-#include "kernel/link/napi.h"
+#include "kernel/tb/controller.h"
 #include "kernel/tb/tunnel.h"
-
-struct tbv_cable_rail_memory;
 
 /* Its cable's work owns it, but for what the link does with @source. */
 struct tbv_cable_rail {
 	struct tbv_source source;
 	struct tbv_tunnel tunnel;
-	struct tbv_cable_rail_memory *memory; /* while the rings run */
-	u32 next_descriptor;
+	struct tbv_controller *controller;
+	struct tbv_rail_rings *rings; /* or NULL */
+	const struct tbv_frame_map *window; /* once it has been started */
 	bool in_link;
+	u16 refused_hopid; /* of the peer's, which is taken here */
+	u32 refusals; /* of its tunnel, by the core */
+	enum tbv_rings_health health;
 };
 
-int tbv_cable_rail_open(struct tbv_cable_rail *cabled, struct tb_xdomain *xd);
-int tbv_cable_rail_connect(struct tbv_cable_rail *cabled, struct tbv_napi *napi,
-			   int in_hopid);
+int tbv_cable_rail_reserve(struct tbv_cable_rail *cabled);
+int tbv_cable_rail_start(struct tbv_cable_rail *cabled, struct tbv_napi *napi);
+enum tbv_rings_health tbv_cable_rail_examine(struct tbv_cable_rail *cabled);
+void tbv_cable_rail_revive(struct tbv_cable_rail *cabled);
 void tbv_cable_rail_drain(struct tbv_cable_rail *cabled);
-void tbv_cable_rail_close(struct tbv_cable_rail *cabled);
+void tbv_cable_rail_close(struct tbv_cable_rail *cabled, struct tb_xdomain *xd);
+
+/* @offset is that of a count in struct tbv_rail. */
+static inline u64 tbv_cable_rail_count(const struct tbv_cable_rail *cabled,
+				       size_t offset)
+{
+	const u64 *count = (const void *)&cabled->source.rail + offset;
+
+	return READ_ONCE(*count);
+}
 
 #endif

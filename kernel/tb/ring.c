@@ -22,8 +22,8 @@ static unsigned int flags_for(const struct tbv_ring_shape *shape)
 }
 
 /* A TX ring never needs an interrupt. */
-int tbv_ring_alloc_tx(struct tbv_ring *ring, struct tb_nhi *nhi,
-		      const struct tbv_ring_shape *shape)
+static int alloc_tx(struct tbv_ring *ring, struct tb_nhi *nhi,
+		    const struct tbv_ring_shape *shape)
 {
 	*ring = (struct tbv_ring){};
 	ring->ring =
@@ -33,9 +33,9 @@ int tbv_ring_alloc_tx(struct tbv_ring *ring, struct tb_nhi *nhi,
 }
 
 /* Its credits, if it gives any, leave by @tx. */
-int tbv_ring_alloc_rx(struct tbv_ring *ring, struct tb_nhi *nhi,
-		      const struct tbv_ring_shape *shape,
-		      const struct tbv_ring *tx)
+static int alloc_rx(struct tbv_ring *ring, struct tb_nhi *nhi,
+		    const struct tbv_ring_shape *shape,
+		    const struct tbv_ring *tx)
 {
 	*ring = (struct tbv_ring){ .interrupt = shape->interrupt };
 	ring->ring = tb_ring_alloc_rx(nhi, -1, shape->size, flags_for(shape),
@@ -45,7 +45,8 @@ int tbv_ring_alloc_rx(struct tbv_ring *ring, struct tb_nhi *nhi,
 	return ring->ring ? 0 : -EBUSY;
 }
 
-void tbv_ring_start(struct tbv_ring *ring)
+/* Some cores refuse, and only the ring shows it. */
+static bool start(struct tbv_ring *ring)
 {
 	/* Some cores take 0 to mean that the old value should stay. */
 	u32 ns = max_t(u32, tbv_params.throttle_ns, TBV_THROTTLE_UNIT_NS);
@@ -56,16 +57,16 @@ void tbv_ring_start(struct tbv_ring *ring)
 		tbv_quirk_poll_only(ring, start_poll);
 	tbv_quirk_set_throttle(ring, ns);
 	tb_ring_start(ring->ring);
+	return tbv_quirk_was_started(ring->ring);
 }
 
-/* A frame sets the status, whether or not an interrupt comes of it. */
 struct ring_frame *tbv_ring_receive(struct tbv_ring *ring)
 {
 	struct ring_frame *hw = tb_ring_poll(ring->ring);
 
 	if (!hw)
 		return NULL;
-	WRITE_ONCE(ring->needs_rearm, true);
+	tbv_ring_note_arrival(ring);
 	/* Pairs with the controller, which writes the done bit last. */
 	dma_rmb();
 	return hw;
@@ -82,10 +83,12 @@ bool tbv_ring_rearm(struct tbv_ring *ring)
 	return true;
 }
 
-void tbv_ring_stop(struct tbv_ring *ring)
+static void stop(struct tbv_ring *ring)
 {
-	tbv_quirk_leave_polling(ring);
-	tb_ring_stop(ring->ring);
+	if (tbv_quirk_was_started(ring->ring)) {
+		tbv_quirk_leave_polling(ring);
+		tb_ring_stop(ring->ring);
+	}
 	/* An interrupt at its start races thunderbolt-net's filling of it. */
 	if (ring->interrupt)
 		tbv_quirk_clear_status(ring->ring);
@@ -93,8 +96,51 @@ void tbv_ring_stop(struct tbv_ring *ring)
 	tbv_quirk_flush_writes(ring->ring);
 }
 
-void tbv_ring_free(struct tbv_ring *ring)
+void tbv_ring_restart(struct tbv_ring *ring)
 {
-	tb_ring_free(ring->ring);
-	ring->ring = NULL;
+	stop(ring);
+	start(ring);
+}
+
+int tbv_pair_alloc(struct tbv_ring_pair *pair, struct tb_nhi *nhi,
+		   const struct tbv_pair_shape *shape)
+{
+	int err;
+
+	if (!tbv_quirk_has_free_rings(nhi))
+		return -EBUSY;
+	err = alloc_tx(&pair->tx, nhi, &shape->tx);
+	if (err)
+		return err;
+	err = alloc_rx(&pair->rx, nhi, &shape->rx, &pair->tx);
+	if (err)
+		tb_ring_free(pair->tx.ring);
+	return err;
+}
+
+int tbv_pair_start(struct tbv_ring_pair *pair)
+{
+	bool started = start(&pair->tx);
+
+	started &= start(&pair->rx);
+	pair->running = true;
+	if (!started)
+		tbv_pair_stop(pair);
+	return started ? 0 : -EIO;
+}
+
+/* Afterwards the controller touches no buffer. */
+void tbv_pair_stop(struct tbv_ring_pair *pair)
+{
+	if (!pair->running)
+		return;
+	stop(&pair->rx);
+	stop(&pair->tx);
+	pair->running = false;
+}
+
+void tbv_pair_free(struct tbv_ring_pair *pair)
+{
+	tb_ring_free(pair->rx.ring);
+	tb_ring_free(pair->tx.ring);
 }

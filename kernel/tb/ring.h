@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One direction of a tunnel. */
+/* A controller's rings, which come in pairs. */
 #ifndef TBV_KERNEL_TB_RING_H
 #define TBV_KERNEL_TB_RING_H
 
 #include <linux/thunderbolt.h>
 
-#define TBV_PDF_START 1
-#define TBV_PDF_END 2
+#include "engine/link/ring.h"
 
 struct tbv_ring {
 	struct tb_ring *ring;
@@ -26,15 +25,42 @@ struct tbv_ring_shape {
 	void (*interrupt)(struct tbv_ring *ring);
 };
 
-int tbv_ring_alloc_tx(struct tbv_ring *ring, struct tb_nhi *nhi,
-		      const struct tbv_ring_shape *shape);
-int tbv_ring_alloc_rx(struct tbv_ring *ring, struct tb_nhi *nhi,
-		      const struct tbv_ring_shape *shape,
-		      const struct tbv_ring *tx);
-void tbv_ring_start(struct tbv_ring *ring);
+struct tbv_pair_shape {
+	struct tbv_ring_shape tx;
+	struct tbv_ring_shape rx;
+};
+
+struct tbv_ring_pair {
+	struct tbv_ring tx;
+	struct tbv_ring rx;
+	bool running;
+};
+
+int tbv_pair_alloc(struct tbv_ring_pair *pair, struct tb_nhi *nhi,
+		   const struct tbv_pair_shape *shape);
+int tbv_pair_start(struct tbv_ring_pair *pair);
+void tbv_pair_stop(struct tbv_ring_pair *pair);
+void tbv_pair_free(struct tbv_ring_pair *pair);
+
+void tbv_ring_restart(struct tbv_ring *ring);
 struct ring_frame *tbv_ring_receive(struct tbv_ring *ring);
 bool tbv_ring_rearm(struct tbv_ring *ring);
-void tbv_ring_stop(struct tbv_ring *ring);
-void tbv_ring_free(struct tbv_ring *ring);
+
+/* A frame sets the status, whether or not an interrupt comes of it. */
+static inline void tbv_ring_note_arrival(struct tbv_ring *ring)
+{
+	WRITE_ONCE(ring->needs_rearm, true);
+}
+
+/* The 12-bit length of a descriptor has 0 for a full frame. */
+static inline u32 tbv_frame_length(const struct ring_frame *hw)
+{
+	return hw->size ?: TBV_FRAME_SIZE;
+}
+
+static inline bool tbv_frame_is_damaged(const struct ring_frame *hw)
+{
+	return hw->flags & (RING_DESC_CRC_ERROR | RING_DESC_BUFFER_OVERRUN);
+}
 
 #endif

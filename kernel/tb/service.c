@@ -17,6 +17,12 @@
 #define GOODBYE_TRIES 8
 #define GOODBYE_INTERVAL (HZ / 4)
 
+enum tbv_stop {
+	TBV_STOP_FOR_NOW,
+	TBV_STOP_TO_SLEEP,
+	TBV_STOP_FOR_GOOD,
+};
+
 /* A service of the core's that we are bound to. */
 struct tbv_service {
 	struct tbv_cable cable;
@@ -80,9 +86,12 @@ static void mail_arrived(struct tbv_inbox *inbox)
 				 0);
 }
 
-static void start(struct tbv_service *bound)
+static int start(struct tbv_service *bound)
 {
-	tbv_cable_start(&bound->cable, bound->inbox.xd);
+	int err = tbv_cable_start(&bound->cable, bound->inbox.xd);
+
+	if (err)
+		return err;
 	bound->remind_interval = REMINDER_MIN;
 	bound->remind_at = jiffies + REMINDER_MIN;
 	bound->started = true;
@@ -90,6 +99,7 @@ static void start(struct tbv_service *bound)
 	tbv_inbox_open(&bound->inbox);
 	queue_delayed_work(tbv_quirk_workqueue(bound->inbox.xd), &bound->work,
 			   0);
+	return 0;
 }
 
 static bool await_farewell(struct tbv_service *bound)
@@ -119,7 +129,7 @@ static void say_goodbye(struct tbv_service *bound)
 	tbv_inbox_close(&bound->inbox);
 }
 
-static void stop(struct tbv_service *bound, bool for_good)
+static void stop(struct tbv_service *bound, enum tbv_stop why)
 {
 	if (!bound->started)
 		return;
@@ -127,9 +137,9 @@ static void stop(struct tbv_service *bound, bool for_good)
 	tbv_inbox_close(&bound->inbox);
 	WRITE_ONCE(bound->stopping, true);
 	cancel_delayed_work_sync(&bound->work);
-	if (tbv_login_leave(&bound->cable.login, for_good))
+	if (tbv_login_leave(&bound->cable.login, why == TBV_STOP_FOR_GOOD))
 		say_goodbye(bound);
-	tbv_login_end(&bound->cable.login);
+	tbv_cable_end(&bound->cable, why == TBV_STOP_TO_SLEEP);
 }
 
 static int TBV_PROBE(probe, struct tb_service *service)
@@ -148,8 +158,7 @@ static int TBV_PROBE(probe, struct tb_service *service)
 	INIT_DELAYED_WORK(&bound->work, run_login);
 	init_completion(&bound->mail);
 	tb_service_set_drvdata(service, &bound->cable);
-	start(bound);
-	return 0;
+	return start(bound);
 }
 
 static struct tbv_service *service_of(struct device *dev)
@@ -159,25 +168,25 @@ static struct tbv_service *service_of(struct device *dev)
 
 static void remove(struct tb_service *service)
 {
-	stop(service_of(&service->dev), READ_ONCE(unloading));
+	stop(service_of(&service->dev),
+	     READ_ONCE(unloading) ? TBV_STOP_FOR_GOOD : TBV_STOP_FOR_NOW);
 }
 
 static void shutdown(struct tb_service *service)
 {
-	stop(service_of(&service->dev), true);
+	stop(service_of(&service->dev), TBV_STOP_FOR_GOOD);
 }
 
 /* Rings do not survive sleep. The link does, like any other outage. */
 static int suspend(struct device *dev)
 {
-	stop(service_of(dev), false);
+	stop(service_of(dev), TBV_STOP_TO_SLEEP);
 	return 0;
 }
 
 static int resume(struct device *dev)
 {
-	start(service_of(dev));
-	return 0;
+	return start(service_of(dev));
 }
 
 static DEFINE_SIMPLE_DEV_PM_OPS(pm_ops, suspend, resume);
@@ -233,9 +242,13 @@ int tbv_cables_init(void)
 	err = tbv_control_init(&unbound_peer_work);
 	if (err)
 		return err;
-	err = tbv_quirk_register_driver(&driver);
+	err = tbv_network_init();
 	if (err)
 		goto exit_control;
+	err = tbv_quirk_register_driver(&driver);
+	if (err)
+		goto exit_network;
+	tbv_controllers_init(&driver);
 	err = advertise();
 	if (err)
 		goto unregister_driver;
@@ -244,6 +257,9 @@ int tbv_cables_init(void)
 unregister_driver:
 	WRITE_ONCE(unloading, true);
 	tbv_quirk_unregister_driver(&driver);
+	tbv_controllers_exit(&driver);
+exit_network:
+	tbv_network_exit();
 exit_control:
 	tbv_control_exit();
 	return err;
@@ -255,6 +271,8 @@ void tbv_cables_exit(void)
 		return;
 	WRITE_ONCE(unloading, true);
 	tbv_quirk_unregister_driver(&driver);
+	tbv_controllers_exit(&driver);
+	tbv_network_exit();
 	tbv_withdraw(SERVICE_KEY, directory);
 	tbv_control_exit();
 }

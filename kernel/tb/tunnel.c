@@ -1,57 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reserves, starts and stops rings, HopIDs and paths, and maps their buffers. */
+/* Reserves HopIDs, and enables and disables paths. */
 
-#include <linux/dma-mapping.h>
-
-#include "kernel/link/frames.h"
-#include "kernel/tb/quirks.h"
 #include "kernel/tb/tunnel.h"
 
-/* The core grants the lowest free HopID at or above the one asked for. */
-static int take_out_hopid(struct tb_xdomain *xd, int wanted)
-{
-	int granted = tb_xdomain_alloc_out_hopid(xd, wanted ?: -1);
-
-	if (!wanted || granted <= wanted)
-		return granted;
-	tb_xdomain_release_out_hopid(xd, granted);
-	return -EBUSY;
-}
-
-/* Reserves the rings, and the HopID that they will send on. */
+/* Reserves the lowest free HopID from @least_hopid on, for the rings to send on. */
 int tbv_tunnel_open(struct tbv_tunnel *tunnel, struct tb_xdomain *xd,
-		    const struct tbv_tunnel_shape *shape)
+		    const struct tbv_ring_pair *rings, int least_hopid)
 {
-	struct tb_nhi *nhi = xd->tb->nhi;
-	int err;
+	int hopid = tb_xdomain_alloc_out_hopid(xd, least_hopid);
 
-	if (!tbv_quirk_has_free_rings(nhi))
-		return -EBUSY;
-	err = tbv_ring_alloc_tx(&tunnel->tx, nhi, &shape->tx);
-	if (err)
-		return err;
-	err = tbv_ring_alloc_rx(&tunnel->rx, nhi, &shape->rx, &tunnel->tx);
-	if (err)
-		goto free_tx;
-	err = take_out_hopid(xd, shape->out_hopid);
-	if (err < 0)
-		goto free_rx;
+	if (hopid < 0)
+		return hopid;
 	tunnel->xd = xd;
-	WRITE_ONCE(tunnel->out_hopid, err);
+	tunnel->rings = rings;
+	WRITE_ONCE(tunnel->out_hopid, hopid);
 	return 0;
-
-free_rx:
-	tbv_ring_free(&tunnel->rx);
-free_tx:
-	tbv_ring_free(&tunnel->tx);
-	return err;
-}
-
-void tbv_tunnel_start(struct tbv_tunnel *tunnel)
-{
-	tbv_ring_start(&tunnel->tx);
-	tbv_ring_start(&tunnel->rx);
-	tunnel->running = true;
 }
 
 static void disable_paths(struct tbv_tunnel *tunnel)
@@ -61,8 +24,9 @@ static void disable_paths(struct tbv_tunnel *tunnel)
 	if (!tunnel->in_hopid)
 		return;
 	err = tb_xdomain_disable_paths(tunnel->xd, tunnel->out_hopid,
-				       tunnel->tx.ring->hop, tunnel->in_hopid,
-				       tunnel->rx.ring->hop);
+				       tunnel->rings->tx.ring->hop,
+				       tunnel->in_hopid,
+				       tunnel->rings->rx.ring->hop);
 	if (err)
 		dev_warn(&tunnel->xd->dev, "could not disable a path: %pe\n",
 			 ERR_PTR(err));
@@ -71,23 +35,24 @@ static void disable_paths(struct tbv_tunnel *tunnel)
 }
 
 /*
- * Makes a started tunnel receive from @in_hopid. Restarting rings hangs AMD
- * controllers, so they keep running, also after a failure here.
+ * Makes running rings receive from @in_hopid, and send. It fails with
+ * -EADDRNOTAVAIL if another driver has that HopID.
  */
 int tbv_tunnel_connect(struct tbv_tunnel *tunnel, int in_hopid)
 {
-	int err = -EBUSY, granted;
+	int err = -EADDRNOTAVAIL, granted;
 
 	if (tunnel->in_hopid == in_hopid)
 		return 0;
 	disable_paths(tunnel);
 	granted = tb_xdomain_alloc_in_hopid(tunnel->xd, in_hopid);
 	if (granted < 0)
-		return granted;
+		return granted == -ENOSPC ? err : granted;
 	if (granted == in_hopid)
 		err = tb_xdomain_enable_paths(tunnel->xd, tunnel->out_hopid,
-					      tunnel->tx.ring->hop, in_hopid,
-					      tunnel->rx.ring->hop);
+					      tunnel->rings->tx.ring->hop,
+					      in_hopid,
+					      tunnel->rings->rx.ring->hop);
 	if (err)
 		tb_xdomain_release_in_hopid(tunnel->xd, granted);
 	else
@@ -95,51 +60,12 @@ int tbv_tunnel_connect(struct tbv_tunnel *tunnel, int in_hopid)
 	return err;
 }
 
-/* Afterwards the controller touches no buffer. */
-void tbv_tunnel_stop(struct tbv_tunnel *tunnel)
-{
-	disable_paths(tunnel);
-	if (!tunnel->running)
-		return;
-	tbv_ring_stop(&tunnel->rx);
-	tbv_ring_stop(&tunnel->tx);
-	tunnel->running = false;
-}
-
-/* For a tunnel that is open and stopped. */
+/* It may be closed already. The rings keep running. */
 void tbv_tunnel_close(struct tbv_tunnel *tunnel)
 {
-	tbv_ring_free(&tunnel->rx);
-	tbv_ring_free(&tunnel->tx);
+	if (!tunnel->out_hopid)
+		return;
+	disable_paths(tunnel);
 	tb_xdomain_release_out_hopid(tunnel->xd, tunnel->out_hopid);
 	WRITE_ONCE(tunnel->out_hopid, 0);
-}
-
-static enum dma_data_direction direction(const struct tbv_ring *ring)
-{
-	return ring->ring->is_tx ? DMA_TO_DEVICE : DMA_FROM_DEVICE;
-}
-
-/* As tbv_frame_alloc(), and mapped for @ring until it is freed. */
-void *tbv_buffer_alloc(struct tbv_ring *ring, void *previous, dma_addr_t *addr)
-{
-	struct device *dev = tb_ring_dma_device(ring->ring);
-	void *buffer = tbv_frame_alloc(previous);
-
-	if (!buffer)
-		return NULL;
-	*addr = dma_map_single(dev, buffer, TBV_FRAME_SIZE, direction(ring));
-	if (!dma_mapping_error(dev, *addr))
-		return buffer;
-	tbv_frame_free(buffer);
-	return NULL;
-}
-
-void tbv_buffer_free(struct tbv_ring *ring, const void *buffer, dma_addr_t addr)
-{
-	if (!buffer)
-		return;
-	dma_unmap_single(tb_ring_dma_device(ring->ring), addr, TBV_FRAME_SIZE,
-			 direction(ring));
-	tbv_frame_free(buffer);
 }

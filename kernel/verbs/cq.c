@@ -3,6 +3,7 @@
 
 #include <rdma/uverbs_ioctl.h>
 
+#include "kernel/link/peer.h"
 #include "kernel/verbs/verbs.h"
 
 TBV_SAME_NUMBER(TBV_LOCAL_PROTECTION_ERROR, IB_WC_LOC_PROT_ERR);
@@ -135,6 +136,15 @@ static void store(struct tbv_cq *cq, const struct ib_wc *wc)
 	cq->queue.index = tbv_queue_produced(&cq->queue, cq->queue.index);
 }
 
+static void set_unattended(struct tbv_cq *cq, bool unattended)
+{
+	struct tbv_cq_header *header = (void *)cq->queue.shared;
+
+	lockdep_assert_held(&cq->lock);
+	if (READ_ONCE(header->unattended) != unattended)
+		WRITE_ONCE(header->unattended, unattended);
+}
+
 static void report_error(struct ib_cq *ibcq)
 {
 	struct ib_event event = {
@@ -179,6 +189,9 @@ bool tbv_cq_complete(struct tbv_qp *core, const struct tbv_completion *done)
 	cq->overflowed |= overflows;
 	if (stored)
 		store(cq, &wc);
+	if (core->channel)
+		set_unattended(cq,
+			       tbv_napi_lacks_poller(to_napi(core->channel)));
 	notify = cq->armed & IB_CQ_NEXT_COMP || (cq->armed && solicited);
 	if (notify)
 		cq->armed = 0;
@@ -193,6 +206,24 @@ bool tbv_cq_complete(struct tbv_qp *core, const struct tbv_completion *done)
 	return stored;
 }
 
+/* A process reads its completions itself, and calls only to do the receiving. */
+static void stand_in(struct tbv_cq *cq)
+{
+	struct tbv_channel *channel;
+	bool unattended = false;
+	u32 cursor = 0;
+
+	local_bh_disable();
+	while ((channel = tbv_next_channel(NULL, &cursor)))
+		unattended |= tbv_napi_stand_in(to_napi(channel));
+	local_bh_enable();
+	if (unattended)
+		return;
+	spin_lock_irq(&cq->lock);
+	set_unattended(cq, false);
+	spin_unlock_irq(&cq->lock);
+}
+
 static int poll_cq(struct ib_cq *ibcq, int most, struct ib_wc *wc)
 {
 	struct tbv_cq *cq = to_cq(ibcq);
@@ -200,6 +231,10 @@ static int poll_cq(struct ib_cq *ibcq, int most, struct ib_wc *wc)
 	int count = 0;
 	u32 index;
 
+	if (ibcq->uobject) {
+		stand_in(cq);
+		return 0;
+	}
 	spin_lock_irqsave(&cq->lock, flags);
 	index = tbv_queue_consumer(&cq->queue);
 	while (count < most && index != cq->queue.index) {

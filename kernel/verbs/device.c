@@ -95,6 +95,7 @@ static int register_device(struct tbv_device *device)
 	ibdev->num_comp_vectors = num_possible_cpus();
 	ibdev->dev.parent = parent_device;
 	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
+				  BIT_ULL(IB_USER_VERBS_CMD_POLL_CQ) |
 				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	set_ops(ibdev, device->ops);
 	set_ops(ibdev, shared_ops);

@@ -45,6 +45,9 @@ void tbv_describe_device(struct ib_device *ibdev, struct ib_device_attr *attr);
 void tbv_describe_port(struct ib_port_attr *attr, bool active, u32 gbps);
 void tbv_describe_immutable(struct ib_port_immutable *immutable);
 
+/* counters.c */
+extern const struct ib_device_ops tbv_counter_ops;
+
 /* usb4_rdma.c */
 int tbv_usb4_rdma_add(void);
 void tbv_usb4_rdma_remove(void);

@@ -48,10 +48,15 @@ static int map(struct dma_buf *dmabuf, struct iosys_map *mapping)
 					  true, MAX_SCHEDULE_TIMEOUT);
 	int err = left < 0 ? left : dma_buf_vmap_unlocked(dmabuf, mapping);
 
-	if (err || !mapping->is_iomem)
+	/* amdgpu pins again to map, where it prefers, and says -EINVAL for VRAM. */
+	if (err ? err != -EINVAL : !mapping->is_iomem)
 		return err;
 	/* Device memory takes neither plain copies nor atomics. */
-	dma_buf_vunmap_unlocked(dmabuf, mapping);
+	if (!err)
+		dma_buf_vunmap_unlocked(dmabuf, mapping);
+	pr_warn_ratelimited(
+		"%s will not give the CPU this dma-buf in system memory, as with GPU memory that belongs in VRAM; register host memory instead, such as hipHostMalloc()'s\n",
+		dmabuf->exp_name);
 	return -EOPNOTSUPP;
 }
 

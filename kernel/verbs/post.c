@@ -14,6 +14,8 @@ void tbv_ring_doorbell(struct tbv_vqp *qp)
 	local_bh_disable();
 	channel = tbv_qp_kick(&qp->core);
 	if (channel) {
+		if (!qp->core.actor.privileged)
+			tbv_cores_note_program(&to_napi(channel)->cores);
 		tbv_napi_send(channel);
 		tbv_doorbell_offer(channel, qp);
 	} else if (READ_ONCE(qp->core.state) == TBV_QP_ERROR) {

@@ -2,6 +2,7 @@
 /* Creating, finding and destroying QPs, and their timers and events. */
 
 #include "kernel/verbs/doorbell.h"
+#include "kernel/verbs/tally.h"
 #include "kernel/verbs/verbs.h"
 
 #define GSI_QPN 1
@@ -186,10 +187,15 @@ static int create_sq(struct tbv_vqp *qp, bool sends_linger,
 	if (cap->max_send_wr > TBV_MAX_WR || cap->max_send_sge > TBV_MAX_SGE ||
 	    cap->max_inline_data > TBV_MAX_INLINE)
 		return -EINVAL;
-	/* SGEs and inline bytes share the end of a slot. */
-	room = max3(cap->max_send_sge, 1U,
-		    DIV_ROUND_UP(cap->max_inline_data, 16U)) *
-	       16;
+	/*
+	 * SGEs and inline bytes share the end of a slot. A QP that wants any of
+	 * the latter gets all, as NCCL posts eight times what it has asked for.
+	 */
+	static_assert(sizeof(struct rxe_sge[TBV_MAX_SGE]) <= TBV_MAX_INLINE);
+	if (cap->max_inline_data)
+		room = TBV_MAX_INLINE;
+	else
+		room = max(cap->max_send_sge, 1U) * sizeof(struct rxe_sge);
 	err = tbv_queue_create(&qp->sq, cap->max_send_wr,
 			       sizeof(struct rxe_send_wqe) + room, udata, info);
 	if (err)
@@ -287,6 +293,7 @@ int tbv_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		.privileged = !udata,
 	};
 	tbv_qp_init(&qp->core, get_random_u32());
+	qp->core.tally = udata ? tbv_tally_of_caller() : NULL;
 	spin_lock_init(&qp->post_lock);
 	mutex_init(&qp->modify_lock);
 	INIT_WORK(&qp->deferred, run_deferred);
@@ -308,6 +315,7 @@ int tbv_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	return 0;
 
 free_qp:
+	tbv_tally_put(qp->core.tally);
 	free_queues(qp);
 	kfree(qp);
 put_object:
@@ -343,6 +351,7 @@ int tbv_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata)
 	cancel_work_sync(&qp->doorbell);
 	hrtimer_cancel(&qp->timer);
 	cancel_work_sync(&qp->deferred);
+	tbv_tally_put(qp->core.tally);
 	free_queues(qp);
 	kfree_rcu(qp, rcu);
 	if (ibqp->qp_type != IB_QPT_GSI)

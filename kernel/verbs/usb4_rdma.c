@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* usb4_rdma0, which reaches all Linux peers: its limits, state and counters. */
+/* usb4_rdma0, which reaches all Linux peers: its limits and its state. */
 
 #include <rdma/ib_mad.h>
 
@@ -74,25 +74,7 @@ static struct net_device *get_netdev(struct ib_device *ibdev, u32 port)
 	return tbv_gid_netdev();
 }
 
-#define DESCRIBE(id, text) { .name = #text },
-static const struct rdma_stat_desc counters[] = { TBV_COUNTERS(DESCRIBE) };
-
-static struct rdma_hw_stats *alloc_stats(struct ib_device *ibdev, u32 port)
-{
-	return rdma_alloc_hw_stats_struct(counters, TBV_COUNTER_COUNT, 0);
-}
-
-static int get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats,
-		     u32 port, int index)
-{
-	for (u32 i = 0; i < TBV_COUNTER_COUNT; i++)
-		stats->value[i] = tbv_peers_counter(i);
-	return tbv_stats_updated(stats, index);
-}
-
 static const struct ib_device_ops own_ops = {
-	.alloc_hw_port_stats = alloc_stats,
-	.get_hw_stats = get_stats,
 	.get_netdev = get_netdev,
 	.get_port_immutable = get_port_immutable,
 	.query_device = query_device,
@@ -100,7 +82,8 @@ static const struct ib_device_ops own_ops = {
 };
 
 static const struct ib_device_ops *const ops[] = {
-	&own_ops, &tbv_key_ops, &tbv_ah_ops, &tbv_mcast_ops, &tbv_srq_ops, NULL,
+	&own_ops,	&tbv_counter_ops, &tbv_key_ops, &tbv_ah_ops,
+	&tbv_mcast_ops, &tbv_srq_ops,	  NULL,
 };
 
 static struct tbv_device device = {

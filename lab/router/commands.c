@@ -105,8 +105,7 @@ static bool move_cable(struct request *request, bool plugged)
 	if (!parse_index(request, request->arguments[0], "cable",
 			 lab.cable_count, &index))
 		return false;
-	lab.cables[index].plugged = plugged;
-	cable_update(&lab.cables[index]);
+	cable_move(&lab.cables[index], plugged);
 	return true;
 }
 
@@ -151,6 +150,22 @@ static bool do_reset(struct request *request)
 	settings_restore();
 	for (unsigned int i = 0; i < lab.controller_count; i++)
 		lab.controllers[i]->wedged = false;
+	return true;
+}
+
+/* As when a driver resets the host interface, and starts only ring 0 again. */
+static bool do_wipe(struct request *request)
+{
+	for (unsigned int c = 0; c < request->host->controller_count; c++) {
+		struct controller *controller = request->host->controllers[c];
+
+		for (unsigned int i = 1; i < controller->ring_count; i++) {
+			ring_reset(&controller->tx[i]);
+			ring_reset(&controller->rx[i]);
+			controller->tx[i].wiped = true;
+			controller->rx[i].wiped = true;
+		}
+	}
 	return true;
 }
 
@@ -325,6 +340,7 @@ static const struct command {
 	{ "cables", do_cables, 0, 0, "" },
 	{ "set", do_set, 1, MAX_WORDS, "KEY=VALUE..." },
 	{ "reset", do_reset, 0, 0, "" },
+	{ "wipe", do_wipe, 0, 0, "" },
 	{ "stats", do_stats, 0, MAX_WORDS, "[KEY...]" },
 	{ "inject", do_inject, 2, 3, "CHANNEL HEX [COUNT]" },
 	{ "captured", do_captured, 1, 1, "CHANNEL" },

@@ -75,6 +75,7 @@ enum {
 #define SIDEBAND_NO_RESPONSE BIT(25)
 #define SIDEBAND_PENDING BIT(31)
 #define PORT_RESET BIT(0)
+#define PORT_WAKES_ON_CONNECT BIT(16)
 
 #define PATH_PENDING BIT(28)
 #define PATH_ENABLE BIT(31)
@@ -137,6 +138,29 @@ struct hop config_next_hop(const struct controller *controller,
 
 	return (struct hop){ entry & PATH_ENABLE, FIELD(entry, 16, 11),
 			     FIELD(entry, 10, 0) };
+}
+
+void config_set_hop(struct controller *controller, unsigned int adapter,
+		    unsigned int id, struct hop next)
+{
+	config_write(controller, SPACE_PATH, adapter, 2 * id,
+		     (next.enabled ? PATH_ENABLE : 0) | next.adapter << 11 |
+			     next.id);
+}
+
+/* As Linux makes one of a USB4 router's ID. */
+void config_uuid(const struct controller *controller, uint32_t *uuid)
+{
+	uuid[0] = controller->config[ROUTER_UID_LOW];
+	uuid[1] = controller->config[ROUTER_UID_HIGH];
+	uuid[2] = UINT32_MAX;
+	uuid[3] = UINT32_MAX;
+}
+
+bool config_wakes_on_connect(const struct end *end)
+{
+	return end->controller->adapters[end->lane].config[PORT_CONTROL] &
+	       PORT_WAKES_ON_CONNECT;
 }
 
 static uint32_t lane_status(const struct end *end, unsigned int lane,

@@ -42,37 +42,43 @@ static uint32_t crc32c(const void *data, size_t size)
 	return ~crc;
 }
 
-static void send_to_driver(struct controller *controller,
-			   const struct packet *packet)
-{
-	uint32_t wire[CONTROL_FRAME_SIZE / 4] = { htobe32(ROUTE_FROM_ROUTER),
-						  htobe32(packet->route) };
-	size_t count = 2;
-
-	if (!(controller->rx[0].options & RING_ENABLE))
-		return;
-	for (unsigned int i = 0; i < packet->length; i++)
-		wire[count++] = htobe32(packet->body[i]);
-	wire[count] = htobe32(crc32c(wire, 4 * count));
-	queue_push(&controller->control_inbox,
-		   frame_new(wire, 4 * (count + 1), 0, packet->type));
-	loop_wake_at(loop_now);
-}
-
-static bool decode(const struct frame *frame, struct packet *packet)
+void control_to_driver(struct controller *controller, enum packet_type type,
+		       const uint32_t *dwords, unsigned int count)
 {
 	uint32_t wire[CONTROL_FRAME_SIZE / 4];
 
-	if (frame->size % 4 || frame->size < 12 || frame->size > sizeof(wire))
-		return false;
-	memcpy(wire, frame->data, frame->size);
-	packet->type = frame->eof;
-	packet->route = be32toh(wire[1]);
-	packet->length = frame->size / 4 - 3;
-	for (unsigned int i = 0; i < packet->length; i++)
-		packet->body[i] = be32toh(wire[2 + i]);
-	return be32toh(wire[2 + packet->length]) ==
-	       crc32c(wire, frame->size - 4);
+	if (!(controller->rx[0].options & RING_ENABLE))
+		return;
+	for (unsigned int i = 0; i < count; i++)
+		wire[i] = htobe32(dwords[i]);
+	wire[count] = htobe32(crc32c(wire, 4UL * count));
+	queue_push(&controller->control_inbox,
+		   frame_new(wire, 4 * (count + 1), 0, type));
+	loop_wake_at(loop_now);
+}
+
+static void send_to_driver(struct controller *controller,
+			   const struct packet *packet)
+{
+	uint32_t dwords[2 + BODY_DWORDS] = { ROUTE_FROM_ROUTER, packet->route };
+
+	memcpy(dwords + 2, packet->body, 4UL * packet->length);
+	control_to_driver(controller, packet->type, dwords, 2 + packet->length);
+}
+
+/* Returns the number of dwords before the CRC, or 0 if that is wrong. */
+static unsigned int decode(const struct frame *frame, uint32_t *dwords)
+{
+	unsigned int count = frame->size / 4;
+
+	if (frame->size % 4 || !count || frame->size > CONTROL_FRAME_SIZE)
+		return 0;
+	memcpy(dwords, frame->data, frame->size);
+	for (unsigned int i = 0; i < count; i++)
+		dwords[i] = be32toh(dwords[i]);
+	return dwords[count - 1] == crc32c(frame->data, frame->size - 4) ?
+		       count - 1 :
+		       0;
 }
 
 void control_plug_event(const struct end *end, bool unplug)
@@ -161,12 +167,22 @@ void control_send(struct end *end, enum packet_type type, const void *body,
 
 static void handle(struct controller *controller, const struct frame *frame)
 {
-	struct packet packet = { 0 };
+	uint32_t dwords[CONTROL_FRAME_SIZE / 4];
+	unsigned int count = decode(frame, dwords);
+	struct packet packet = { .type = frame->eof };
 
-	if (!decode(frame, &packet)) {
+	if (count && packet.type == PACKET_FIRMWARE_REQUEST &&
+	    controller->has_firmware) {
+		firmware_request(controller, dwords, count);
+		return;
+	}
+	if (count < 2) {
 		violation(controller, "control packet with a bad size or CRC");
 		return;
 	}
+	packet.route = dwords[1];
+	packet.length = count - 2;
+	memcpy(packet.body, dwords + 2, 4UL * packet.length);
 	if (packet.type == PACKET_READ || packet.type == PACKET_WRITE)
 		access_config(controller, &packet);
 	else if (packet.type == PACKET_XDOMAIN_REQUEST ||

@@ -159,8 +159,8 @@ static void send_interrupt(struct controller *controller, unsigned int vector,
 	if (controller->intel && (irq->misc & MISC_CLEAR_STATUS_ON_SEND))
 		irq_clear_status(controller, bits);
 
+	/* While its status stays set, a lost one holds back those after it. */
 	if (!(bits & control_bits(controller)) && happens(host, SET_IRQ_LOSS)) {
-		irq->signalled &= ~bits;
 		host->counter[COUNT_LOST_INTERRUPTS]++;
 	} else if (irq->eventfd[vector] >= 0) {
 		eventfd_write(irq->eventfd[vector], 1);

@@ -15,6 +15,12 @@
 #define REG_CAPABILITIES 0x39640
 #define REG_INTERFACE_RESET 0x39858
 #define REG_MISC 0x39864
+#define REG_MAILBOX_IN 0x39904
+#define REG_MAILBOX_OUT 0x3990c
+#define REG_FIRMWARE 0x39944
+
+#define FIRMWARE_RUNS (BIT(31) | BIT(0))
+#define FIRMWARE_MANAGES (3 << 8)
 
 #define RING_STRIDE 16
 #define OPTIONS_STRIDE 32
@@ -86,6 +92,10 @@ uint32_t register_read(struct controller *controller, uint32_t offset)
 		return controller->irq.enabled;
 	case REG_CAPABILITIES:
 		return controller->ring_count;
+	case REG_FIRMWARE:
+		return controller->has_firmware ? FIRMWARE_RUNS : 0;
+	case REG_MAILBOX_OUT:
+		return controller->has_firmware ? FIRMWARE_MANAGES : 0;
 	default:
 		return 0;
 	}
@@ -132,6 +142,10 @@ void register_write(struct controller *controller, uint32_t offset,
 	case REG_ENABLE_CLEAR:
 		irq_set_enabled(controller,
 				controller->irq.enabled & ~(uint64_t)value);
+		break;
+	case REG_MAILBOX_IN:
+		if (controller->has_firmware)
+			firmware_mailbox(controller, value);
 		break;
 	case REG_INTERFACE_RESET:
 		if (value & BIT(0))

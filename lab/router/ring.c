@@ -53,6 +53,9 @@ uint32_t ring_register_read(const struct ring *ring, unsigned int offset)
 
 static void ring_doorbell(struct ring *ring, unsigned int index)
 {
+	/* No driver can know of that yet, and a stopped ring makes no DMA. */
+	if (ring->wiped && !descriptor_count(ring))
+		return;
 	if (index && index >= descriptor_count(ring)) {
 		violation(ring->controller, "index %u is outside %s ring %u",
 			  index, direction(ring), ring->number);
@@ -87,16 +90,16 @@ static void data_tx_ring_started(struct ring *ring)
 	struct node *host = &ring->controller->host->node;
 
 	host->counter[COUNT_RING_STARTS]++;
-	if (ring->started_this_plug) {
+	if (ring->used) {
 		host->counter[COUNT_RING_RESTARTS]++;
 		if (setting(host, SET_RING_RESTART) == RING_RESTART_HANGS)
 			ring->hung = true;
 		if (setting(host, SET_RING_RESTART) == RING_RESTART_REPORT)
 			violation(ring->controller,
-				  "TX ring %u was started again with no replug",
+				  "TX ring %u was started again with no reset",
 				  ring->number);
 	}
-	ring->started_this_plug = true;
+	ring->used = true;
 }
 
 void ring_set_options(struct ring *ring, uint32_t options)
@@ -104,6 +107,7 @@ void ring_set_options(struct ring *ring, uint32_t options)
 	bool starts = options & ~ring->options & RING_ENABLE;
 
 	ring->options = options;
+	ring->wiped &= !starts;
 	if (starts && ring->is_tx && ring->number)
 		data_tx_ring_started(ring);
 	if (starts && !ring->is_tx && ring->number && irq_has_status(ring))

@@ -79,7 +79,8 @@ struct ring {
 	uint32_t masks;
 	uint16_t driver_index, router_index;
 
-	bool started_this_plug;
+	bool wiped; /* behind its driver's back, and not set up since */
+	bool used; /* since the host interface was reset or without power */
 	bool hung;
 	/* When the ring last went from empty to busy. */
 	uint64_t busy_since;
@@ -150,6 +151,7 @@ struct controller {
 	struct host *host;
 	unsigned int index;
 	bool intel;
+	bool has_firmware; /* that manages the connections */
 	unsigned int ring_count, port_count;
 	struct end *ends[MAX_PORTS];
 
@@ -220,6 +222,7 @@ struct end *cable_end(struct cable *cable, const struct host *host);
 struct end *controller_end(const struct controller *controller,
 			   unsigned int lane);
 void cable_update(struct cable *cable);
+void cable_move(struct cable *cable, bool plugged);
 void controller_set_awake(struct controller *controller, bool awake);
 void controller_reset(struct controller *controller);
 __attribute__((format(printf, 2, 3))) void
@@ -243,6 +246,7 @@ extern const struct conn_ops vfio_ops;
 void pci_reset(struct controller *controller);
 void pci_write(struct controller *controller, unsigned int offset,
 	       uint8_t value);
+void pci_wake(struct controller *controller);
 bool pci_has_msix(const struct controller *controller);
 bool pci_is_master(const struct controller *controller);
 
@@ -307,6 +311,10 @@ void config_reset(struct controller *controller);
 unsigned int config_host_adapter(const struct controller *controller);
 struct hop config_next_hop(const struct controller *controller,
 			   unsigned int adapter, unsigned int id);
+void config_set_hop(struct controller *controller, unsigned int adapter,
+		    unsigned int id, struct hop next);
+void config_uuid(const struct controller *controller, uint32_t *uuid);
+bool config_wakes_on_connect(const struct end *end);
 uint32_t config_read(struct controller *controller, enum config_space space,
 		     unsigned int adapter, unsigned int offset);
 void config_write(struct controller *controller, enum config_space space,
@@ -321,15 +329,26 @@ enum packet_type {
 	PACKET_PLUG_EVENT,
 	PACKET_XDOMAIN_REQUEST,
 	PACKET_XDOMAIN_RESPONSE,
+	PACKET_FIRMWARE_EVENT = 10,
+	PACKET_FIRMWARE_REQUEST,
+	PACKET_FIRMWARE_REPLY,
 };
 
 /* What is left of a control frame without the route and the CRC. */
 #define CONTROL_BODY_SIZE (CONTROL_FRAME_SIZE - 12)
 
+void control_to_driver(struct controller *controller, enum packet_type type,
+		       const uint32_t *dwords, unsigned int count);
 void control_plug_event(const struct end *end, bool unplug);
 void control_send(struct end *end, enum packet_type type, const void *body,
 		  size_t size);
 void control_run(struct controller *controller);
+
+/* firmware.c */
+void firmware_link_changed(const struct end *end);
+void firmware_request(struct controller *controller, uint32_t *request,
+		      unsigned int count);
+void firmware_mailbox(struct controller *controller, uint32_t command);
 
 /* data.c */
 /* From a receiver that takes no part in end-to-end flow control. */

@@ -25,7 +25,8 @@ struct setting_info {
 };
 
 static const struct setting_info settings[SETTING_COUNT] = {
-	[SET_HOST] = { "host", .words = "amd|intel", .power_on_only = true },
+	[SET_HOST] = { "host", .words = "amd|intel|intel-firmware",
+		       .power_on_only = true },
 	[SET_RINGS] = { "rings", .least = 1, .most = MAX_RINGS,
 			.power_on_only = true },
 	[SET_PORTS] = { "ports", .words = "straight|crossed",

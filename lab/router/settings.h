@@ -52,7 +52,8 @@ enum setting {
 /* The values of the settings that take a word; the first is the default. */
 enum {
 	HOST_AMD,
-	HOST_INTEL
+	HOST_INTEL,
+	HOST_INTEL_FIRMWARE
 };
 enum {
 	INTERRUPTS_MSIX,

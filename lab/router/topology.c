@@ -68,7 +68,9 @@ static struct controller *add_controller(struct host *host)
 		errx(2, "a host has at most %d controllers", MAX_CONTROLLERS);
 	controller->host = host;
 	controller->index = host->controller_count;
-	controller->intel = setting(&host->node, SET_HOST) == HOST_INTEL;
+	controller->intel = setting(&host->node, SET_HOST) != HOST_AMD;
+	controller->has_firmware = setting(&host->node, SET_HOST) ==
+				   HOST_INTEL_FIRMWARE;
 	controller->port_count = controller->intel ? 2 : 1;
 	controller->ring_count = setting(&host->node, SET_RINGS);
 	if (!controller->ring_count)
@@ -145,10 +147,10 @@ static void end_link_changed(struct end *end)
 		end->rails[i].blocked = false;
 		end->rails[i].far_path = PATH_UNUSED;
 	}
-	for (int i = 0; i < MAX_RINGS; i++)
-		controller->tx[i].started_this_plug = false;
 	if (end->host == lab.mac)
 		mac_link_changed();
+	else if (controller->has_firmware)
+		firmware_link_changed(end);
 	else if (controller->awake)
 		control_plug_event(end, !end->cable->up);
 }
@@ -169,10 +171,13 @@ static void cable_train(struct cable *cable)
 		if (setting(node, SET_LANES) < cable->lanes)
 			cable->lanes = setting(node, SET_LANES);
 	}
-	/* Gen 4 links come up bonded, and the stand-in has no way to ask. */
+	/* Gen 4 links come up bonded. The stand-in and the firmware do not ask. */
 	cable->bonded = cable->up &&
 			(cable->speed == gbps[SPEED_40] ||
-			 (cable->ends[1].host == lab.mac && cable->lanes == 2));
+			 (cable->lanes == 2 &&
+			  (cable->ends[1].host == lab.mac ||
+			   (cable->ends[0].controller->has_firmware &&
+			    cable->ends[1].controller->has_firmware))));
 }
 
 static bool holds_link(const struct end *end)
@@ -181,11 +186,28 @@ static bool holds_link(const struct end *end)
 	       (end->controller->silently_reset && end->cable->up);
 }
 
+static void wake_on_connect(const struct end *end)
+{
+	if (!end->controller->awake && config_wakes_on_connect(end))
+		pci_wake(end->controller);
+}
+
+void cable_move(struct cable *cable, bool plugged)
+{
+	for (int i = 0; plugged && !cable->plugged && i < 2; i++)
+		wake_on_connect(&cable->ends[i]);
+	cable->plugged = plugged;
+	cable_update(cable);
+}
+
 void cable_update(struct cable *cable)
 {
 	bool up = cable->plugged && holds_link(&cable->ends[0]) &&
 		  holds_link(&cable->ends[1]);
 
+	for (int i = 0; cable->plugged && i < 2; i++)
+		if (cable->ends[!i].controller->awake)
+			wake_on_connect(&cable->ends[i]);
 	if (up == cable->up)
 		return;
 	cable->up = up;

@@ -13,6 +13,8 @@ enum action {
 	RUN_TIMER,
 	MODIFY,
 	REPEAT_PACKET,
+	SEND_PACKED,
+	CHANGE_HELPERS,
 	ACTION_COUNT,
 };
 
@@ -79,6 +81,43 @@ static void send_last_packet(void)
 
 	send_packet(&last_packet, payload, last_size);
 	check(!must_drop || victim_drops() > drops, "a drop is not counted");
+}
+
+/* Several packets in a frame, whose table and flags may lie too. */
+static void send_packed(struct input *input, enum victim_qp which)
+{
+	struct tbv_link_header header =
+		honest_header(victim.rails, TBV_FRAME_DATA);
+	u8 body[TBV_FRAME_SIZE - sizeof(header)] = {};
+	u32 count = 2 + take(input, 1) % 7, used = 0;
+	__le16 table[8] = {};
+
+	for (u32 i = 0; i < count; i++) {
+		u32 size;
+
+		take_packet(input, take(input, 1) % 4 ? which : QP_UC);
+		size = last_size % 448;
+		memcpy(body + used, &last_packet, sizeof(last_packet));
+		memcpy(body + used + sizeof(last_packet), payload, size);
+		used += sizeof(last_packet) + tbv_padded(size);
+		table[i] = cpu_to_le16(take_near(input, size));
+	}
+	memcpy(body + used, table, tbv_table_size(count));
+	used += tbv_table_size(count);
+	header.stamp.packed = take_near(input, count);
+	header.seal.withdrawn = cpu_to_le16(take_near(input, 0));
+	send_frame(victim.rails, &header, body,
+		   sizeof(header) + take_near(input, used) % sizeof(body),
+		   false);
+}
+
+/* None ever comes, so the copies that are left to them are made late. */
+static void change_helpers(void)
+{
+	struct tbv_link *link = &victim.channel.link;
+
+	link->rx.crew.helpers = !link->rx.crew.helpers;
+	link->tx.crew.helpers = link->rx.crew.helpers;
 }
 
 static void send_replies(struct input *input, enum victim_qp which)
@@ -169,6 +208,12 @@ static void act(struct input *input)
 		break;
 	case MODIFY:
 		modify(input, own);
+		break;
+	case SEND_PACKED:
+		send_packed(input, which);
+		break;
+	case CHANGE_HELPERS:
+		change_helpers();
 		break;
 	case REPEAT_PACKET:
 		last_packet.flags ^= take(input, 1);

@@ -10,11 +10,6 @@ static struct cable *to_cable(struct tbv_login *login)
 	return container_of(login, struct cable, login);
 }
 
-static bool happens(u32 ppm)
-{
-	return ppm && below(PPM) < ppm;
-}
-
 /* Only the newest is kept, as in the module. */
 void cable_inject(struct cable *cable, const struct tbv_hello_wire *hello)
 {

@@ -40,6 +40,14 @@ void free_later(void *memory);
 
 u64 random_bits(void);
 u32 below(u32 limit);
+
+#define PPM 1000000U
+
+static inline bool happens(u32 ppm)
+{
+	return ppm && below(PPM) < ppm;
+}
+
 bool one_in(u32 odds);
 /* Each power of two up to @limit is as likely as the next. */
 u64 up_to(u64 limit);

@@ -8,13 +8,11 @@
 
 #include "check.h"
 #include "engine/engine.h"
+#include "engine/link/ring.h"
 
 #define HOST_QPS 1024U
 #define HOST_REGIONS (1U << 16)
 #define HOST_CHANNELS TBV_MAX_HOSTS
-/* As the module has them. */
-#define RAIL_RX_BUFFERS 511U
-#define RAIL_TX_RING 256U
 
 #define ACCESS_ALL                                              \
 	(TBV_LOCAL_WRITE | TBV_REMOTE_WRITE | TBV_REMOTE_READ | \

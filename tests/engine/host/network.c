@@ -32,6 +32,30 @@ static void schedule(struct port *port, struct timer *timer)
 {
 	timer_hasten(timer,
 		     max(now + up_to(port->latency_ns), port->busy_until));
+	if (port->has_helper)
+		timer_hasten(&port->helper, timer->at);
+}
+
+static void run_helper(struct timer *timer)
+{
+	struct port *port = container_of(timer, struct port, helper);
+	struct tbv_link *link = &port->channel.link;
+
+	for (u32 tries = below(64); tries; tries--)
+		net.helper_rounds += tbv_crew_help(&link->tx.crew) +
+				     tbv_crew_help(&link->rx.crew);
+}
+
+void port_set_helper(struct port *port, bool present)
+{
+	void (*change)(struct tbv_crew *) = present ? tbv_crew_join :
+						      tbv_crew_leave;
+
+	if (port->has_helper == present)
+		return;
+	port->has_helper = present;
+	change(&port->channel.link.tx.crew);
+	change(&port->channel.link.rx.crew);
 }
 
 void port_wake(struct port *port)
@@ -46,12 +70,15 @@ void port_interrupt(struct port *port)
 
 static void start_departure(struct wire *wire)
 {
-	u64 bits = 8ULL * wire->ring[wire->head % RAIL_TX_RING].length;
+	const struct descriptor *next =
+		&wire->ring[wire->head % TBV_TX_RING_SIZE];
+	u64 bits = 8ULL * next->length;
 
-	if (wire->head != wire->tail && !wire->stalls)
-		timer_hasten(
-			&wire->departure,
-			now + (bits * TBV_SEC - 1) / wire->bits_per_second + 1);
+	if (wire->head != wire->pushed && !wire->stalls)
+		timer_hasten(&wire->departure,
+			     max(now, next->pushed_at) + 1 +
+				     (bits * TBV_SEC - 1) /
+					     wire->bits_per_second);
 }
 
 void wire_stall(struct wire *wire, bool stalled)
@@ -66,18 +93,35 @@ static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 {
 	struct wire *wire = to_wire(rail);
 	struct tbv_link *link = &wire->port->channel.link;
+	const u8 *frame = tbv_rail_buffer(link, rail, buffer);
 
 	tbv_assert_held(&link->tx.lock);
+	check(link->tx.crew.made == link->tx.crew.added,
+	      "a frame is queued while a copy is under way");
+	net.packed_frames +=
+		!!((const struct tbv_link_header *)frame)->stamp.packed;
 	check(wire->tail - wire->reaped < link->tx.depth + TBV_STATUS_BUFFERS,
 	      "too many frames are queued on a rail");
 	check(length <= (buffer < TBV_TX_WINDOW ? TBV_FRAME_SIZE :
 						  TBV_STATUS_SIZE),
 	      "a frame is longer than its buffer");
 	if (net.on_transmit)
-		net.on_transmit(wire, tbv_rail_buffer(link, rail, buffer));
-	wire->ring[wire->tail++ % RAIL_TX_RING] =
-		(struct descriptor){ buffer, length };
+		net.on_transmit(wire, frame, length);
+	wire->ring[wire->tail++ % TBV_TX_RING_SIZE] =
+		(struct descriptor){ buffer, length, 0 };
 	wire->bytes_queued += length;
+}
+
+static void push(struct tbv_rail *rail)
+{
+	struct wire *wire = to_wire(rail);
+
+	check(wire->pushed != wire->tail, "a doorbell announces nothing");
+	if (net.on_doorbell)
+		net.on_doorbell(wire->port);
+	while (wire->pushed != wire->tail)
+		wire->ring[wire->pushed++ % TBV_TX_RING_SIZE].pushed_at =
+			now + wire->port->lag_ns;
 	start_departure(wire);
 }
 
@@ -96,8 +140,13 @@ static void recycle(struct tbv_frame *frame)
 	struct wire *wire = to_wire(frame->rail);
 
 	tbv_assert_held(&wire->port->channel.link.rx.lock);
-	wire->free_buffers++;
 	free(container_of(frame, struct sim_frame, frame));
+	if (++wire->unannounced < TBV_REPOST_BATCH)
+		return;
+	if (net.on_doorbell)
+		net.on_doorbell(wire->port);
+	wire->free_buffers += wire->unannounced;
+	wire->unannounced = 0;
 }
 
 static void changed(struct tbv_rail *rail)
@@ -111,15 +160,11 @@ static void changed(struct tbv_rail *rail)
 
 static const struct tbv_rail_ops rail_ops = {
 	.transmit = transmit,
+	.push = push,
 	.reap = reap,
 	.recycle = recycle,
 	.changed = changed,
 };
-
-static bool happens(u32 ppm)
-{
-	return ppm && below(PPM) < ppm;
-}
 
 static void launch(struct wire *wire, const u8 *bytes, u32 length)
 {
@@ -149,7 +194,7 @@ static void launch(struct wire *wire, const u8 *bytes, u32 length)
 static void depart(struct timer *timer)
 {
 	struct wire *wire = container_of(timer, struct wire, departure);
-	struct descriptor sent = wire->ring[wire->head++ % RAIL_TX_RING];
+	struct descriptor sent = wire->ring[wire->head++ % TBV_TX_RING_SIZE];
 	const u8 *frame = tbv_rail_buffer(&wire->port->channel.link,
 					  &wire->rail, sent.buffer);
 
@@ -203,18 +248,25 @@ static void arrive(struct timer *timer)
 	port_interrupt(far->port);
 }
 
-static void pump(struct port *port)
+bool port_pump(struct port *port, u32 budget)
 {
 	struct tbv_channel *channel = &port->channel;
 	u64 deadline;
+	bool more;
 
 	tbv_lock(&channel->link.tx.lock);
-	if (tbv_channel_pump(channel, now, port->budget))
-		port_wake(port);
+	more = tbv_channel_pump(channel, now, budget);
 	deadline = tbv_channel_deadline(channel);
 	check(deadline > now, "a deadline has passed when it is set");
 	timer_hasten(&port->sender, max(deadline, port->busy_until));
 	tbv_unlock(&channel->link.tx.lock);
+	return more;
+}
+
+static void pump(struct port *port)
+{
+	if (port_pump(port, port->budget))
+		port_wake(port);
 }
 
 static void run_sender(struct timer *timer)
@@ -222,36 +274,48 @@ static void run_sender(struct timer *timer)
 	pump(container_of(timer, struct port, sender));
 }
 
-static void receive_from(struct wire *wire)
+static bool accept_from(struct wire *wire)
 {
-	struct port *port = wire->port;
+	struct sim_frame *frame = first_frame(&wire->arrived);
+
+	if (!frame)
+		return false;
+	list_del_init(&frame->queue);
+	if (net.on_accept)
+		net.on_accept(wire, frame->frame.length);
+	if (is_attached(wire))
+		tbv_channel_accept(&wire->port->channel, &frame->frame, now);
+	else
+		wire->rail.ops->recycle(&frame->frame);
+	return true;
+}
+
+/* As in the module, the rails take turns. */
+bool port_receive(struct port *port)
+{
+	u32 frames = 0, before;
 
 	tbv_lock(&port->channel.link.rx.lock);
-	for (u32 i = 0; i < port->budget && !list_empty(&wire->arrived); i++) {
-		struct sim_frame *frame = first_frame(&wire->arrived);
-
-		list_del_init(&frame->queue);
-		if (is_attached(wire))
-			tbv_channel_receive(&port->channel, &frame->frame, now);
-		else
-			wire->rail.ops->recycle(&frame->frame);
-		if (net.after_frame)
-			net.after_frame(port);
-	}
-	if (!list_empty(&wire->arrived))
-		port_interrupt(port);
+	do {
+		before = frames;
+		for (u32 i = 0; i < port->wire_count; i++)
+			frames += accept_from(&port->wires[i]);
+	} while (frames != before && frames < port->budget);
+	tbv_channel_deliver(&port->channel);
+	if (frames && net.after_frame)
+		net.after_frame(port);
 	tbv_unlock(&port->channel.link.rx.lock);
+	return frames >= port->budget;
 }
 
 static void run_receiver(struct timer *timer)
 {
 	struct port *port = container_of(timer, struct port, receiver);
+	bool more = port_receive(port);
 
-	for (u32 i = 0; i < port->wire_count; i++)
-		if (!list_empty(&port->wires[i].arrived))
-			receive_from(&port->wires[i]);
-	if (port->channel.relay_port &&
-	    receive_detours(&port->channel, port->budget, now))
+	if (port->channel.relay_port)
+		more |= receive_detours(&port->channel, port->budget, now);
+	if (more)
 		port_interrupt(port);
 	port_wake(port);
 }
@@ -370,7 +434,7 @@ void sim_qp_kick(struct sim_qp *qp)
 {
 	struct tbv_channel *channel = tbv_qp_kick(&qp->host.engine);
 
-	if (channel)
+	if (channel && tbv_channel_has_flows(channel))
 		pump(to_port(channel));
 }
 
@@ -392,7 +456,7 @@ static void init_wire(struct port *port, u32 index, u32 capacity)
 	wire->far = &port->far->wires[index];
 	wire->bits_per_second = 12 * GBPS;
 	wire->delay_ns = 4 * TBV_USEC;
-	wire->free_buffers = capacity;
+	wire->free_buffers = capacity + TBV_RX_BUFFERS - TBV_RX_CAPACITY;
 	timer_init(&wire->departure, IN_HARDWARE, depart);
 	timer_init(&wire->arrival, IN_HARDWARE, arrive);
 	INIT_LIST_HEAD(&wire->flying);
@@ -406,6 +470,7 @@ void port_init(struct port *port, enum place place, u8 *memory,
 	port->budget = 64;
 	timer_init(&port->receiver, place, run_receiver);
 	timer_init(&port->sender, place, run_sender);
+	timer_init(&port->helper, place, run_helper);
 	host_add_channel(port->host, &port->channel, port->buffers, memory,
 			 shape->depth);
 	for (u32 i = 0; i < port->wire_count; i++)

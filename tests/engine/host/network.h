@@ -8,7 +8,6 @@
 
 #define MAX_WIRES 6U
 #define GBPS 1000000000ULL
-#define PPM 1000000U
 
 /* One end of a rail. The settings are those of what it sends. */
 struct wire {
@@ -30,8 +29,10 @@ struct wire {
 	struct descriptor {
 		u32 buffer;
 		u32 length;
-	} ring[RAIL_TX_RING];
+		u64 pushed_at;
+	} ring[TBV_TX_RING_SIZE];
 	u32 head;
+	u32 pushed;
 	u32 tail;
 	u32 reaped;
 	u64 bytes_queued;
@@ -40,6 +41,7 @@ struct wire {
 	struct timer arrival;
 
 	u32 free_buffers;
+	u32 unannounced; /* recycled, and not yet free */
 	struct list_head arrived;
 	u8 status_page[TBV_FRAME_SIZE] ____cacheline_aligned;
 };
@@ -57,6 +59,11 @@ struct port {
 	u64 busy_until;
 	struct timer receiver;
 	struct timer sender;
+	/* It makes copies whenever it gets to run beside another timer. */
+	struct timer helper;
+	bool has_helper;
+	/* How far the work of the timer that runs has got past now. */
+	u64 lag_ns;
 	void *buffers[TBV_TX_WINDOW];
 };
 
@@ -81,10 +88,16 @@ struct network {
 	struct host hosts[2];
 	struct port ports[PORT_COUNT];
 	u32 tags_made;
-	/* Called whenever the engine has been given a frame. */
+	u64 helper_rounds; /* in which one found copies to make */
+	u64 packed_frames;
+	/* Called whenever the engine has been given frames. */
 	void (*after_frame)(struct port *port);
 	/* Called for each frame as it is queued. */
-	void (*on_transmit)(struct wire *wire, const u8 *frame);
+	void (*on_transmit)(struct wire *wire, const u8 *frame, u32 length);
+	/* Called for each frame as the engine is given it. */
+	void (*on_accept)(struct wire *wire, u32 length);
+	/* Called before each write to a ring's doorbell. */
+	void (*on_doorbell)(struct port *port);
 	/* Asked for each frame as it leaves. */
 	bool (*loses)(struct wire *wire, const u8 *frame);
 	/* May change each frame that has left and is not lost. */
@@ -127,6 +140,10 @@ void port_stop(struct port *port);
 
 void port_wake(struct port *port);
 void port_interrupt(struct port *port);
+void port_set_helper(struct port *port, bool present);
+/* One round of each context. They return whether there is more to do. */
+bool port_pump(struct port *port, u32 budget);
+bool port_receive(struct port *port);
 /* The link has no rails. Its numbers will wrap after @frames. */
 void port_wrap_soon(struct port *port, u32 frames);
 void wire_attach(struct wire *wire, u32 tag);

@@ -190,9 +190,10 @@ bool receive_detours(struct tbv_channel *channel, u32 budget, u64 now)
 
 		while (rail->detour && count++ < budget &&
 		       (frame = tbv_detour_next(rail->detour)))
-			tbv_channel_receive(channel, frame, now);
+			tbv_channel_accept(channel, frame, now);
 		more |= count > budget;
 	}
+	tbv_channel_deliver(channel);
 	tbv_unlock(&link->rx.lock);
 	return more;
 }

@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/cdefs.h>
 
 typedef __u8 u8;
 typedef __u16 u16;
@@ -57,7 +58,12 @@ typedef __s64 s64;
 #define smp_store_release(p, value) \
 	(__atomic_store_n(p, value, __ATOMIC_RELEASE), tbv_may_race())
 #define wmb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
-#define cmpxchg __sync_val_compare_and_swap
+#define dma_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
+#define __iomem
+#define iowrite32(value, address) WRITE_ONCE(*(u32 *)(address), value)
+#define cpu_relax() tbv_may_race()
+#define cmpxchg(p, old, new) \
+	(tbv_may_race(), __sync_val_compare_and_swap(p, old, new))
 #define prefetch(p) __builtin_prefetch(p)
 #ifdef __x86_64__
 #define prefetchw(p) asm("prefetchw (%0)" : : "r"(p))
@@ -141,6 +147,15 @@ static inline u64 ether_addr_to_u64(const u8 *mac)
 #else
 #include "spin_lock.h"
 #endif
+
+static inline void tbv_store_streaming(u64 *to, u64 word)
+{
+#if defined(__x86_64__) && !defined(TBV_CHECK_LOCKS)
+	asm volatile("movnti %1, %0" : "=m"(*to) : "r"(word));
+#else
+	WRITE_ONCE(*to, word);
+#endif
+}
 
 static inline void tbv_read_combined(void *to, const void *from, size_t length)
 {

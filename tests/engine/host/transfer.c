@@ -71,13 +71,27 @@ const struct tbv_packet *packet_in(const u8 *frame)
 		       NULL;
 }
 
-static void note_queue(struct wire *wire, const u8 *frame)
+struct tbv_contents packets_in(const u8 *frame, u32 length)
 {
-	const struct tbv_packet *packet = packet_in(frame);
+	const struct tbv_link_header *header = (const void *)frame;
+	struct tbv_contents walk = {};
 
-	if (wire->port == watched->port && packet &&
-	    le32_to_cpu(packet->src_qpn) == watched->host.engine.actor.qpn)
-		most_ahead = max(most_ahead, wire->bytes_queued);
+	if (packet_in(frame))
+		tbv_contents_open(&walk, header + 1, length - sizeof(*header),
+				  header->stamp.packed);
+	return walk;
+}
+
+static void note_queue(struct wire *wire, const u8 *frame, u32 length)
+{
+	struct tbv_contents walk = packets_in(frame, length);
+	const struct tbv_packet *packet;
+
+	while (wire->port == watched->port &&
+	       (packet = tbv_contents_next(&walk)))
+		if (le32_to_cpu(packet->src_qpn) ==
+		    watched->host.engine.actor.qpn)
+			most_ahead = max(most_ahead, wire->bytes_queued);
 }
 
 void watch_queue(const struct side *side)

@@ -20,7 +20,9 @@ void transfer_close(struct side *side);
 /* Posts the receive for a SEND too. The caller kicks the QP. */
 void transfer_post(struct side *side, enum tbv_op op, u32 length);
 
-/* Returns NULL for a frame of the link's own. */
+/* Walks a frame's packets. One of the link's own has none. */
+struct tbv_contents packets_in(const u8 *frame, u32 length);
+/* The first of them, or NULL. */
 const struct tbv_packet *packet_in(const u8 *frame);
 /* Notes the most bytes that a packet of @side finds queued on its rail. */
 void watch_queue(const struct side *side);

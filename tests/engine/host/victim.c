@@ -369,7 +369,7 @@ struct tbv_link_header honest_header_on(const struct tbv_link *link,
 		.stamp.type = type,
 		.seq = cpu_to_le32(link->rx.next),
 		.ack = cpu_to_le32(link->tx.next),
-		.seal.credit = cpu_to_le16(rail->tx.seq + RAIL_RX_BUFFERS),
+		.seal.credit = cpu_to_le16(rail->tx.seq + TBV_RX_CAPACITY),
 	};
 }
 
@@ -384,7 +384,7 @@ struct tbv_rail_report honest_report(const struct tbv_rail *rail)
 	return (struct tbv_rail_report){
 		.tag = cpu_to_le32(rail->tag),
 		.expected = cpu_to_le16(rail->tx.seq),
-		.credit = cpu_to_le16(rail->tx.seq + RAIL_RX_BUFFERS),
+		.credit = cpu_to_le16(rail->tx.seq + TBV_RX_CAPACITY),
 	};
 }
 
@@ -438,7 +438,8 @@ void send_frame(struct victim_rail *rail, const struct tbv_link_header *header,
 		return;
 	frame = malloc(sizeof(*frame) + length);
 	check(frame, "out of memory");
-	*frame = (struct tbv_frame){ &rail->rail, frame + 1, length, damaged };
+	*frame = (struct tbv_frame){ &rail->rail, frame + 1, length, damaged,
+				     0 };
 	memcpy(frame + 1, header, min(length, sizeof(*header)));
 	if (length > sizeof(*header))
 		memcpy((u8 *)(frame + 1) + sizeof(*header), body,
@@ -448,7 +449,8 @@ void send_frame(struct victim_rail *rail, const struct tbv_link_header *header,
 
 	rail->held++;
 	tbv_lock(&victim.channel.link.rx.lock);
-	tbv_channel_receive(&victim.channel, frame, victim.now);
+	tbv_channel_accept(&victim.channel, frame, victim.now);
+	tbv_channel_deliver(&victim.channel);
 	tbv_unlock(&victim.channel.link.rx.lock);
 	check(rail->held == rail->rail.rx.held, "a receive buffer is mislaid");
 }

@@ -230,14 +230,17 @@ static void post_some(struct stream *stream)
 {
 	struct connection *connection = stream->connection;
 	u32 batch = 1 + up_to(stream->total), before = stream->posted;
-	bool draining;
+	bool draining, rings_each = one_in(3);
 
 	if (!stream->qp || state_of(stream) == TBV_QP_INIT)
 		return;
 	draining = drain_sometimes(stream);
 	while (batch-- && stream->posted < stream->total &&
-	       host_can_post(&stream->qp->host))
+	       host_can_post(&stream->qp->host)) {
 		stream_post(stream);
+		if (rings_each)
+			sim_qp_kick(stream->qp);
+	}
 	if (stream->posted != before)
 		sim_qp_kick(stream->qp);
 

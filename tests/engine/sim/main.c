@@ -86,6 +86,8 @@ static void two_hosts(struct network_shape *shape, u32 operations)
 	datagrams_stop();
 	network_stop();
 
+	totals.packed_frames += net.packed_frames;
+	totals.helper_rounds += net.helper_rounds;
 	for (u32 i = 0; i < PORT_COUNT; i++)
 		for (u32 which = 0; which < TBV_COUNTER_COUNT; which++)
 			counters[which] += port_counter(&net.ports[i], which);
@@ -97,9 +99,9 @@ static void simulate(u64 seed, u32 operations, bool relaying)
 
 	clock_start(seed * 0x2545f4914f6cdd1dULL, seed % 2 ? 30 : 0);
 	shape.rails = relaying ? one_of(1, 2) : one_of(1, 2, 4, 4, MAX_WIRES);
-	shape.capacity = one_in(4) ? TBV_MIN_CAPACITY : RAIL_RX_BUFFERS;
+	shape.capacity = one_in(4) ? TBV_MIN_CAPACITY : TBV_RX_CAPACITY;
 	shape.depth = one_of(TBV_DEFAULT_DEPTH, TBV_DEFAULT_DEPTH, 2, 16,
-			     RAIL_TX_RING - TBV_STATUS_BUFFERS - 1);
+			     TBV_TX_RING_SIZE - TBV_STATUS_BUFFERS - 1);
 	if (relaying)
 		all_to_all(&shape, operations, counters);
 	else
@@ -112,6 +114,8 @@ static void print_totals(u64 seeds)
 	printf("%llu seeds, %llu faults: %llu operations succeeded (%llu bytes) and %llu failed as they had to; %llu datagrams, %llu Ethernet packets\n",
 	       seeds, totals.faults, totals.succeeded, totals.bytes,
 	       totals.failed, totals.datagrams, totals.packets);
+	printf("  %llu packed frames; helpers made copies %llu times\n",
+	       totals.packed_frames, totals.helper_rounds);
 	for (u32 which = 0; which < TBV_COUNTER_COUNT; which++)
 		if (counters[which])
 			printf("  %s: %llu\n", counter_names[which],

@@ -43,14 +43,14 @@ mutant no-crc link/rx.c 'unlikely(frame->damaged)' 'false'
 mutant no-runs transport/recv.c 'resp->in_run && in->run == resp->run' 'resp'
 mutant no-psn transport/recv.c 'in->key != qp->attr.rq_psn' 'false'
 mutant opens-any-responder transport/probe.c 'req->opened ? 0 :' 'false ? 0 :'
-mutant no-withdrawing transport/flush.c 'tbv_link_withdraw(link, seq)' '(void)seq'
+mutant no-withdrawing transport/flush.c 'tbv_link_withdraw(link, seq, groups)' '(void)seq'
 mutant no-asking-again transport/probe.c 'req->quiet_ticks < SILENT_TICKS' 'req'
 mutant no-rest link/health.c 'health->resting = true' 'health->resting = false' \
 	--scripted 'lossy_rails_*'
 mutant never-stuck link/health.c 'max(outward, inward) >=' 'min(outward, inward) / 2 >= now +'
 mutant no-header-check link/rx.c 'if (header->seal.check !=' 'if (!header && 0 !='
 mutant no-fence transport/send.c 'send->flags & TBV_WORK_FENCE' 'false'
-mutant torn-words transport/send.c '(send->remote.addr + req->offset) % 64' '0'
+mutant torn-words transport/send.c '(send->remote.addr + req->offset + room) % 64' '0'
 mutant no-range-check memory/access.c \
 	'return tbv_region_covers(region, range->addr, range->length)' \
 	'return true'
@@ -59,13 +59,23 @@ mutant wrong-lock-order transport/qp.c $'rx_lock);\n\ttbv_lock(&qp->tx_lock' \
 mutant no-new-maps relay/forward.c 'changed || port->is_new' 'changed && port->is_new' --relay
 mutant torn-parcels relay/forward.c 'port->leaving->bytes + port->sent' 'port->leaving->bytes' --relay
 
+# Packed frames and shared copies.
+mutant withdraws-all transport/flush.c 'link, seq, groups)' 'link, seq, 0xffff)' --scripted 'withdrawing_*'
+mutant gathers-for-good transport/send_done.c 'was_full || gathered' 'was_full || (gathered && !qp)' --scripted 'stream_*'
+mutant ends-before-copies transport/qp.h $'\ttbv_crew_finish(crew);\n' ''
+mutant sends-before-copies link/tx.c 'tbv_crew_finish(&tx->crew);' ''
+mutant recycles-before-copies dispatch.c 'tbv_crew_finish(&link->rx.crew);' ''
+mutant closes-before-copies memory/keys.c 'tbv_crews_await(region->shared_in)' '(void)region' --scripted 'copies_*'
+mutant stops-before-copies transport/qp.c 'tbv_crew_await(&qp->channel->link.rx.crew);' '' --scripted 'copies_*'
+
 # The rules of login and admission.
 mutant no-echo login/login.c 'hello->echo == login->nonce && !is_replay' '!is_replay' --scripted 'hello_that_*'
 mutant old-login login/login.c 'tbv_before(hello->serial_seen, login->first_serial)' false --scripted 'no_earlier_*'
 mutant old-serial login/login.c 'tbv_before(hello->serial, login->theirs.serial)' false --scripted 'no_earlier_*'
 mutant no-repeat login/login.c '(!is_settled(login) && now >= login->repeat_at)' false --relay
 mutant no-restart login/login.c 'restarted || why || leaving' 'why || leaving' --relay
-mutant same-nonce login/login.c $'false);\n\trenew_nonce(login);' 'false);' --relay
+mutant same-nonce login/login.c $'false);\n\trenew_nonce(login);' 'false);' \
+	--scripted 'leg_starts_over_*'
 mutant no-lapse login/login.c 'proof_has_lapsed(login, hello))' 'proof_has_lapsed(login, hello) && !now)' \
 	--scripted 'leg_starts_over_*'
 mutant own-guid login/login.c 'login->theirs.host_id == leg->peers->guid' false --scripted 'our_own_*'

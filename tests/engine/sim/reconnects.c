@@ -6,6 +6,7 @@
  */
 
 #include "traffic.h"
+#include "transfer.h"
 
 #define MAX_REQUESTS 32U
 #define LONGEST (3 * TBV_PAYLOAD_SIZE)
@@ -204,19 +205,22 @@ static void note_departure(struct program *program,
 
 static void in_flight(struct wire *wire, u8 *frame, u32 length)
 {
-	struct tbv_link_header *header = (void *)frame;
-	struct tbv_packet *packet = (void *)(header + 1);
+	const struct tbv_link_header *header = (void *)frame;
 	struct program *from = &programs[wire->port == programs[1].port];
+	struct tbv_contents walk = packets_in(frame, length);
+	const struct tbv_packet *packet;
 
-	if (wire->port != from->port || header->stamp.type != TBV_FRAME_DATA ||
-	    header->seal.check != tbv_frame_check(header, packet, length))
+	if (wire->port != from->port ||
+	    header->seal.check != tbv_frame_check(header, header + 1, length))
 		return;
-	if (from->life)
-		note_departure(from, packet);
-	if (loses_replies && from->peer->life &&
-	    packet->op == TBV_PACKET_REPLIES)
-		lose_replies(from->peer->life, (void *)packet->payload,
-			     frame + length - packet->payload);
+	while ((packet = tbv_contents_next(&walk))) {
+		if (from->life)
+			note_departure(from, packet);
+		if (loses_replies && from->peer->life &&
+		    packet->op == TBV_PACKET_REPLIES)
+			lose_replies(from->peer->life, (void *)packet->payload,
+				     walk.size);
+	}
 }
 
 static void create_qp(struct program *program)

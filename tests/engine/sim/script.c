@@ -56,7 +56,7 @@ void script_start(u32 rails)
 {
 	const struct network_shape shape = {
 		.rails = rails,
-		.capacity = RAIL_RX_BUFFERS,
+		.capacity = TBV_RX_CAPACITY,
 		.depth = TBV_DEFAULT_DEPTH,
 	};
 

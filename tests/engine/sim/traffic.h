@@ -99,6 +99,8 @@ struct totals {
 	u64 datagrams;
 	u64 packets;
 	u64 faults;
+	u64 packed_frames;
+	u64 helper_rounds;
 };
 
 extern struct totals totals;

@@ -84,7 +84,7 @@ TEST(link_ignores_a_status_from_before_a_wrap)
 	victim_pump(0);
 	assert_int_equal(counter(TBV_DROP_STALE), 1);
 	assert_int_equal(counter(TBV_FRAMES_RESENT), 0);
-	assert_in_range(tbv_rail_room(&busy->rail), 0, RAIL_RX_BUFFERS);
+	assert_in_range(tbv_rail_room(&busy->rail), 0, TBV_RX_CAPACITY);
 }
 
 TEST(link_counts_each_drop_by_its_cause)

@@ -17,16 +17,18 @@ static void request(enum victim_qp qp, enum tbv_packet_op op, u32 msn,
 	send_packet(&packet, ones, op <= TBV_PACKET_WRITE ? 8 : 0);
 }
 
-/* Pumps, and looks in the newest frame. */
+/* Pumps, and looks at the newest packet. */
 static const struct tbv_reply *last_reply(void)
 {
 	const struct tbv_link *link = &victim.channel.link;
-	const struct tbv_link_header *header;
 	const struct tbv_packet *packet;
+	struct tbv_contents walk;
 
 	victim_pump(TBV_MSEC);
-	header = link->buffers[link->tx.next - 1];
-	packet = (const void *)(header + 1);
+	tbv_link_contents(link, link->tx.next - 1, &walk);
+	do
+		packet = tbv_contents_next(&walk);
+	while (walk.left);
 	assert_int_equal(packet->op, TBV_PACKET_REPLIES);
 	return (const void *)packet->payload;
 }
@@ -281,7 +283,7 @@ TEST(fast_registration_is_for_the_kernel_alone)
 	assert_false(tbv_region_register(&victim.qps[QP_RC].engine.actor,
 					 &key_range));
 	assert_true(tbv_region_register(&actor, &key_range));
-	assert_true(tbv_region_place(&actor, &range, ones, 0));
+	assert_true(tbv_region_place(&actor, &range, ones, 0, NULL));
 	assert_int_equal(victim.memory[REGION_OPEN][1], 1);
 	assert_false(tbv_region_invalidate(&actor, range.key + 1, true));
 	assert_true(tbv_region_invalidate(&actor, range.key, true));

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * Posting with no system call. The client posts on CPU 1, and needs its rings'
- * interrupts on CPU 0. The tests leave poll_us changed.
+ * Posting with no system call. The client posts on CPU 1, which leaves CPU 0 to
+ * the poller. The tests leave poll_us and poll_max_us changed.
  */
 #include <pthread.h>
 #include <semaphore.h>
@@ -15,6 +15,7 @@
 #define LONGEST_POLL_US 1000000
 #define SHORT_POLL_US 10000
 #define RUN 10
+#define PARAMETERS "/sys/module/thunderbolt_ibverbs/parameters/"
 
 static __thread uint64_t calls;
 static sem_t cpu_wanted;
@@ -36,15 +37,19 @@ static void run_on(int cpu)
 		skip("there is no CPU %d", cpu);
 }
 
+static void set_parameter(const char *path, int value)
+{
+	FILE *file = MADE(fopen(path, "w"));
+
+	fprintf(file, "%d", value);
+	MUST(fclose(file));
+}
+
 static void prepare(int poll_us)
 {
-	FILE *file;
-
 	run_on(1);
-	file = MADE(fopen("/sys/module/thunderbolt_ibverbs/parameters/poll_us",
-			  "w"));
-	fprintf(file, "%d", poll_us);
-	MUST(fclose(file));
+	set_parameter(PARAMETERS "poll_us", poll_us);
+	set_parameter(PARAMETERS "poll_max_us", 0);
 }
 
 /* The server's word counts the posts, so each must be carried out once. */

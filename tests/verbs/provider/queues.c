@@ -118,7 +118,8 @@ TEST(batch, an_error_posts_nothing)
 {
 	struct endpoint *ep = endpoint_connect(
 		CONFIG(.extended_ops = SENDS, .inline_bytes = 32));
-	struct ibv_data_buf parts[] = { { ep->data, 32 }, { ep->data, 1 } };
+	struct ibv_data_buf parts[] = { { ep->data, ep->cap.max_inline_data },
+					{ ep->data, 1 } };
 	struct ibv_sge sges[3] = {};
 	struct ibv_qp_ex *qp = start(ep, 1);
 

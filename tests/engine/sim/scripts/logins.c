@@ -11,7 +11,7 @@ static void start_three(void)
 {
 	const struct network_shape shape = {
 		.rails = 2,
-		.capacity = RAIL_RX_BUFFERS,
+		.capacity = TBV_RX_CAPACITY,
 		.depth = TBV_DEFAULT_DEPTH,
 	};
 
@@ -255,6 +255,7 @@ SCRIPT(leg_starts_over_when_the_proof_lapses)
 {
 	for (u32 node = 0; node < 2; node++) {
 		struct cable *ours, *theirs;
+		u32 tag;
 
 		start_three();
 		ours = end_at(node, !node);
@@ -275,9 +276,12 @@ SCRIPT(leg_starts_over_when_the_proof_lapses)
 			clock_step();
 		check(theirs->login.state != TBV_LOGIN_JOINED,
 		      "both have joined");
+		tag = tbv_login_tag(&ours->login, 0);
 		relay_host_drop(theirs->host, mesh.nodes[!node].peers[node]);
 		run_for(20 * TBV_SEC);
 		check(ours->wire->rail.tx.up, "the rail stays down");
+		check(tbv_login_tag(&ours->login, 0) != tag,
+		      "the new link would take the old one's frames");
 		expect_parting(node, TBV_PEER_STARTED_ANEW);
 		mesh_stop();
 	}

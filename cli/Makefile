@@ -11,7 +11,7 @@ WERROR ?= -Werror
 OUT ?= ../build/cli
 PROGRAM ?= ../build/bin/tbv
 LIBRARIES := libibverbs libmnl json-c
-SOURCES := $(wildcard *.c */*.c cmd/*/*.c)
+SOURCES := $(filter-out fence/%,$(wildcard *.c */*.c cmd/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
 FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(WERROR) -I. -MMD -MP \
 	-DTBV_VERSION='"$(file <../VERSION)"'
@@ -30,6 +30,15 @@ $(OUT)/%.o: %.c ../VERSION
 	@mkdir -p $(@D)
 	$(CC) $(FLAGS) $$($(PKG_CONFIG) --cflags $(LIBRARIES)) $(CPPFLAGS) \
 		$(CFLAGS) -c -o $@ $<
+
+# It must load beside any C library, so it takes none of the builder's flags.
+$(OUT)/fence.so: fence/fence.c
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -O2 -Wall -Wextra $(WERROR) -U_FORTIFY_SOURCE \
+		-fno-stack-protector -fPIC -shared -nostdlib -s -o $@ $<
+
+$(OUT)/cmd/agent/fence.o: $(OUT)/fence.so
+$(OUT)/cmd/agent/fence.o: FLAGS += -DFENCE_LIBRARY='"$(OUT)/fence.so"'
 
 $(OUT)/tbv.1: tbv.1.scd
 	@mkdir -p $(@D)

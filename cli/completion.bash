@@ -22,11 +22,14 @@ _tbv_choices() {
 	--format) printf '%s\n' sh docker podman toolbox mpirun ;;
 	--workload) printf '%s\n' inference text image video ;;
 	--link) printf '%s\n' usb4 roce infiniband ;;
+	--backend) printf '%s\n' mp ray ;;
+	--gloo) printf '%s\n' tcp ibverbs ;;
 	--device) command ls /sys/class/infiniband 2>/dev/null ;;
 	--interface) command ls /sys/class/net ;;
-	--peer | --hosts) _tbv_hosts ;;
+	--peer | --forget) _tbv_hosts ;;
+	--hosts) echo all && _tbv_hosts ;;
 	--) compgen -c -- "$2" ;;
-	--csv | --svg | --report | --wrapper) ;;
+	--csv | --svg | --report | --output | --wrapper) ;;
 	*)
 		if [[ $2 == -* ]]; then
 			_tbv_options "$1" "${COMP_WORDS[1]}"

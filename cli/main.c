@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The table of commands, and the choice of one. */
 #include "cmd/commands.h"
+#include "model/hosts.h"
 #include "util/options.h"
 
 #include <errno.h>
@@ -27,12 +28,21 @@ static const struct command commands[] = {
 	{ "log", "[FILE]...", "Tell which transport an NCCL or RCCL log shows",
 	  .run = log_main, .most_operands = SIZE_MAX },
 	{ "vllm", "MODEL [-- VLLM ARGUMENT...]",
-	  "Start Ray and vLLM with tensor parallelism, over SSH",
+	  "Serve a model with vLLM across the hosts, over SSH",
 	  .run = vllm_main, .most_operands = 1, .passes_on = true },
+	{ "llama", "MODEL [-- LLAMA-SERVER ARGUMENT...]",
+	  "Serve a model with llama.cpp across the hosts, over SSH",
+	  .run = llama_main, .most_operands = 1, .passes_on = true },
+	{ "report", "[HOST]...",
+	  "Write one file on the machines, their health and their speed",
+	  .run = report_main, .most_operands = MAX_NAMED_HOSTS },
 	{ "plan", "", "Size the cabling, switches and uplink of a cluster",
 	  .run = plan_main },
 	{ "probe", "", .run = probe_main },
-	{ "agent", "", .run = agent_main },
+	{ "agent", "JOB", .run = agent_main, .most_operands = 1 },
+	{ "facts", "[DEVICE]", .run = facts_main, .most_operands = 1 },
+	{ "bench-server", "[DEVICE]", .run = bench_server_main,
+	  .most_operands = 1 },
 };
 
 static int show_help(void)
@@ -51,7 +61,7 @@ static int show_help(void)
 static const struct command *find_command(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (same(name, commands[i].name))
+		if (alike(name, commands[i].name))
 			return &commands[i];
 	misuse("unknown command '%s'", name);
 }

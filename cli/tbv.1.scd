@@ -22,6 +22,15 @@ Every command takes *--help*. These mean the same wherever they appear:
 	The RDMA port, or its network interface. The default is an active port
 	with an address; hardware comes before soft-RoCE, then the fastest. A Mac's
 	device is used only if it is named, and suits neither *bench* nor *env*.
+	*doctor*, *env*, *prove* and the launchers take several, and by default also
+	use the best port's equals.
+
+*--hosts* _HOST_,...|_FILE_|all
+	Names or addresses as ssh takes them, a file of them, or every member of a
+	USB4 cluster. Each host needs *tbv*.
+
+*--container* _NAME_
+	Work inside this running podman, toolbox or docker container on each host.
 
 *--json*
 	Print the report as JSON. What is not known is null.
@@ -30,14 +39,17 @@ Every command takes *--help*. These mean the same wherever they appear:
 	Use this in place of *ssh*, as in *--ssh 'ssh -F FILE'*. Your own SSH
 	settings apply, jump hosts included. Logins must need no prompt.
 
-_BYTES_ may end in K, M, G or T, which are powers of 1024.
+Options that take a list add up when they are repeated. _BYTES_ may end in K, M,
+G or T, which are powers of 1024. Other numbers take their units too, as in
+200Gb/s, 140GB, 1T or 250ms.
 
 # COMMANDS
 
 ## status
 
 Show each RDMA port, and each peer with its cables, rails, rates and errors.
-From three USB4 hosts on, draw the topology. Takes *--json*.
+From three USB4 hosts on, draw the topology. With *--hosts*, show every host and
+cable, and fail if one has a problem. Takes *--container*, *--json* and *--ssh*.
 
 *--watch*
 	Repeat until interrupted. With *--json*, print one object a line.
@@ -53,8 +65,8 @@ host takes one in 10.177.0.0/16 that follows from its GUID and that no peer
 answers for. Each change is printed and recorded. Options hold until *down*.
 
 *--persist*
-	Survive a reboot under NetworkManager or systemd-networkd, and lift the
-	limit of locked memory for all users.
+	Survive a reboot, by NetworkManager, systemd-networkd or else udev, and lift
+	the limit of locked memory for all users.
 
 *--trust*
 	Have firewalld or ufw admit all that comes in on *tbv0*.
@@ -63,20 +75,24 @@ answers for. Each change is printed and recorded. Options hold until *down*.
 	From 1280 to 65520. The default is 9000. It sizes IP packets only, and has
 	no effect on RDMA.
 
+*--forget* _HOST_,...
+	Miss these hosts no longer, as they have left the cluster for good.
+
 *--dry-run*
 	Print the changes and make none.
 
 ## down
 
 Undo what *up* changed. If *up* loaded the module, this unloads it, which ends
-running jobs. Takes *--dry-run*.
+running jobs. It refuses while a mount or a disk uses the device. Takes *--dry-run*.
 
 ## doctor
 
 Check the software, the port, the cables and the machine. Each finding is *pass*,
 *unknown*, *warn* or *fail*, with what was seen and the fix. Only *fail* fails the
 run. It changes nothing. Only root can read a firewall's rules; other users can
-test them with *--peer*. Takes *--device*, *--json* and *--ssh*.
+test them with *--peer*. With *--hosts*, say what all hosts share, and then what
+differs. Takes *--container*, *--device*, *--json* and *--ssh*.
 
 *--peer* _HOST_
 	Also check SSH, the route, the path's MTU, both firewalls, and that the
@@ -91,25 +107,31 @@ test them with *--peer*. Takes *--device*, *--json* and *--ssh*.
 ## env [-- COMMAND...]
 
 Print this node's settings for NCCL, RCCL, Gloo, UCX, Open MPI, llama.cpp and
-vLLM, or run _COMMAND_ with them. Takes *--device* and *--json*.
+vLLM, or run _COMMAND_ with them. Takes *--device*, *--json* and *--ssh*.
 
 *--format* sh|docker|podman|toolbox|mpirun
 	Lines for *eval*, or arguments for that program. Those for docker and
 	podman also give the container the RDMA and GPU devices, and *tbv*. They
-	turn its SELinux label off where SELinux is enforcing, and its seccomp
-	filter where /dev/kfd exists.
+	share the host's network and IPC, lift the limits on locked memory and
+	threads, and turn the SELinux label off where SELinux is enforcing.
+
+*--gloo* tcp|ibverbs
+	The transport of PyTorch's Gloo groups.
 
 *--interface* _NAME_
 	For set-up traffic. The default is the device's own.
 
 *--hosts* _HOST_,...|all
-	Put these in the order of their USB4 cables, as *TBV_HOSTS* with this
-	host's place in *TBV_NODE_RANK*, or as mpirun's --host.
+	Put these in the order of their USB4 cables, as *TBV_HOSTS* and
+	*TBV_ADDRESSES* with this host's place in *TBV_NODE_RANK*, or as
+	mpirun's --host. *all* is refused while a member is missing.
 
 ## bench [HOST]
 
 Measure latency and bandwidth by size, over RDMA and over TCP, and check every
-byte. Without _HOST_, wait for one peer. Takes *--device* and *--json*.
+byte. Also time a model's exchange after a gap, and both directions at once.
+Without _HOST_, wait for one peer. With *--hosts*, measure every pair of them.
+Takes *--container*, *--device*, *--json* and *--ssh*.
 
 *--sizes* _BYTES_,...
 	From 1 to 256M. The default goes from 8 to 1M.
@@ -137,8 +159,8 @@ byte. Without _HOST_, wait for one peer. Takes *--device* and *--json*.
 
 Run _COMMAND_, and report the RDMA bytes, IP bytes and errors of each peer. Fail
 if it failed, or if RDMA to and from other hosts stayed under the minimum or
-under the IP bytes. The counters are the whole host's, so another process's
-traffic counts too; that gives only a warning. Takes *--device* and *--json*,
+under the IP bytes. Only the RDMA of _COMMAND_ and its descendants counts. Where
+the device cannot tell it from that of others, nothing is proven. Takes *--device* and *--json*,
 which sends the command's output to standard error.
 
 *--min* _BYTES_
@@ -146,6 +168,9 @@ which sends the command's output to standard error.
 
 *--ignore* _INTERFACE_,...
 	Do not hold IP on these, or on *all*, against the command.
+
+*--all-processes*
+	Count the whole host's RDMA, as for a mount or a daemon.
 
 ## log [FILE]...
 
@@ -160,26 +185,25 @@ one, is refused. Takes *--json*.
 
 ## vllm MODEL [-- VLLM-ARGUMENT...]
 
-Over SSH, run *doctor*, start Ray, and launch vLLM with tensor parallelism. A
-failure, a lost connection or Ctrl-C stops all of it. vLLM listens on 127.0.0.1
-of the first host unless it is given another --host. Takes *--device*, *--ssh*
-and *--dry-run*. It has been run with Ray, but never with vLLM itself.
+Over SSH, run *doctor* and start vLLM on each of *--hosts*. The first serves, on
+127.0.0.1 unless it is given another --host. All other ports take calls only from
+the job's hosts. A failure, a lost connection or Ctrl-C stops all of it. Takes
+*--container*, *--device*, *--ssh* and *--dry-run*. It has been run with a
+stand-in, and never with vLLM itself.
 
-*--hosts* _HOST_,...
-	As ssh knows them; the first serves. Each needs *tbv*, *ray* and *vllm*.
-
-*--container* _NAME_
-	Work inside this running podman, toolbox or docker container.
+*--backend* mp|ray
+	vLLM's own route, or Ray. The default is the first, if vLLM has it.
 
 *--wrapper* _DIR_
-	Take *ray* and *vllm* from _DIR_/bin.
+	Take the programs from _DIR_/bin.
 
-*--smoke*, *--min* _BYTES_
-	Run a tiny job with dummy weights, and fail unless it moved this much by
-	RDMA. The default is 16K. *tbv_vllm_smoke.sh* does the same.
+*--smoke*, *--min* _BYTES_, *--all-processes*
+	Serve dummy weights, ask for tokens, and fail unless they moved this much by
+	RDMA, counted as *prove* does. The default is 16K. *tbv_vllm_smoke.sh* does
+	the same.
 
 *--detach*, *--stop*
-	The first returns once vLLM listens, and leaves it running. The second
+	The first returns once the model is served, and leaves it running. The second
 	ends it.
 
 *--env* _NAME_,...
@@ -188,22 +212,50 @@ and *--dry-run*. It has been run with Ray, but never with vLLM itself.
 *--gpus* _N_
 	On each host. The default is the least that any host has.
 
-*--interface* _NAME_, *--ray-port* _PORT_
-	For Ray. The defaults are the device's own interface, and 6379.
+*--interface* _NAME_
+	For set-up traffic. The default is the device's own.
+
+*--ray-port* _PORT_
+	The default is 6379. It implies Ray.
 
 *--ignore* _CHECK_,...
 	Go on although these checks of *doctor* fail.
 
+## llama MODEL [-- LLAMA-SERVER-ARGUMENT...]
+
+Run llama-server on the first of *--hosts* and an RPC server on each other, and
+fail if llama.cpp falls back to TCP. _MODEL_ is a file on the first host, a URL or
+a Hugging Face name. *--container*, *--device*, *--ssh*, *--dry-run*, *--wrapper*,
+*--smoke*, *--min*, *--all-processes*, *--detach*, *--stop*, *--env* and
+*--ignore* are as for *vllm*, but the smoke test loads the real weights.
+
+*--rpc-port* _PORT_
+	The default is 50052.
+
+## report [HOST]...
+
+Write one file for an issue, with the machines, *status*, *doctor*, the kernel's
+lines, a benchmark of each pair and the counters around it. It has host names and
+addresses, and no secret. *--hosts* reaches the hosts over SSH. Takes
+*--container*, *--device* and *--ssh*, and *--sizes* and *--seconds* as *bench* does.
+
+*--wait*
+	With no SSH: run this on the other hosts, and name each as a _HOST_.
+
+*--output* _FILE_
+	The default is tbv-report.json. *-* is standard output.
+
 ## plan
 
-Size the cabling or switches, the uplink, and the time to move a model. Fails if
-the uplink given is too slow. Takes *--json*.
+Size the cabling or switches, the uplink, and the time to move a model, and say
+whether it fits. Fails if the uplink given is too slow. Takes *--json*.
 
 *--nodes* _N_, *--gpus* _N_, *--workload* inference|text|image|video
 	The defaults are 2 nodes with 1 GPU each, for inference.
 
 *--link* usb4|roce|infiniband, *--rate* _GBPS_, *--busbw* _GB/S_
-	The fabric, one cable's rate, and the bus bandwidth if it is measured.
+	The fabric, one cable's rate, and the bus bandwidth if it is measured. The
+	default is the kind of link that this host has, where that can serve.
 
 *--ports* _N_, *--switch-ports* _N_
 	USB4 ports of a node (2), and ports of a switch (32).
@@ -213,6 +265,10 @@ the uplink given is too slow. Takes *--json*.
 
 *--parameters* _BILLIONS_, *--bytes* _N_, *--checkpoint* _GB_
 	The model. The defaults are 70, 2 bytes each, and twice the weights.
+
+*--precision* _NAME_, *--memory* _GB_
+	A format such as bf16 or q4_k_m in place of *--bytes*, and what the GPUs of
+	one node can use.
 
 *--uplink* _GBPS_, *--uplinks* _N_, *--flows* _N_
 	Uplinks that you have, and the TCP connections that share them.
@@ -235,10 +291,11 @@ the uplink given is too slow. Takes *--json*.
 # FILES
 
 /var/lib/tbv/state.json
-	What *up* changed.
+	What *up* changed, what was chosen, and the cluster's members.
 
-~/.local/state/tbv/vllm-_HOST_.log
-	The output of the last *vllm* on that host.
+~/.local/state/tbv/
+	The output of the last *vllm* or *llama* on each host, the members that this
+	user has seen, and the script that starts *tbv* in containers.
 
 # EXIT STATUS
 
@@ -249,8 +306,8 @@ read.
 
 ```
 sudo tbv up --persist --trust    # on both hosts
-tbv doctor --peer beta
-tbv bench                        # and on beta: tbv bench alpha
+tbv doctor --hosts all
+tbv bench --hosts all
 tbv vllm --hosts alpha,beta --smoke Qwen/Qwen3-0.6B
 ```
 

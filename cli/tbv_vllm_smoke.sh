@@ -11,9 +11,9 @@ usage() {
 
 		  --hosts A,B               as ssh knows them
 		  --model MODEL             a folder or a Hugging Face name; default $model
-		  --iface NAME              for Ray and set-up; by default the device's own
+		  --iface NAME              for set-up traffic; by default the device's own
 		  --hca DEVICE              by default the best active one
-		  --wrapper DIR             take ray and vllm from DIR/bin
+		  --wrapper DIR             take vllm from DIR/bin
 		  --transport native        the only one
 		  --require-rdma 0|1|auto   auto, the default, requires it with several hosts
 		  --ssh COMMAND, --ssh-opts OPTIONS, --container NAME, --dry-run

@@ -12,8 +12,12 @@ int bench_main(int argc, char **argv);
 int prove_main(int argc, char **argv);
 int log_main(int argc, char **argv);
 int vllm_main(int argc, char **argv);
+int llama_main(int argc, char **argv);
+int report_main(int argc, char **argv);
 int plan_main(int argc, char **argv);
 int probe_main(int argc, char **argv);
 int agent_main(int argc, char **argv);
+int facts_main(int argc, char **argv);
+int bench_server_main(int argc, char **argv);
 
 #endif

@@ -2,73 +2,65 @@
 /* tbv prove: runs a command, and weighs its RDMA bytes against its IP bytes. */
 #include "cmd/commands.h"
 #include "model/fabric.h"
-#include "model/netlink.h"
-#include "model/traffic.h"
+#include "model/meter.h"
+#include "model/ports.h"
 #include "util/files.h"
 #include "util/options.h"
 #include "util/process.h"
+#include "util/quantity.h"
 
 #include <errno.h>
 #include <unistd.h>
 
 #define DEFAULT_MINIMUM MIB
 #define LOOK_SECONDS 0.5
-#define MAX_OWNERS 8
+/* Setting connections up takes a few datagrams of the kernel's. */
+#define LEAST_WORTH_TELLING (64 * KIB)
 
 struct proof {
-	const struct device *device;
+	struct meter meter;
 	long long minimum;
 	struct list ignored;
 
 	int status;
 	struct traffic traffic;
-	/* Interfaces other than the device's, with their bytes. */
+	/* Interfaces other than the ports', with their bytes. */
 	struct list others;
 	long long *other_bytes;
-	/* Kept outside scratch memory, which each look gives back. */
-	char owners[MAX_OWNERS][80];
-	size_t owner_count;
-	bool owners_known;
 
 	long long rdma_bytes, ip_bytes;
 };
+
+static bool carries_port(const struct devices *ports, const char *interface)
+{
+	for (size_t i = 0; i < ports->count; i++) {
+		const char *own = ports->item[i].kind == KIND_USB4 ?
+					  USB4_INTERFACE :
+					  ports->item[i].interface;
+
+		if (own &&
+		    (same(interface, own) ||
+		     file_exists("/sys/class/net/%s/upper_%s", interface, own)))
+			return true;
+	}
+	return false;
+}
 
 /* Bridges, VLANs and tunnels are left out, as their bytes also cross these. */
 static void start_counting_others(struct proof *proof)
 {
 	struct list all = file_names("/sys/class/net", "*");
-	const char *own = proof->device->kind == KIND_USB4 ?
-				  USB4_INTERFACE :
-				  proof->device->interface;
 
 	proof->other_bytes = scratch(all.count * sizeof(*proof->other_bytes));
 	for (size_t i = 0; i < all.count; i++) {
 		const char *name = all.item[i];
 
-		if (same(name, own) ||
-		    !file_exists("/sys/class/net/%s/device", name) ||
-		    (own &&
-		     file_exists("/sys/class/net/%s/upper_%s", name, own)))
+		if (carries_port(&proof->meter.ports, name) ||
+		    !file_exists("/sys/class/net/%s/device", name))
 			continue;
 		proof->other_bytes[proof->others.count] = interface_bytes(name);
 		list_add(&proof->others, name);
 	}
-}
-
-static void look_for_foreign_qps(struct proof *proof)
-{
-	void *mark = scratch_mark();
-	struct list owners = {};
-
-	for (size_t i = 0; i < proof->owner_count; i++)
-		list_add(&owners, proof->owners[i]);
-	proof->owners_known =
-		add_foreign_qp_owners(proof->device->name, &owners);
-	for (size_t i = proof->owner_count; i < owners.count && i < MAX_OWNERS;
-	     i++)
-		snprintf(proof->owners[proof->owner_count++],
-			 sizeof(*proof->owners), "%s", owners.item[i]);
-	scratch_release(mark);
 }
 
 static void pass_signal_on(pid_t command)
@@ -88,7 +80,7 @@ static int follow_command(struct proof *proof, pid_t command)
 	while (!reap_children(command, &status)) {
 		pass_signal_on(command);
 		if (!wait_readable(child, LOOK_SECONDS) && !stop_signal)
-			look_for_foreign_qps(proof);
+			meter_look(&proof->meter);
 	}
 	close(child);
 	return status;
@@ -97,11 +89,10 @@ static int follow_command(struct proof *proof, pid_t command)
 static void run_command(struct proof *proof, const char *const *argv,
 			int output)
 {
-	struct traffic before = read_traffic(proof->device), after;
 	pid_t command;
 
 	start_counting_others(proof);
-	look_for_foreign_qps(proof);
+	meter_start(&proof->meter);
 	adopt_orphans();
 	catch_stop_signals();
 	command = spawn(argv, STDIN_FILENO, output, STDERR_FILENO, false);
@@ -109,9 +100,7 @@ static void run_command(struct proof *proof, const char *const *argv,
 		die("cannot run %s: %s", argv[0], strerror(errno));
 	proof->status = follow_command(proof, command);
 
-	after = read_traffic(proof->device);
-	proof->traffic = traffic_between(&before, &after);
-	look_for_foreign_qps(proof);
+	proof->traffic = meter_read(&proof->meter);
 	for (size_t i = 0; i < proof->others.count; i++) {
 		long long moved = interface_bytes(proof->others.item[i]) -
 				  proof->other_bytes[i];
@@ -131,17 +120,13 @@ static void count_ip(struct proof *proof, const char *interface,
 /* Why it is not proven, or NULL. */
 static const char *judge(struct proof *proof)
 {
-	bool counted = true;
+	const char *doubt = meter_doubt(&proof->meter);
 
+	proof->rdma_bytes = rdma_bytes(&proof->traffic);
 	for (size_t i = 0; i < proof->traffic.count; i++) {
 		const struct flow *flow = &proof->traffic.flow[i];
 
-		if (flow->rdma_tx < 0 || flow->rdma_rx < 0)
-			counted = false;
-		else
-			proof->rdma_bytes += flow->rdma_tx + flow->rdma_rx;
-		count_ip(proof, proof->device->interface,
-			 flow->ip_tx + flow->ip_rx);
+		count_ip(proof, flow->interface, flow->ip_tx + flow->ip_rx);
 	}
 	for (size_t i = 0; i < proof->others.count; i++)
 		count_ip(proof, proof->others.item[i], proof->other_bytes[i]);
@@ -149,9 +134,9 @@ static const char *judge(struct proof *proof)
 	if (proof->status)
 		return format("the command failed with status %d",
 			      proof->status);
-	if (!counted)
+	if (proof->rdma_bytes < 0)
 		return format("%s has no byte counters that tbv knows",
-			      proof->device->name);
+			      port_names(&proof->meter.ports));
 	if (proof->rdma_bytes < proof->minimum)
 		return format(
 			"%s went over RDMA to or from other hosts, under the minimum of %s, and %s over IP",
@@ -161,27 +146,34 @@ static const char *judge(struct proof *proof)
 		return format("more went over IP (%s) than over RDMA (%s)",
 			      byte_size(proof->ip_bytes),
 			      byte_size(proof->rdma_bytes));
+	if (doubt)
+		return format("%s; --all-processes counts the whole host",
+			      doubt);
 	return NULL;
 }
 
 static struct list warnings_of(const struct proof *proof)
 {
+	const struct meter *meter = &proof->meter;
 	struct list warnings = {};
 
-	for (size_t i = 0; i < proof->owner_count; i++)
+	if (meter->others_bytes >= LEAST_WORTH_TELLING)
 		list_add(
 			&warnings,
-			format("%s had active QPs on %s, and its bytes are counted too",
-			       plain(proof->owners[i]),
-			       plain(proof->device->name)));
-	if (!proof->owners_known)
-		list_add(&warnings,
-			 "whether other processes used the device is unknown");
+			format("others moved %s over RDMA meanwhile, which is not counted; --all-processes counts it, as for a mount or a daemon",
+			       byte_size(meter->others_bytes)));
 	if (proof->traffic.estimated)
 		list_add(
 			&warnings,
 			"soft-RoCE shares its interface's counters with IP, so the split is an estimate that errs against RDMA");
 	return warnings;
+}
+
+static const char *device_names(const struct proof *proof)
+{
+	const struct devices *ports = &proof->meter.ports;
+
+	return plain(ports->count > 1 ? port_names(ports) : ports->item->name);
 }
 
 static bool worth_showing(const struct flow *flow)
@@ -222,7 +214,7 @@ static void print_proof(const struct proof *proof, const char *objection)
 	else
 		printf("%s: %s went over RDMA on %s, and %s over IP\n",
 		       paint(GREEN, "proven"), byte_size(proof->rdma_bytes),
-		       plain(proof->device->name), byte_size(proof->ip_bytes));
+		       device_names(proof), byte_size(proof->ip_bytes));
 }
 
 static void print_json(const struct proof *proof, const char *objection)
@@ -231,10 +223,12 @@ static void print_json(const struct proof *proof, const char *objection)
 
 	put_flag(report, "proven", !objection);
 	put_text(report, "reason", objection);
-	put_text(report, "device", proof->device->name);
+	put_text(report, "device", device_names(proof));
 	put_whole(report, "exit_status", proof->status);
 	put_real(report, "seconds", proof->traffic.time);
 	put_whole(report, "rdma_bytes", proof->rdma_bytes);
+	put_flag(report, "all_processes", proof->meter.whole_host);
+	put_whole(report, "others_rdma_bytes", proof->meter.others_bytes);
 	put_whole(report, "ip_bytes", proof->ip_bytes);
 	put_whole(report, "minimum_bytes", proof->minimum);
 	peers = put_array(report, "peers");
@@ -256,29 +250,42 @@ static void print_json(const struct proof *proof, const char *objection)
 	puts(json_text(report));
 }
 
+static void check_ignored(const struct list *ignored)
+{
+	for (size_t i = 0; i < ignored->count; i++)
+		if (!same(ignored->item[i], "all") &&
+		    !file_exists("/sys/class/net/%s", ignored->item[i]))
+			notice("--ignore: there is no interface '%s'",
+			       ignored->item[i]);
+}
+
 int prove_main(int argc, char **argv)
 {
-	const char *device = NULL, *minimum = NULL, *ignored = NULL, *objection;
+	struct list devices = {}, ignored = {};
+	const char *minimum = NULL, *objection;
+	struct proof proof = {};
 	bool json = false;
 	const struct option_spec options[] = {
 		VALUE("min", "BYTES", &minimum,
 		      "the least RDMA, sent plus received; default 1M"),
-		VALUE("ignore", "INTERFACE,...", &ignored,
-		      "do not hold IP on these, or on 'all', against it"),
-		DEVICE_VALUE(&device),
+		LIST("ignore", "INTERFACE,...", &ignored,
+		     "do not hold IP on these, or on 'all', against it"),
+		FLAG("all-processes", &proof.meter.whole_host,
+		     "count the whole host's RDMA, as for a mount or a daemon"),
+		DEVICES_LIST(&devices),
 		FLAG("json", &json,
 		     "report as JSON; the command's output goes to stderr"),
 		{},
 	};
 	struct list command = parse_options(argc, argv, options).passed_on;
-	struct proof proof = {
-		.minimum = option_bytes("--min", minimum, DEFAULT_MINIMUM),
-		.ignored = split(ignored, ","),
-	};
 
+	proof.minimum = option_bytes("--min", minimum, DEFAULT_MINIMUM);
 	if (!command.count)
 		misuse("no command to run");
-	proof.device = need_device(device);
+	proof.ignored = list_items(&ignored);
+	check_ignored(&proof.ignored);
+	devices = list_items(&devices);
+	proof.meter.ports = ports_of_job(&devices);
 	run_command(&proof, command.item, json ? STDERR_FILENO : STDOUT_FILENO);
 	objection = judge(&proof);
 	(json ? print_json : print_proof)(&proof, objection);

@@ -2,14 +2,16 @@
 /* tbv status: devices, peers, cables and their rates. */
 #include "cmd/status.h"
 
+#include "cmd/cluster/cluster.h"
 #include "cmd/commands.h"
-#include "model/fabric.h"
-#include "model/topology.h"
+#include "model/members.h"
 #include "model/traffic.h"
 #include "util/files.h"
 #include "util/options.h"
-#include "util/process.h"
+#include "util/quantity.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define GLANCE_SECONDS 0.25
@@ -51,8 +53,40 @@ static const char *cable_state(const struct cable *cable)
 				      "no driver on the far host";
 }
 
+static void describe_losses(json_object *object, const struct losses *losses)
+{
+	put_whole(object, "frames", losses->frames);
+	put_whole(object, "frames_lost", losses->lost);
+	put_whole(object, "frames_damaged", losses->damaged);
+	put_whole(object, "frames_resent", losses->resent);
+	put_whole(object, "given_up_ms", losses->given_up_ms);
+}
+
+static struct list faults_of(const struct cable *cable)
+{
+	struct losses losses = cable_losses(cable);
+	struct list faults = {};
+
+	if (!same(cable_state(cable), "joined") &&
+	    !same(cable_state(cable), "up"))
+		list_add(&faults,
+			 format("it carries no RDMA (%s)", cable_state(cable)));
+	else if (cable->rails_up < cable->rails_wanted)
+		list_add(&faults, format("only %d of its %d rails work",
+					 cable->rails_up, cable->rails_wanted));
+	if (is_slow(cable))
+		list_add(&faults,
+			 format("it runs at %d x %g Gb/s, half speed or less",
+				cable->lanes, cable->lane_gbps));
+	if (is_lossy(&losses))
+		list_add(&faults,
+			 format("it is lossy, with %s", losses_text(&losses)));
+	return faults;
+}
+
 static void describe_cable(json_object *object, const struct cable *cable)
 {
+	struct losses losses = cable_losses(cable);
 	json_object *rails;
 
 	put_text(object, "cable", cable->id);
@@ -66,6 +100,8 @@ static void describe_cable(json_object *object, const struct cable *cable)
 	put_whole(object, "rails_up", cable->rails_up);
 	put_whole(object, "rails_wanted", cable->rails_wanted);
 	put_text(object, "thunderbolt_net", cable->tbnet);
+	describe_losses(object, &losses);
+	put_words(object, "faults", faults_of(cable).item);
 	rails = put_array(object, "rails");
 	for (int i = 0; i < MAX_RAILS; i++) {
 		const char *folder = cable->rail_folder[i];
@@ -78,7 +114,25 @@ static void describe_cable(json_object *object, const struct cable *cable)
 		put_text(rail, "state", cable->rail_state[i]);
 		put_whole(rail, "tx_bytes", file_number("%s/tx_bytes", folder));
 		put_whole(rail, "rx_bytes", file_number("%s/rx_bytes", folder));
+		losses = rail_losses(cable, i);
+		describe_losses(rail, &losses);
 	}
+}
+
+static void describe_cores(json_object *object, const struct peer *peer)
+{
+	json_object *cores = put_object(object, "cores");
+	json_object *helping = put_array(cores, "helping");
+	const char *list = file_text("%s/helping_cpus", peer->folder);
+	char *end;
+
+	put_whole(cores, "receiving",
+		  file_number("%s/receiving_cpu", peer->folder));
+	put_whole(cores, "sending",
+		  file_number("%s/sending_cpu", peer->folder));
+	for (; list && isdigit((unsigned char)*list); list = end + !!*end)
+		json_object_array_add(
+			helping, json_object_new_int64(strtol(list, &end, 10)));
 }
 
 static void describe_peers(json_object *array, const struct traffic *total,
@@ -98,6 +152,7 @@ static void describe_peers(json_object *array, const struct traffic *total,
 		put_text(object, "address", peer_address(peer));
 		put_whole(object, "rails_up", peer->rails_up);
 		put_whole(object, "detours_up", peer->detours_up);
+		describe_cores(object, peer);
 		describe_traffic(object, peer->id, total, change);
 	}
 }
@@ -124,12 +179,17 @@ static void describe_over(json_object *report, double seconds)
 		json_object *port = append_object(ports);
 
 		describe_device(port, device);
-		if (device->kind == KIND_USB4)
+		if (device->kind == KIND_USB4) {
 			describe_peers(peers, &total, seconds ? &change : NULL);
-		else
+			put_flag(port, "linked",
+				 find_item(peers, "state", "up"));
+		} else {
 			describe_traffic(port, "port", &total,
 					 seconds ? &change : NULL);
+		}
 	}
+	put_text(report, "host", host_name());
+	put_words(report, "missing", missing_now().item);
 	fabric = read_fabric();
 	topology = read_topology(&fabric);
 	describe_topology(report, &topology);
@@ -150,6 +210,17 @@ static const char *paint_state(const char *state)
 	return paint(good ? GREEN : RED, state ?: "unknown");
 }
 
+/* The port stays active through an outage, so that programs wait it out. */
+const char *paint_port_state(json_object *device)
+{
+	const char *state = get_text(device, "state");
+
+	if (same(state, "ACTIVE") && get_value(device, "linked") &&
+	    !get_flag(device, "linked"))
+		state = "NO LINK";
+	return paint_state(state);
+}
+
 static void print_bytes(json_object *object, const char *title,
 			const char *kind)
 {
@@ -167,7 +238,7 @@ static void print_bytes(json_object *object, const char *title,
 static void print_traffic(json_object *object)
 {
 	json_object *errors = get_value(object, "errors");
-	struct list found = {};
+	struct list found = {}, routine = {};
 
 	if (!errors)
 		return;
@@ -175,8 +246,12 @@ static void print_traffic(json_object *object)
 	print_bytes(object, "IP", "ip");
 	json_object_object_foreach(errors, name, count)
 		if (json_object_get_int64(count))
-			list_add(&found, format("%s %s", name,
-						json_object_get_string(count)));
+			list_add(is_routine(name) ? &routine : &found,
+				 format("%s %s", name,
+					json_object_get_string(count)));
+	if (routine.count)
+		printf("  mended by resending: %s\n",
+		       list_join(&routine, ", "));
 	if (json_object_object_length(errors))
 		printf("  errors: %s\n",
 		       found.count ? paint(YELLOW, list_join(&found, ", ")) :
@@ -187,8 +262,7 @@ static void print_device(json_object *device)
 {
 	printf("%s %s:%lld, %s, %g Gb/s\n", paint(BOLD, "device"),
 	       get_text(device, "device"), get_whole(device, "port"),
-	       paint_state(get_text(device, "state")),
-	       get_real(device, "gbps"));
+	       paint_port_state(device), get_real(device, "gbps"));
 	if (get_text(device, "interface"))
 		printf("  interface: %s, %s, MTU %lld\n",
 		       get_text(device, "interface"),
@@ -197,29 +271,62 @@ static void print_device(json_object *device)
 	print_traffic(device);
 }
 
+static const char *losses_summary(json_object *object)
+{
+	const char *text = "";
+
+	if (get_whole(object, "frames_lost") > 0)
+		text = format(
+			"; of %lld frames, %lld lost, %lld damaged, %lld resent",
+			get_whole(object, "frames"),
+			get_whole(object, "frames_lost"),
+			get_whole(object, "frames_damaged"),
+			get_whole(object, "frames_resent"));
+	if (get_whole(object, "given_up_ms") > 0)
+		text = format("%s; given up for %.1f s", text,
+			      get_real(object, "given_up_ms") / 1000);
+	return text;
+}
+
+const char *cable_summary(json_object *cable)
+{
+	struct list parts = {};
+
+	list_extend(&parts,
+		    WORDS(format("%lld x %g Gb/s", get_whole(cable, "lanes"),
+				 get_real(cable, "lane_gbps")),
+			  paint_state(get_text(cable, "state"))));
+	if (get_whole(cable, "rails_wanted") > 0)
+		list_add(&parts,
+			 format("%lld of %s up", get_whole(cable, "rails_up"),
+				plural(get_whole(cable, "rails_wanted"),
+				       "rail")));
+	if (get_text(cable, "thunderbolt_net") && !get_flag(cable, "is_mac"))
+		list_add(&parts, format("%s holds a rail",
+					get_text(cable, "thunderbolt_net")));
+	return format("%s%s%s%s", list_join(&parts, ", "),
+		      get_text(cable, "mac_device") ? " on " : "",
+		      get_text(cable, "mac_device") ?: "",
+		      losses_summary(cable));
+}
+
 static void print_cable(json_object *cable, const char *heading)
 {
 	json_object *rails = get_value(cable, "rails"), *rail;
+	struct list faults = get_words(cable, "faults");
 
-	printf("%s: %lld x %g Gb/s, %s", heading, get_whole(cable, "lanes"),
-	       get_real(cable, "lane_gbps"),
-	       paint_state(get_text(cable, "state")));
-	if (get_whole(cable, "rails_wanted") > 0)
-		printf(", %lld of %s up", get_whole(cable, "rails_up"),
-		       plural(get_whole(cable, "rails_wanted"), "rail"));
-	if (get_text(cable, "mac_device"))
-		printf(" on %s", get_text(cable, "mac_device"));
-	if (get_text(cable, "thunderbolt_net") && !get_flag(cable, "is_mac"))
-		printf(", %s holds a rail", get_text(cable, "thunderbolt_net"));
-	putchar('\n');
+	printf("%s: %s\n", heading, cable_summary(cable));
 	if (get_flag(cable, "is_mac") && !same(get_text(cable, "state"), "up"))
 		puts("    it takes profile=mixed and thunderbolt_net e2e=0 here, and rdma_ctl enable there; tbv doctor says which is missing");
+	for (size_t i = 0; i < faults.count && get_text(cable, "peer"); i++)
+		printf("    %s\n", paint(YELLOW, faults.item[i]));
 	for_each_item(rail, rails)
-		printf("    rail %lld: %s; %s sent, %s received\n",
+		printf("    rail %lld: %s; %s sent, %s received%s\n",
 		       get_whole(rail, "rail"),
 		       paint_state(get_text(rail, "state")),
 		       byte_size(get_real(rail, "tx_bytes")),
-		       byte_size(get_real(rail, "rx_bytes")));
+		       byte_size(get_real(rail, "rx_bytes")),
+		       losses_summary(rail));
 }
 
 static void print_peer(json_object *peer, json_object *cables)
@@ -246,6 +353,7 @@ static void print_status(json_object *report)
 	json_object *devices = get_value(report, "devices"), *item;
 	json_object *peers = get_value(report, "peers");
 	json_object *cables = get_value(report, "cables");
+	struct list missing = get_words(report, "missing");
 
 	for_each_item(item, devices)
 		print_device(item);
@@ -261,6 +369,9 @@ static void print_status(json_object *report)
 						 paint(BOLD, "cable"),
 						 get_text(item, "cable"),
 						 get_text(item, "host")));
+	if (missing.count)
+		printf("\n%s %s\n", paint(RED, "missing:"),
+		       list_join(&missing, ", "));
 	if (module_is_loaded() && !array_length(cables))
 		puts("\nNo cable leads to another host.");
 }
@@ -269,20 +380,27 @@ int status_main(int argc, char **argv)
 {
 	const char *interval = NULL;
 	bool json = false, watch = false, found;
+	struct cluster cluster = {};
 	const struct option_spec options[] = {
 		FLAG("watch", &watch, "repeat until interrupted"),
 		VALUE("interval", "SECONDS", &interval,
 		      "the time that rates are taken over; 1 with --watch"),
+		CLUSTER_OPTIONS(&cluster),
 		JSON_FLAG(&json),
 		{},
 	};
 	double seconds;
 
 	parse_options(argc, argv, options);
-	seconds = option_real("--interval", interval,
+	seconds = option_real("--interval", interval, SECONDS,
 			      watch ? 1 : GLANCE_SECONDS, 0.01, 3600);
+	if (cluster.given.count && (watch || seconds > 60))
+		misuse("--hosts takes no --watch and no --interval over a minute; try watch(1)");
+	if (read_cluster(&cluster))
+		return cluster_status(&cluster, seconds, json);
 	do {
 		json_object *report = json_object_new_object();
+		size_t objects = objects_mark();
 		void *mark = scratch_mark();
 
 		describe_over(report, seconds);
@@ -296,6 +414,7 @@ int status_main(int argc, char **argv)
 		else
 			print_status(report);
 		json_object_put(report);
+		objects_release(objects);
 		scratch_release(mark);
 	} while (watch && fflush(stdout) == 0);
 	return found ? EXIT_SUCCESS : EXIT_FINDING;

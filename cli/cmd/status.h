@@ -7,5 +7,8 @@
 
 /* Adds the devices, peers and cables, with totals but no rates. */
 void describe_status(json_object *report);
+/* For an entry of "devices", and one of "cables". */
+const char *paint_port_state(json_object *device);
+const char *cable_summary(json_object *cable);
 
 #endif

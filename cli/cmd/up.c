@@ -2,13 +2,16 @@
 /* tbv up and tbv down: the steps that set a USB4 host up. */
 #include "cmd/commands.h"
 #include "model/fabric.h"
+#include "model/members.h"
 #include "model/routes.h"
+#include "model/users.h"
 #include "setup/firewall.h"
 #include "setup/manager.h"
 #include "setup/undo.h"
 #include "util/files.h"
 #include "util/options.h"
 #include "util/process.h"
+#include "util/quantity.h"
 
 #define INTERFACE_FOLDER "/sys/class/net/" USB4_INTERFACE
 #define PEER_WAIT_SECONDS 15
@@ -172,6 +175,27 @@ static const struct address *present_address(json_object *state)
 	return own_address(interface_address(USB4_INTERFACE));
 }
 
+/* What the user gave to an earlier tbv up, if the interface has lost it since. */
+static bool recall_address(json_object *state, struct address *address)
+{
+	const char *text = get_text(state, "address");
+	long long prefix = get_whole(state, "prefix");
+
+	if (!text || get_flag(state, "automatic") || present_address(state))
+		return false;
+	if (prefix < 0)
+		prefix = prefix_in_settings(text);
+	if (prefix < 0) {
+		prefix = strchr(text, ':') ? 64 : 24;
+		notice("%s was recorded without its prefix; taking /%lld, unless you give another",
+		       text, prefix);
+	}
+	if (!parse_address(format("%s/%lld", text, prefix), address))
+		die("'%s/%lld' in " STATE_FILE " is no address; give one", text,
+		    prefix);
+	return true;
+}
+
 static void check_subnet(const struct address *address, bool automatic)
 {
 	const char *other = interface_routing(address, USB4_INTERFACE);
@@ -232,6 +256,7 @@ static void set_address(const struct network_wish *wish, json_object *state)
 	if (own_address(text) && !same(text, get_text(state, "address")))
 		return;
 	put_text(state, "address", text);
+	put_whole(state, "prefix", wish->address.prefix);
 	if (!own_address(text))
 		change(WORDS("ip", "address", "replace",
 			     with_prefix(&wish->address), "dev",
@@ -277,6 +302,7 @@ static void print_result(const struct network_wish *wish)
 
 static void read_wish(struct network_wish *wish, int argc, char **argv)
 {
+	struct list forget = {};
 	const char *mtu = NULL;
 	const struct option_spec options[] = {
 		FLAG("persist", &wish->persist,
@@ -284,6 +310,8 @@ static void read_wish(struct network_wish *wish, int argc, char **argv)
 		FLAG("trust", &wish->trust,
 		     "let the firewall admit all that comes in on tbv0"),
 		VALUE("mtu", "BYTES", &mtu, "of tbv0; default 9000"),
+		LIST("forget", "HOST,...", &forget,
+		     "miss these hosts no longer, as they have left for good"),
 		FLAG("dry-run", &wish->dry_run,
 		     "print the changes and make none"),
 		{},
@@ -292,8 +320,9 @@ static void read_wish(struct network_wish *wish, int argc, char **argv)
 	struct address *address = &wish->address;
 
 	wish->mtu = option_whole("--mtu", mtu, 0, LEAST_MTU, MOST_MTU);
-	if (given.count &&
-	    (!parse_address(given.item[0], address) || address->prefix < 0))
+	wish->forget = list_items(&forget);
+	if (given.count && (!parse_address(trimmed(given.item[0]), address) ||
+			    address->prefix < 0))
 		misuse("'%s' is not ADDRESS/PREFIX, such as 192.168.77.1/24",
 		       given.item[0]);
 }
@@ -309,7 +338,7 @@ static void merge_wish(struct network_wish *wish, json_object *state)
 		wish->mtu = get_whole(state, "mtu") > 0 ?
 				    get_whole(state, "mtu") :
 				    JUMBO_MTU;
-	if (wish->address.text) {
+	if (wish->address.text || recall_address(state, &wish->address)) {
 		check_subnet(&wish->address, false);
 		put_flag(state, "automatic", false);
 	} else if (!present_address(state) &&
@@ -332,8 +361,6 @@ int up_main(int argc, char **argv)
 	read_wish(&wish, argc, argv);
 	state = open_changes(wish.dry_run);
 	manager = running_manager();
-	if (wish.persist && manager == MANAGER_NONE)
-		die("--persist needs NetworkManager or systemd-networkd, and neither runs; have your start-up scripts run tbv up instead");
 	merge_wish(&wish, state);
 
 	load_modules();
@@ -349,18 +376,29 @@ int up_main(int argc, char **argv)
 	set_address(&wish, state);
 	managed = manager_configure(manager, &wish);
 	if (wish.persist && !managed)
-		die("NetworkManager leaves " USB4_INTERFACE
-		    " unmanaged, so the address will not survive a reboot; see its unmanaged-devices setting");
+		configure_by_udev(&wish);
 	open_firewall(wish.trust, wish.persist,
 		      managed && manager == MANAGER_NETWORKMANAGER);
 	if (wish.persist)
 		persist_system();
 	put_whole(state, "cables", read_fabric().cable_count);
+	record_members(state, &wish.forget);
 	save_changes();
 	if (!wish.dry_run && !wait_until(has_gid, GID_WAIT_SECONDS))
 		die("the address has given the port no GID; see tbv doctor");
 	print_result(&wish);
 	return EXIT_SUCCESS;
+}
+
+/* The module cannot be unloaded under them: rmmod would wait for ever. */
+static void check_kernel_users(void)
+{
+	const struct device *device = find_device(USB4_INTERFACE);
+	struct list users = device ? kernel_users(device) : (struct list){};
+
+	if (users.count)
+		die("%s is in use by %s; unmount or disconnect that first, on the clients if this host serves it",
+		    device->name, list_join(&users, " and "));
 }
 
 int down_main(int argc, char **argv)
@@ -373,7 +411,8 @@ int down_main(int argc, char **argv)
 	int failures;
 
 	parse_options(argc, argv, options);
-	open_changes(dry_run);
+	if (array_length(get_value(open_changes(dry_run), "undo")))
+		check_kernel_users();
 	failures = undo_changes();
 	if (failures)
 		die("%s failed; run tbv down again once that is mended",

@@ -202,9 +202,18 @@ static double merit(const struct device *device)
 	       (device->kind != KIND_SOFTWARE) * 1e6 + device->gbps;
 }
 
-static const char *port_name(const struct device *device)
+const char *port_name(const struct device *device)
 {
 	return format("%s:%d", device->name, device->port);
+}
+
+const char *port_names(const struct devices *ports)
+{
+	struct list names = {};
+
+	for (size_t i = 0; i < ports->count; i++)
+		list_add(&names, port_name(&ports->item[i]));
+	return list_join(&names, ",");
 }
 
 const struct device *find_device(const char *wanted)
@@ -215,8 +224,8 @@ const struct device *find_device(const char *wanted)
 	for (size_t i = 0; i < devices.count; i++) {
 		const struct device *device = &devices.item[i];
 
-		if (wanted && !same(wanted, device->name) &&
-		    !same(wanted, port_name(device)) &&
+		if (wanted && !alike(wanted, device->name) &&
+		    !alike(wanted, port_name(device)) &&
 		    !same(wanted, device->interface))
 			continue;
 		if (!best || merit(device) > merit(best))
@@ -229,17 +238,25 @@ const struct device *need_device(const char *wanted)
 {
 	const struct device *device = find_device(wanted);
 	struct devices devices;
-	struct list names = {};
 
 	if (device)
 		return device;
 	devices = list_devices();
 	if (!devices.count)
 		die("there is no RDMA device; run tbv up, or see tbv doctor");
-	for (size_t i = 0; i < devices.count; i++)
-		list_add(&names, port_name(&devices.item[i]));
 	die("there is no RDMA device '%s', only %s", wanted,
-	    list_join(&names, ", "));
+	    port_names(&devices));
+}
+
+bool is_out_of_namespace(const struct device *device)
+{
+	return device->kind == KIND_USB4 && !device->address &&
+	       !file_exists("/sys/class/net/%s", device->interface);
+}
+
+double pcie_lanes_gbps(double gigatransfers, double lanes)
+{
+	return gigatransfers * lanes * (gigatransfers < 8 ? 0.8 : 128.0 / 130);
 }
 
 double pcie_gbps(const struct device *device)
@@ -249,7 +266,7 @@ double pcie_gbps(const struct device *device)
 	for (const char *at = device->pci_folder; at; at = parent_folder(at)) {
 		double speed = file_real("%s/current_link_speed", at);
 		double width = file_real("%s/current_link_width", at);
-		double gbps = speed * width * (speed < 8 ? 0.8 : 128.0 / 130);
+		double gbps = pcie_lanes_gbps(speed, width);
 
 		if (speed > 0 && width > 0 && (least < 0 || gbps < least))
 			least = gbps;

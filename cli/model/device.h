@@ -69,12 +69,20 @@ const char *module_parameter(const char *name);
 bool module_serves_apple(void);
 bool module_serves_only_apple(void);
 
+/* "DEVICE:PORT", and several of them with commas between. */
+const char *port_name(const struct device *device);
+const char *port_names(const struct devices *ports);
+
 struct devices list_devices(void);
 /* @wanted is DEVICE[:PORT], an interface, or NULL for the best. May give NULL. */
 const struct device *find_device(const char *wanted);
 /* Dies, naming the devices that there are. */
 const struct device *need_device(const char *wanted);
 
+/* The device is seen everywhere, but its interface in one namespace alone. */
+bool is_out_of_namespace(const struct device *device);
+
+double pcie_lanes_gbps(double gigatransfers, double lanes);
 /* What the slowest PCIe link up to the root carries, or -1. */
 double pcie_gbps(const struct device *device);
 /* The lesser of the port's rate and that. */

@@ -11,6 +11,10 @@
 
 #define BUS_FOLDER "/sys/bus/thunderbolt/devices"
 #define APPLE_SERVICE_ID 0xfa57
+#define FULL_CABLE_GBPS 40
+/* Sound cables lose a few frames in a million, and a few more when plugged. */
+#define MOST_NORMAL_LOSS 1e-4
+#define LEAST_TELLING_LOSSES 10
 
 bool module_is_loaded(void)
 {
@@ -150,6 +154,79 @@ struct fabric read_fabric(void)
 	return fabric;
 }
 
+bool is_slow(const struct cable *cable)
+{
+	return cable->lane_gbps > 0 && cable->lanes > 0 &&
+	       cable->lane_gbps * cable->lanes < FULL_CABLE_GBPS;
+}
+
+static long long both_ways(const char *folder, const char *name)
+{
+	long long out = file_number("%s/tx_%s", folder, name);
+	long long in = file_number("%s/rx_%s", folder, name);
+
+	return out < 0 || in < 0 ? -1 : out + in;
+}
+
+struct losses rail_losses(const struct cable *cable, int rail)
+{
+	const char *folder = cable->rail_folder[rail];
+
+	return (struct losses){
+		.frames = both_ways(folder, "frames"),
+		.lost = both_ways(folder, "lost"),
+		.damaged = file_number("%s/rx_damaged", folder),
+		.resent = file_number("%s/tx_resent", folder),
+		.given_up_ms = file_number("%s/given_up_ms", folder),
+	};
+}
+
+static void add_count(long long *sum, long long count)
+{
+	if (count >= 0)
+		*sum = count + (*sum > 0 ? *sum : 0);
+}
+
+struct losses cable_losses(const struct cable *cable)
+{
+	struct losses sum = { -1, -1, -1, -1, -1 };
+
+	for (int i = 0; i < MAX_RAILS; i++) {
+		struct losses rail;
+
+		if (!cable->rail_state[i])
+			continue;
+		rail = rail_losses(cable, i);
+		add_count(&sum.frames, rail.frames);
+		add_count(&sum.lost, rail.lost);
+		add_count(&sum.damaged, rail.damaged);
+		add_count(&sum.resent, rail.resent);
+		if (rail.given_up_ms > sum.given_up_ms)
+			sum.given_up_ms = rail.given_up_ms;
+	}
+	return sum;
+}
+
+static double share_lost(const struct losses *losses)
+{
+	if (losses->lost >= losses->frames)
+		return losses->lost > 0;
+	return (double)losses->lost / (double)losses->frames;
+}
+
+bool is_lossy(const struct losses *losses)
+{
+	return losses->lost >= LEAST_TELLING_LOSSES &&
+	       share_lost(losses) > MOST_NORMAL_LOSS;
+}
+
+const char *losses_text(const struct losses *losses)
+{
+	return format("%lld of %s lost (%.3g%%)", losses->lost,
+		      plural(losses->frames, "frame"),
+		      100 * share_lost(losses));
+}
+
 bool has_only_apple(const struct fabric *fabric)
 {
 	for (size_t i = 0; i < fabric->cable_count; i++)
@@ -197,7 +274,7 @@ const char *peer_address_by_name(const char *name)
 
 	read_peers(&fabric);
 	for (size_t i = 0; i < fabric.peer_count; i++)
-		if (same(fabric.peer[i].name, name))
+		if (alike(fabric.peer[i].name, name))
 			return peer_address(&fabric.peer[i]);
 	return NULL;
 }

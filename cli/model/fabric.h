@@ -25,6 +25,11 @@ struct peer {
 	int detours_up;
 };
 
+/* Of both directions together. Each is -1 if the driver does not tell. */
+struct losses {
+	long long frames, lost, damaged, resent, given_up_ms;
+};
+
 struct cable {
 	/* The XDomain, such as "0-2". */
 	const char *id;
@@ -66,6 +71,14 @@ struct fabric {
 
 struct fabric read_fabric(void);
 struct peer read_peer(const char *id);
+struct losses rail_losses(const struct cable *cable, int rail);
+struct losses cable_losses(const struct cable *cable);
+/* Whether it has trained at less than 40 Gb/s. */
+bool is_slow(const struct cable *cable);
+/* Whether more are lost than a sound cable loses. */
+bool is_lossy(const struct losses *losses);
+/* Such as "12 of 4000 frames lost (0.3%)". */
+const char *losses_text(const struct losses *losses);
 bool module_is_loaded(void);
 bool has_thunderbolt(void);
 /* False with no cable at all. */

@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Asks the kernel for a port's PFC, its link modes and the owners of its QPs. */
+/* Asks the kernel for a port's PFC and its link modes. */
 #include "model/netlink.h"
 
-#include "util/files.h"
 #include "util/mnl.h"
-#include "util/process.h"
 
-#include <infiniband/verbs.h>
 #include <linux/dcbnl.h>
 #include <linux/ethtool_netlink.h>
 #include <linux/genetlink.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <rdma/rdma_netlink.h>
 
 bool read_lossless(const char *interface, struct lossless *lossless)
 {
@@ -96,67 +92,4 @@ double best_common_gbps(const char *interface)
 		    atol(ours.item[i]) > best)
 			best = atol(ours.item[i]);
 	return best ? best / 1e3 : -1;
-}
-
-static struct request new_rdma_dump(int command)
-{
-	return new_request(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_DUMP,
-			   0);
-}
-
-static long long rdma_device_index(const char *name)
-{
-	struct request request = new_rdma_dump(RDMA_NLDEV_CMD_GET);
-
-	for (const struct reply *at = ask(NETLINK_RDMA, &request); at;
-	     at = at->next)
-		if (same(text_in(at->attributes, RDMA_NLDEV_ATTR_DEV_NAME),
-			 name))
-			return number_in(at->attributes,
-					 RDMA_NLDEV_ATTR_DEV_INDEX);
-	return -1;
-}
-
-static const char *foreign_owner(const struct nlattr *qp)
-{
-	long long state = number_in(qp, RDMA_NLDEV_ATTR_RES_STATE);
-	long long pid = number_in(qp, RDMA_NLDEV_ATTR_RES_PID);
-	const char *module = text_in(qp, RDMA_NLDEV_ATTR_RES_KERN_NAME), *name;
-
-	if (state != IBV_QPS_RTR && state != IBV_QPS_RTS)
-		return NULL;
-	/* The kernel's datagram QPs are there on every idle port. */
-	if (module)
-		return number_in(qp, RDMA_NLDEV_ATTR_RES_TYPE) == IBV_QPT_RC ?
-			       format("the kernel (%s)", module) :
-			       NULL;
-	if (pid <= 0 || is_descendant(pid))
-		return NULL;
-	/* One that has gone since may have been a descendant. */
-	name = file_text("/proc/%lld/comm", pid);
-	return name ? format("%s (pid %lld)", plain(name), pid) : NULL;
-}
-
-bool add_foreign_qp_owners(const char *device, struct list *owners)
-{
-	struct request request = new_rdma_dump(RDMA_NLDEV_CMD_RES_QP_GET);
-	long long index = rdma_device_index(device);
-
-	if (index < 0)
-		return false;
-	mnl_attr_put_u32(request.header, RDMA_NLDEV_ATTR_DEV_INDEX, index);
-	for (const struct reply *at = ask(NETLINK_RDMA, &request); at;
-	     at = at->next) {
-		const struct nlattr *qps = attribute_in(at->attributes,
-							RDMA_NLDEV_ATTR_RES_QP),
-				    *qp;
-
-		for_each_nested(qp, qps) {
-			const char *owner = foreign_owner(qp);
-
-			if (owner && !list_has(owners, owner))
-				list_add(owners, owner);
-		}
-	}
-	return true;
 }

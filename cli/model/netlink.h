@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* What the kernel tells only over netlink: DCB, link modes and QPs. */
+/* What the kernel tells only over netlink: DCB and link modes. */
 #ifndef TBV_MODEL_NETLINK_H
 #define TBV_MODEL_NETLINK_H
 
@@ -19,11 +19,5 @@ bool read_lossless(const char *interface, struct lossless *lossless);
 
 /* The best link mode that both ends offer, in Gb/s, or -1. */
 double best_common_gbps(const char *interface);
-
-/*
- * Adds to @owners each kernel module or process, other than this one's
- * descendants, that has a connected QP on @device.
- */
-bool add_foreign_qp_owners(const char *device, struct list *owners);
 
 #endif

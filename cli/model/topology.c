@@ -5,8 +5,6 @@
 #include "util/files.h"
 #include "util/process.h"
 
-#include <strings.h>
-
 #define CABLE " --- "
 #define NO_CABLE "     "
 
@@ -200,37 +198,20 @@ void draw_topology(json_object *description)
 				draw_arc(middle[i], middle[i + span]);
 }
 
-static const char *short_name(const char *host)
+/*
+ * A ring with one cable pulled is a line in the same cyclic order. So starting
+ * at the lowest GUID, towards its lower neighbour, gives both the same ranks.
+ */
+const struct station *ranked(const struct topology *topology, size_t rank)
 {
-	const char *user = strrchr(host, '@');
+	const struct station *station = topology->station;
+	size_t count = topology->count, first = 0;
 
-	host = user ? user + 1 : host;
-	return format("%.*s", (int)strcspn(host, "."), host);
-}
-
-bool same_host(const char *a, const char *b)
-{
-	return strcasecmp(short_name(a), short_name(b)) == 0;
-}
-
-struct list in_ring_order(const struct topology *topology,
-			  const struct list *hosts)
-{
-	struct list ordered = {};
-
-	for (size_t i = 0; i < topology->count; i++)
-		for (size_t j = 0; j < hosts->count; j++)
-			if (same_host(hosts->item[j],
-				      topology->station[i].name) &&
-			    !list_has(&ordered, hosts->item[j]))
-				list_add(&ordered, hosts->item[j]);
-	for (size_t j = 0; j < hosts->count; j++) {
-		if (list_has(&ordered, hosts->item[j]))
-			continue;
-		if (topology->shape != SHAPE_NONE)
-			notice("no host on the cables calls itself %s, so it comes last",
-			       hosts->item[j]);
-		list_add(&ordered, hosts->item[j]);
-	}
-	return ordered;
+	for (size_t i = 1; i < count; i++)
+		if (strcmp(station[i].guid, station[first].guid) < 0)
+			first = i;
+	if (strcmp(station[(first + 1) % count].guid,
+		   station[(first + count - 1) % count].guid) > 0)
+		rank = count - rank;
+	return &station[(first + rank) % count];
 }

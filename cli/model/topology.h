@@ -42,10 +42,7 @@ struct topology read_topology(const struct fabric *fabric);
 void describe_topology(json_object *report, const struct topology *topology);
 void draw_topology(json_object *description);
 
-/* Whether two names mean one host, whatever their user@ and their domain. */
-bool same_host(const char *a, const char *b);
-/* Those that are not in @topology come last, in their own order. */
-struct list in_ring_order(const struct topology *topology,
-			  const struct list *hosts);
+/* The host that has this rank in a job on all of them. */
+const struct station *ranked(const struct topology *topology, size_t rank);
 
 #endif

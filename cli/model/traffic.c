@@ -7,6 +7,7 @@
 #include "util/process.h"
 
 #define ETHERNET_HEADER_BYTES 14
+#define ROUTINE_KINDS 5
 
 enum direction {
 	TX,
@@ -14,19 +15,19 @@ enum direction {
 };
 
 static const char *const error_names[] = {
-	/* Ours. The other drop_* counters also move in healthy use. */
+	/* Ours, first the routine ones. A cable is judged by its rate of loss. */
 	"frames_lost",
 	"frames_resent",
+	"drop_damaged",
+	"drop_relay_full",
+	"drop_no_route",
 	"rail_failures",
 	"link_resets",
-	"drop_damaged",
 	"drop_malformed",
 	"drop_access_denied",
 	"drop_invalid_request",
 	"drop_wrong_peer",
 	"drop_wrong_psn",
-	"drop_relay_full",
-	"drop_no_route",
 	/* InfiniBand's, then mlx5's, irdma's and soft-RoCE's. */
 	"symbol_error",
 	"link_downed",
@@ -90,6 +91,7 @@ static void read_peers(struct traffic *traffic)
 		*flow = (struct flow){
 			.key = peer.id,
 			.name = peer.name,
+			.interface = USB4_INTERFACE,
 			.present = peer.state,
 			.rdma_tx = peer_counter(&peer, "rdma_tx_bytes"),
 			.rdma_rx = peer_counter(&peer, "rdma_rx_bytes"),
@@ -185,6 +187,7 @@ struct traffic read_traffic(const struct device *device)
 	*traffic.flow = (struct flow){
 		.key = "port",
 		.name = "all peers",
+		.interface = device->interface,
 		.present = true,
 		.rdma_tx = card_bytes(device, TX),
 		.rdma_rx = card_bytes(device, RX),
@@ -276,11 +279,19 @@ struct traffic traffic_between(const struct traffic *before,
 	return change;
 }
 
+bool is_routine(const char *counter)
+{
+	for (int kind = 0; kind < ROUTINE_KINDS; kind++)
+		if (same(counter, error_names[kind]))
+			return true;
+	return false;
+}
+
 const char *flow_errors(const struct flow *flow)
 {
 	struct list found = {};
 
-	for (int kind = 0; kind < ERROR_KINDS; kind++)
+	for (int kind = ROUTINE_KINDS; kind < ERROR_KINDS; kind++)
 		if (flow->errors[kind] > 0)
 			list_add(&found, format("%s %lld", error_names[kind],
 						flow->errors[kind]));

@@ -11,6 +11,7 @@
 struct flow {
 	const char *key;
 	const char *name;
+	const char *interface;
 	/* A peer that has left keeps its counts. */
 	bool present;
 	/* -1 if the device does not count them. */
@@ -40,7 +41,9 @@ struct traffic traffic_between(const struct traffic *before,
 			       const struct traffic *after);
 const struct flow *find_flow(const struct traffic *traffic, const char *key);
 
-/* Such as "frames_lost 3, frames_resent 3"; NULL if there are none. */
+/* Whether this counter of "errors" also moves on a healthy link. */
+bool is_routine(const char *counter);
+/* Those that are not, as in "link_resets 1, rail_failures 2"; NULL if none. */
 const char *flow_errors(const struct flow *flow);
 void describe_flow(json_object *object, const struct flow *flow);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Writes the settings of NetworkManager or systemd-networkd. */
+/* Writes the settings of NetworkManager, systemd-networkd or udev. */
 #include "setup/manager.h"
 
 #include "model/device.h"
@@ -10,6 +10,8 @@
 #define QUERY_SECONDS 30
 #define DISCOVERY_SECONDS 20
 #define NM_STATE_UNMANAGED 10
+#define NM_PROFILE "NetworkManager/system-connections/tbv.nmconnection"
+#define NETWORKD_PROFILE "systemd/network/05-tbv.network"
 #define NM_RELOAD WORDS("nmcli", "general", "reload", "conf")
 #define NETWORKD_RELOAD WORDS("networkctl", "reload")
 
@@ -98,8 +100,7 @@ static bool configure_networkmanager(const struct network_wish *wish)
 	if (!wish->dry_run && !networkmanager_manages())
 		return false;
 	write_setting(
-		wish->persist,
-		"NetworkManager/system-connections/tbv.nmconnection",
+		wish->persist, NM_PROFILE,
 		format("[connection]\nid=tbv\nuuid=7b1c5d0e-6a54-4c0b-9d2f-74627630f001\n"
 		       "type=ethernet\ninterface-name=" USB4_INTERFACE "\n"
 		       "autoconnect-priority=100\n%s\n[ethernet]\nmtu=%d\n\n"
@@ -124,7 +125,7 @@ static bool configure_networkmanager(const struct network_wish *wish)
 static void configure_networkd(const struct network_wish *wish)
 {
 	write_setting(
-		wish->persist, "systemd/network/05-tbv.network",
+		wish->persist, NETWORKD_PROFILE,
 		format("[Match]\nName=" USB4_INTERFACE "\n\n"
 		       "[Link]\nMTUBytes=%d\nRequiredForOnline=no\n\n"
 		       "[Network]\nAddress=%s/%d\nConfigureWithoutCarrier=yes\n"
@@ -140,4 +141,40 @@ bool manager_configure(enum manager manager, const struct network_wish *wish)
 	if (manager == MANAGER_NETWORKD)
 		configure_networkd(wish);
 	return manager == MANAGER_NETWORKD;
+}
+
+void configure_by_udev(const struct network_wish *wish)
+{
+	const char *ip = find_program("ip");
+
+	if (!ip || shell_word(ip) != ip || *ip != '/')
+		die("udev needs ip at a plain, absolute path, and it is %s",
+		    ip ?: "not installed");
+	change_file(
+		"/etc/udev/rules.d/90-tbv.rules",
+		format("ACTION==\"add\", SUBSYSTEM==\"net\", KERNEL==\"" USB4_INTERFACE
+		       "\", RUN+=\"%s link set dev " USB4_INTERFACE
+		       " mtu %d up\", RUN+=\"%s address replace %s/%d dev " USB4_INTERFACE
+		       "\"\n",
+		       ip, wish->mtu, ip, wish->address.text,
+		       wish->address.prefix),
+		NULL);
+	if (!file_exists("/run/udev"))
+		notice("udev does not run here; unless it does at boot, have your start-up scripts run tbv up");
+}
+
+int prefix_in_settings(const char *address)
+{
+	const char *const *path = WORDS("/run/" NM_PROFILE, "/etc/" NM_PROFILE,
+					"/run/" NETWORKD_PROFILE,
+					"/etc/" NETWORKD_PROFILE);
+
+	for (; *path; path++) {
+		const char *prefix =
+			after(file_text("%s", *path), format("=%s/", address));
+
+		if (prefix)
+			return atoi(prefix);
+	}
+	return -1;
 }

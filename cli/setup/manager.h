@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR MIT */
-/* Telling NetworkManager or systemd-networkd what tbv up wants. */
+/* Telling NetworkManager, systemd-networkd or udev what tbv up wants. */
 #ifndef TBV_SETUP_MANAGER_H
 #define TBV_SETUP_MANAGER_H
 
@@ -17,6 +17,7 @@ struct network_wish {
 	bool persist;
 	bool trust;
 	bool dry_run;
+	struct list forget;
 };
 
 enum manager running_manager(void);
@@ -28,5 +29,9 @@ void manager_leave_alone(enum manager manager, const struct list *interfaces,
 			 bool all_of_them, bool persist);
 /* Gives false if the manager does not look after tbv0. */
 bool manager_configure(enum manager manager, const struct network_wish *wish);
+/* Where none does, udev gives tbv0 its address whenever it appears. */
+void configure_by_udev(const struct network_wish *wish);
+/* The prefix that a manager was given with this address, or -1. */
+int prefix_in_settings(const char *address);
 
 #endif

@@ -46,7 +46,7 @@ static void forget_earlier_boots(void)
 
 json_object *open_changes(bool dry_run)
 {
-	const char *text;
+	const char *problem;
 
 	pretending = dry_run;
 	/* Files under another root would choose the commands that root runs. */
@@ -57,11 +57,11 @@ json_object *open_changes(bool dry_run)
 	if (!dry_run)
 		take_lock();
 	umask(022);
-	text = file_text(STATE_FILE);
-	state = parse_json(text ?: "{\"undo\":[]}");
-	if (!json_object_is_type(get_value(state, "undo"), json_type_array))
-		die(STATE_FILE
-		    " is damaged; undo its steps by hand and delete it");
+	state = read_state(&problem);
+	if (!state)
+		die("cannot use " STATE_FILE
+		    ": %s; mend it, or undo its steps by hand and delete it",
+		    problem);
 	forget_earlier_boots();
 	put_text(state, "boot", this_boot());
 	return state;

@@ -3,9 +3,7 @@
 #ifndef TBV_SETUP_UNDO_H
 #define TBV_SETUP_UNDO_H
 
-#include "util/json.h"
-
-#define STATE_FILE "/var/lib/tbv/state.json"
+#include "model/state.h"
 
 /* Steps are undone last first, and a reboot drops them unless they persist. */
 enum undo_kind {
@@ -17,8 +15,8 @@ enum undo_kind {
 };
 
 /*
- * Takes the lock and reads the record, which has "persist", "trust", "cables"
- * and "undo". With @dry_run, nothing is changed from here on.
+ * Takes the lock and reads the record, which the caller may add to. With
+ * @dry_run, nothing is changed from here on.
  */
 json_object *open_changes(bool dry_run);
 void save_changes(void);

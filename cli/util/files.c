@@ -2,6 +2,8 @@
 /* Reads and writes small files. */
 #include "util/files.h"
 
+#include "util/process.h"
+
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
@@ -48,6 +50,29 @@ const char *file_text(const char *pattern, ...)
 	free(text);
 	fclose(file);
 	return result;
+}
+
+const char *saved_text(const char *path, size_t most)
+{
+	FILE *file = fopen(path, "re");
+	size_t size, length = 0;
+	char *text;
+	int error;
+
+	if (!file)
+		return NULL;
+	text = scratch(most + 1);
+	size = fread(text, 1, most + 1, file);
+	error = ferror(file) ? errno : size > most ? EFBIG : 0;
+	fclose(file);
+	errno = error;
+	if (error)
+		return NULL;
+	for (size_t i = 0; i < size; i++)
+		if (text[i])
+			text[length++] = text[i];
+	text[length] = '\0';
+	return text + strspn(text, "\xef\xbb\xbf\xfe\xff");
 }
 
 long long file_number(const char *pattern, ...)
@@ -128,33 +153,54 @@ const char *line_after(const char *text, const char *key)
 	return NULL;
 }
 
-void make_folders(const char *path)
+const char *user_file(const char *name, const char *suffix)
+{
+	const char *folder = getenv("XDG_STATE_HOME");
+
+	if (!folder || *folder != '/')
+		folder = format("%s/.local/state", getenv("HOME") ?: "");
+	return format("%s/tbv/%s-%s.%s", folder, name, host_name(), suffix);
+}
+
+bool try_make_folders(const char *path)
 {
 	if (!path || access(path, F_OK) == 0)
-		return;
-	make_folders(parent_folder(path));
-	if (mkdir(path, 0755) && errno != EEXIST)
+		return true;
+	return try_make_folders(parent_folder(path)) &&
+	       (!mkdir(path, 0755) || errno == EEXIST);
+}
+
+void make_folders(const char *path)
+{
+	if (!try_make_folders(path))
 		die("cannot create %s: %s", path, strerror(errno));
 }
 
-void file_write(const char *path, const char *text)
+bool try_file_write(const char *path, const char *text)
 {
 	char *draft = format("%s.new.%d", path, getpid());
 	struct stat status;
 	bool in_place, written;
 	FILE *file;
+	int error;
 
 	/* A rename would replace a link or a device such as /dev/stdout. */
 	in_place = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
 	file = in_place ? fopen(path, "we") : fopen(draft, "wxe");
 	if (!file)
-		die("cannot write %s: %s", path, strerror(errno));
+		return false;
 	written = fputs(text, file) >= 0 && fflush(file) == 0 &&
 		  (in_place || fsync(fileno(file)) == 0);
-	if (fclose(file) || !written || (!in_place && rename(draft, path))) {
-		int error = errno;
+	if (!fclose(file) && written && (in_place || !rename(draft, path)))
+		return true;
+	error = errno;
+	unlink(draft);
+	errno = error;
+	return false;
+}
 
-		unlink(draft);
-		die("cannot write %s: %s", path, strerror(error));
-	}
+void file_write(const char *path, const char *text)
+{
+	if (!try_file_write(path, text))
+		die("cannot write %s: %s", path, strerror(errno));
 }

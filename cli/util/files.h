@@ -11,6 +11,11 @@ const char *system_path(const char *path);
 
 /* Without trailing white space; NULL if it cannot be read. */
 const char *file_text(const char *pattern, ...) PRINTF_LIKE(1);
+/*
+ * A file that a person may have saved, at @path itself. Byte-order marks and
+ * the zeros of UTF-16 are dropped. NULL and errno; EFBIG is for over @most bytes.
+ */
+const char *saved_text(const char *path, size_t most);
 /* The leading number, decimal or 0x; -1 if there is none. */
 long long file_number(const char *pattern, ...) PRINTF_LIKE(1);
 double file_real(const char *pattern, ...) PRINTF_LIKE(1);
@@ -26,6 +31,12 @@ const char *parent_folder(const char *path);
 /* What follows @key on the first line of @text that starts with it. */
 const char *line_after(const char *text, const char *key);
 
+/* A file of this user's and this host's, as a home may be shared between hosts. */
+const char *user_file(const char *name, const char *suffix);
+
+/* Both give false and errno on failure. */
+bool try_make_folders(const char *path);
+bool try_file_write(const char *path, const char *text);
 void make_folders(const char *path);
 /* Replaces the file as a whole or not at all, and dies if it cannot. */
 void file_write(const char *path, const char *text);

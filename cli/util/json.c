@@ -4,10 +4,22 @@
 
 #include <math.h>
 
+static json_object *kept;
+
+size_t objects_mark(void)
+{
+	return array_length(kept);
+}
+
+void objects_release(size_t mark)
+{
+	if (array_length(kept) > mark)
+		json_object_array_del_idx(kept, mark,
+					  array_length(kept) - mark);
+}
+
 json_object *keep_object(json_object *object)
 {
-	static json_object *kept;
-
 	if (!kept)
 		kept = json_object_new_array();
 	json_object_array_add(kept, object);
@@ -88,6 +100,11 @@ json_object *append_object(json_object *array)
 	return item;
 }
 
+void append_shared(json_object *array, json_object *value)
+{
+	json_object_array_add(array, json_object_get(value));
+}
+
 json_object *get_value(json_object *object, const char *key)
 {
 	json_object *value = NULL;
@@ -148,6 +165,16 @@ size_t array_length(json_object *array)
 	if (!json_object_is_type(array, json_type_array))
 		return 0;
 	return json_object_array_length(array);
+}
+
+json_object *find_item(json_object *array, const char *key, const char *text)
+{
+	json_object *item;
+
+	for_each_item(item, array)
+		if (same(json_object_get_string(get_value(item, key)), text))
+			return item;
+	return NULL;
 }
 
 const char *json_text(json_object *object)

@@ -11,6 +11,8 @@
 json_object *keep_object(json_object *object);
 json_object *new_object(void);
 json_object *parse_json(const char *text);
+size_t objects_mark(void);
+void objects_release(size_t mark);
 
 /* A NULL text and a negative number mean "unknown", and are stored as null. */
 void put_text(json_object *object, const char *key, const char *text);
@@ -23,6 +25,7 @@ void put_shared(json_object *object, const char *key, json_object *value);
 json_object *put_object(json_object *object, const char *key);
 json_object *put_array(json_object *object, const char *key);
 json_object *append_object(json_object *array);
+void append_shared(json_object *array, json_object *value);
 
 /* These take any object or NULL, and give "unknown" for a wrong type. */
 json_object *get_value(json_object *object, const char *key);
@@ -32,6 +35,8 @@ double get_real(json_object *object, const char *key);
 bool get_flag(json_object *object, const char *key);
 struct list get_words(json_object *object, const char *key);
 size_t array_length(json_object *array);
+/* The first object of @array that has @text under @key, or NULL. */
+json_object *find_item(json_object *array, const char *key, const char *text);
 
 #define for_each_item(item, array)                                  \
 	for (size_t i_ = 0;                                         \

@@ -2,8 +2,11 @@
 /* Parses a command line from a table of options. */
 #include "util/options.h"
 
-#include <ctype.h>
+#include "util/files.h"
+
+#include <errno.h>
 #include <getopt.h>
+#include <unistd.h>
 
 #define MAX_OPTIONS 24
 /* getopt_long() gives this for an operand, and option N as FIRST_OPTION + N. */
@@ -35,6 +38,46 @@ static void NO_RETURN show_help(const struct option_spec *spec)
 	exit(EXIT_SUCCESS);
 }
 
+/* In "--hosts a, b" the shell has cut the list after the comma. */
+static const char *whole_list(char **argv)
+{
+	const char *text = optarg;
+
+	while (argv[optind] && *argv[optind] != '-' &&
+	       (ends_with(text, ",") || *argv[optind] == ','))
+		text = format("%s%s", text, argv[optind++]);
+	return text;
+}
+
+static void take_option(const struct option_spec *spec, char **argv)
+{
+	if (spec->flag) {
+		*spec->flag = true;
+	} else if (spec->list) {
+		list_add(spec->list, whole_list(argv));
+	} else {
+		if (*spec->value && !same(*spec->value, optarg))
+			notice("--%s is given twice; taking '%s', not '%s'",
+			       spec->name, optarg, *spec->value);
+		*spec->value = optarg;
+	}
+}
+
+struct list list_items(const struct list *given)
+{
+	return split(list_join(given, ","), "," WHITE_SPACE);
+}
+
+void check_writable(const char *path)
+{
+	const char *folder =
+		path && strchr(path, '/') ? parent_folder(path) ?: "/" : ".";
+
+	if (path && !same(path, "-") &&
+	    access(access(path, F_OK) ? folder : path, W_OK))
+		misuse("cannot write %s: %s", path, strerror(errno));
+}
+
 struct operands parse_options(int argc, char **argv,
 			      const struct option_spec *specs)
 {
@@ -44,7 +87,7 @@ struct operands parse_options(int argc, char **argv,
 	int found;
 
 	for (int i = 0; specs[i].name && i < MAX_OPTIONS; i++)
-		table[i + 1] = (struct option){ specs[i].name, !!specs[i].value,
+		table[i + 1] = (struct option){ specs[i].name, !specs[i].flag,
 						.val = FIRST_OPTION + i };
 	for (int at = 1;
 	     (found = getopt_long(argc, argv, "-:h", table, NULL)) >= 0;
@@ -62,10 +105,8 @@ struct operands parse_options(int argc, char **argv,
 		}
 		if (found == OPERAND)
 			list_add(&operands.own, optarg);
-		else if (specs[found - FIRST_OPTION].flag)
-			*specs[found - FIRST_OPTION].flag = true;
 		else
-			*specs[found - FIRST_OPTION].value = optarg;
+			take_option(&specs[found - FIRST_OPTION], argv);
 	}
 	list_extend(command->passes_on ? &operands.passed_on : &operands.own,
 		    (const char *const *)argv + optind);
@@ -73,68 +114,4 @@ struct operands parse_options(int argc, char **argv,
 		misuse("unexpected argument '%s'",
 		       operands.own.item[command->most_operands]);
 	return operands;
-}
-
-double option_real(const char *name, const char *text, double otherwise,
-		   double least, double most)
-{
-	double value;
-	char *end;
-
-	if (!text)
-		return otherwise;
-	value = strtod(text, &end);
-	if (end == text || *end || !(value >= least && value <= most))
-		misuse("%s needs a number from %g to %g, not '%s'", name, least,
-		       most, text);
-	return value;
-}
-
-long option_whole(const char *name, const char *text, long otherwise,
-		  long least, long most)
-{
-	char *end;
-	long value;
-
-	if (!text)
-		return otherwise;
-	value = strtol(text, &end, 10);
-	if (end == text || *end || value < least || value > most)
-		misuse("%s needs a whole number from %ld to %ld, not '%s'",
-		       name, least, most, text);
-	return value;
-}
-
-long long option_bytes(const char *name, const char *text, long long otherwise)
-{
-	static const char prefixes[] = "KMGT";
-	const char *prefix;
-	double value;
-	char *end;
-
-	if (!text)
-		return otherwise;
-	value = strtod(text, &end);
-	prefix = *end ? strchr(prefixes, toupper((unsigned char)*end)) : NULL;
-	if (prefix) {
-		value *= 1LL << 10 * (prefix - prefixes + 1);
-		end += 1 + (end[1] == 'i');
-	}
-	end += *end == 'B';
-	if (!isdigit((unsigned char)*text) || *end || !(value < 1e18))
-		misuse("%s needs a size such as 4096, 64K or 1.5G, not '%s'",
-		       name, text);
-	return (long long)value;
-}
-
-int option_choice(const char *name, const char *text,
-		  const char *const *choices)
-{
-	struct list all = {};
-
-	for (int i = 0; choices[i]; i++)
-		if (!text || same(text, choices[i]))
-			return i;
-	list_extend(&all, choices);
-	misuse("%s is one of %s, not '%s'", name, list_join(&all, ", "), text);
 }

@@ -5,18 +5,22 @@
 
 #include "util/text.h"
 
-/* One of @flag and @value is set. A table ends with an empty entry. */
+/* One of @flag, @value and @list is set. A table ends with an empty entry. */
 struct option_spec {
 	const char *name;
 	const char *argument;
 	const char *help;
 	bool *flag;
 	const char **value;
+	struct list *list;
 };
 
 #define FLAG(name, target, help) { name, NULL, help, .flag = (target) }
 #define VALUE(name, argument, target, help) \
 	{ name, argument, help, .value = (target) }
+/* Collects the value of each time that it is given. */
+#define LIST(name, argument, target, help) \
+	{ name, argument, help, .list = (target) }
 #define JSON_FLAG(target) FLAG("json", target, "print the report as JSON")
 #define DEVICE_VALUE(target)                     \
 	VALUE("device", "DEVICE[:PORT]", target, \
@@ -44,15 +48,9 @@ extern const struct command *current_command;
 struct operands parse_options(int argc, char **argv,
 			      const struct option_spec *specs);
 void misuse(const char *pattern, ...) PRINTF_LIKE(1) NO_RETURN;
-
-/* Each gives @otherwise for a NULL @text, and ends the program on a bad one. */
-double option_real(const char *name, const char *text, double otherwise,
-		   double least, double most);
-long option_whole(const char *name, const char *text, long otherwise,
-		  long least, long most);
-long long option_bytes(const char *name, const char *text, long long otherwise);
-/* The index of @text among @choices; the first is the default. */
-int option_choice(const char *name, const char *text,
-		  const char *const *choices);
+/* For a file to be written later; NULL and "-" pass. */
+void check_writable(const char *path);
+/* The items of a LIST(), which commas or white space part. */
+struct list list_items(const struct list *given);
 
 #endif

@@ -224,20 +224,33 @@ static struct list in_c_locale(void)
 	return environment;
 }
 
+struct capture start_capture(const char *const *argv)
+{
+	struct capture running = { .output = open_spool(),
+				   .errors = open_spool() };
+
+	running.pid = spawn_in(in_c_locale().item, argv, -1, running.output,
+			       running.errors, false);
+	if (running.pid < 0)
+		dprintf(running.errors, "cannot run %s: %s", argv[0],
+			strerror(errno));
+	return running;
+}
+
+struct outcome finish_capture(struct capture running, double seconds)
+{
+	struct outcome outcome = { .status = STATUS_NOT_FOUND };
+
+	if (running.pid >= 0)
+		outcome.status = wait_for_child(running.pid, seconds);
+	outcome.output = close_spool(running.output);
+	outcome.errors = close_spool(running.errors);
+	return outcome;
+}
+
 struct outcome capture(const char *const *argv, double seconds)
 {
-	int output = open_spool(), errors = open_spool();
-	struct outcome outcome = { .status = STATUS_NOT_FOUND };
-	pid_t pid =
-		spawn_in(in_c_locale().item, argv, -1, output, errors, false);
-
-	if (pid < 0)
-		dprintf(errors, "cannot run %s: %s", argv[0], strerror(errno));
-	else
-		outcome.status = wait_for_child(pid, seconds);
-	outcome.output = close_spool(output);
-	outcome.errors = close_spool(errors);
-	return outcome;
+	return finish_capture(start_capture(argv), seconds);
 }
 
 const char *outcome_reason(const struct outcome *outcome)

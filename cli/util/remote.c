@@ -18,21 +18,39 @@
 static const char find_tbv[] = PRINT_START_MARK
 	"PATH=$PATH:/usr/local/bin:/run/host/usr/local/bin:/run/host/usr/bin; exec tbv \"$@\"";
 
-/* $0 is the container's name. */
+/* $0 is this tbv. */
+static const char run_self[] = PRINT_START_MARK "exec \"$0\" \"$@\"";
+
+/*
+ * $0 is the container's name. A plain container inherits the toolbox's label
+ * from its image, so only the command that it runs tells them apart.
+ */
 static const char enter_container[] =
-	"if labels=$(podman container inspect --format \"{{.Config.Labels}}\" "
-	"\"$0\" 2>/dev/null); then case $labels in "
-	"*containers.toolbox:true*) command -v toolbox >/dev/null && "
+	"if runs=$(podman container inspect --format \"{{.Config.Cmd}}\" "
+	"\"$0\" 2>/dev/null); then case $runs in "
+	"*toolbox*init-container*) command -v toolbox >/dev/null && "
 	"exec toolbox run --container \"$0\" \"$@\";; esac; "
 	"exec podman exec -i \"$0\" \"$@\"; "
 	"elif command -v docker >/dev/null; then exec docker exec -i \"$0\" \"$@\"; fi; "
 	"echo \"there is no container named $0\" >&2; exit 125";
 
+/* Images keep settings in /etc/profile.d, and Debian's profile resets the PATH. */
+static const char read_profile[] =
+	"exec \"$(command -v bash || echo sh)\" -lc \"$0\" \"$PATH\" \"$@\"";
+static const char restore_path[] = "PATH=$0:$PATH; exec \"$@\"";
+
 void check_host_name(const char *host)
 {
-	if (!*host || *host == '-' || !same(plain(host), host) ||
-	    strpbrk(host, " '\"`$\\;&|<>(){}"))
+	if (!*host || *host == '-' || contains(host, "@-") ||
+	    ends_with(host, "@") || !same(plain(host), host) ||
+	    strpbrk(host, " '\"`$\\;&|<>(){}[]*?#/="))
 		misuse("'%s' is not a host name", host);
+}
+
+void check_container_name(const char *name)
+{
+	if (name && (!*name || *name == '-'))
+		misuse("'%s' is not a container's name", name);
 }
 
 struct list ssh_command(const struct remote *remote)
@@ -56,27 +74,40 @@ struct list ssh_command(const struct remote *remote)
 struct list remote_tbv(const struct remote *remote,
 		       const char *const *arguments)
 {
-	struct list words = ssh_command(remote), command = {};
+	struct list words, command = {};
 
 	if (remote->container)
 		list_extend(&command, WORDS("sh", "-c", enter_container,
-					    remote->container));
-	list_extend(&command, WORDS("sh", "-c", find_tbv, "tbv"));
+					    remote->container, "sh", "-c",
+					    read_profile, restore_path));
+	if (remote->local && !remote->container)
+		list_extend(&command, WORDS("sh", "-c", run_self,
+					    program_invocation_name));
+	else
+		list_extend(&command, WORDS("sh", "-c", find_tbv, "tbv"));
 	list_extend(&command, arguments);
+	if (remote->local)
+		return command;
+	words = ssh_command(remote);
 	list_add(&words, shell_line(command.item));
 	return words;
 }
 
-struct outcome capture_remote(const struct remote *remote,
-			      const char *const *arguments, double seconds)
+struct outcome finish_remote(struct capture running, double seconds)
 {
-	struct outcome outcome =
-		capture(remote_tbv(remote, arguments).item, seconds);
+	struct outcome outcome = finish_capture(running, seconds);
 	const char *mark = strchr(outcome.output, START_MARK);
 
 	if (mark)
 		outcome.output = mark + 1;
 	return outcome;
+}
+
+struct outcome capture_remote(const struct remote *remote,
+			      const char *const *arguments, double seconds)
+{
+	return finish_remote(start_capture(remote_tbv(remote, arguments).item),
+			     seconds);
 }
 
 struct session open_session(const char *const *argv, int errors)

@@ -3,6 +3,7 @@
 #include "util/text.h"
 
 #include <limits.h>
+#include <strings.h>
 #include <unistd.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -91,6 +92,25 @@ bool list_has(const struct list *list, const char *item)
 	return false;
 }
 
+void list_add_once(struct list *list, const char *item)
+{
+	if (item && !list_has(list, item))
+		list_add(list, item);
+}
+
+void list_add_option(struct list *list, const char *name, const char *value)
+{
+	if (value)
+		list_extend(list, WORDS(name, value));
+}
+
+void list_add_items(struct list *list, const char *name,
+		    const struct list *items)
+{
+	list_add_option(list, name,
+			items->count ? list_join(items, ",") : NULL);
+}
+
 const char *list_join(const struct list *list, const char *separator)
 {
 	size_t size = 1;
@@ -120,14 +140,43 @@ bool same(const char *a, const char *b)
 	return a && b && strcmp(a, b) == 0;
 }
 
+bool alike(const char *a, const char *b)
+{
+	return a && b && strcasecmp(a, b) == 0;
+}
+
 bool starts_with(const char *text, const char *prefix)
 {
 	return text && strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool ends_with(const char *text, const char *suffix)
+{
+	return text && strlen(text) >= strlen(suffix) &&
+	       same(text + strlen(text) - strlen(suffix), suffix);
+}
+
 bool contains(const char *text, const char *part)
 {
 	return text && strstr(text, part);
+}
+
+const char *after(const char *text, const char *part)
+{
+	const char *found = text ? strstr(text, part) : NULL;
+
+	return found ? found + strlen(part) : NULL;
+}
+
+const char *trimmed(const char *text)
+{
+	size_t length;
+
+	text += strspn(text, WHITE_SPACE);
+	length = strlen(text);
+	while (length && strchr(WHITE_SPACE, text[length - 1]))
+		length--;
+	return format("%.*s", (int)length, text);
 }
 
 /* The length of the printable character at @text, or 0 if there is none. */

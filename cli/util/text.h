@@ -20,6 +20,8 @@
 #define MIB (KIB * KIB)
 #define GIB (KIB * MIB)
 
+#define WHITE_SPACE " \t\r\n"
+
 #define EXIT_FINDING 1
 #define EXIT_MISUSE 2
 
@@ -54,6 +56,13 @@ struct list {
 
 void list_add(struct list *list, const char *item);
 void list_extend(struct list *list, const char *const *items);
+/* Unless it is NULL or there already. */
+void list_add_once(struct list *list, const char *item);
+/* Adds @name and @value, unless that is NULL. */
+void list_add_option(struct list *list, const char *name, const char *value);
+/* The same for @items with commas between, unless there are none. */
+void list_add_items(struct list *list, const char *name,
+		    const struct list *items);
 bool list_has(const struct list *list, const char *item);
 const char *list_join(const struct list *list, const char *separator);
 /* Leaves out empty items. @text may be NULL. */
@@ -61,8 +70,15 @@ struct list split(const char *text, const char *separators);
 
 /* NULL equals, starts with and contains nothing. */
 bool same(const char *a, const char *b);
+/* The same but for letter case. */
+bool alike(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
 bool contains(const char *text, const char *part);
+/* What follows the first @part in @text, or NULL. */
+const char *after(const char *text, const char *part);
+/* Without the white space around it. */
+const char *trimmed(const char *text);
 
 /* Valid UTF-8 with no control characters, safe for a terminal or a file. */
 const char *plain(const char *text);

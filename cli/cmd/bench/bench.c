@@ -1,88 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* tbv bench: connects the two ends, and runs through the sizes. */
+/* tbv bench: reads the options, runs through the sizes and saves the result. */
+#include "cmd/bench/bench.h"
+
 #include "cmd/bench/measure.h"
+#include "cmd/bench/meet.h"
 #include "cmd/bench/output.h"
+#include "cmd/cluster/cluster.h"
 #include "cmd/commands.h"
-#include "model/fabric.h"
-#include "model/host.h"
+#include "cmd/report/facts.h"
 #include "util/files.h"
+#include "util/message.h"
 #include "util/options.h"
-#include "util/process.h"
+#include "util/quantity.h"
 #include "util/tcp.h"
 
 #include <errno.h>
-#include <math.h>
 #include <unistd.h>
 
-#define PROTOCOL_VERSION 1
 #define DEFAULT_PORT 18520
-#define DEFAULT_SIZES "8,64,512,4K,16K,64K,256K,1M"
 #define MAX_SIZES 64
-#define BUFFER_BYTES (32 * MIB)
-#define CONNECT_SECONDS 10
+/* Enough for a matrix, and short enough for 28 pairs. */
+#define MATRIX_SIZES "64,1M"
 
 struct bench {
-	const char *host;
+	const char *host, *device;
 	int port;
 	long long size[MAX_SIZES];
 	size_t size_count;
 	double seconds, least_percent;
 	bool json, no_tcp;
 	const char *csv, *svg, *report;
+	struct cluster cluster;
+	/* The options again, for the hosts of a cluster. */
+	struct list passed_on;
 
 	struct bench_end end;
 	json_object *result;
 };
-
-/* The port's rate covers all peers, and a bench uses the cables to one. */
-static double link_gbps(const struct device *device, json_object *peer_hello)
-{
-	struct fabric fabric = read_fabric();
-	const char *id = NULL;
-	double gbps = 0;
-
-	if (device->kind != KIND_USB4)
-		return device_ceiling_gbps(device);
-	for (size_t i = 0; i < fabric.peer_count; i++)
-		if (same(fabric.peer[i].mac, get_text(peer_hello, "mac")))
-			id = fabric.peer[i].id;
-	for (size_t i = 0; i < fabric.cable_count; i++)
-		if (same(fabric.cable[i].peer, id) && fabric.cable[i].lanes > 0)
-			gbps += fabric.cable[i].lanes *
-				fabric.cable[i].lane_gbps;
-	return gbps ?: device->gbps;
-}
-
-static json_object *make_hello(const struct bench_end *end)
-{
-	json_object *hello = json_object_new_object();
-
-	put_whole(hello, "protocol", PROTOCOL_VERSION);
-	describe_node(put_object(hello, "node"), end->device);
-	put_text(hello, "link_layer", end->device->link_layer);
-	put_text(hello, "mac",
-		 file_text("/sys/class/net/" USB4_INTERFACE "/address"));
-	put_real(hello, "ceiling_gbps", device_ceiling_gbps(end->device));
-	rdma_describe(end, hello);
-	return hello;
-}
-
-static json_object *hear_hello(const struct bench_end *end)
-{
-	json_object *hello = hear(end);
-
-	if (get_whole(hello, "protocol") != PROTOCOL_VERSION)
-		die("the other side is not this version of tbv bench");
-	return hello;
-}
-
-static void open_buffer(struct bench_end *end, long long largest)
-{
-	if (largest < 1 || largest > MAX_MESSAGE_SIZE)
-		die("the other side asked for messages that are too large");
-	rdma_open(end, 2 * largest,
-		  2 * largest > BUFFER_BYTES ? 2 * largest : BUFFER_BYTES);
-}
 
 static bool wants_table(const struct bench *bench)
 {
@@ -90,35 +44,55 @@ static bool wants_table(const struct bench *bench)
 	       !same(bench->svg, "-") && !same(bench->report, "-");
 }
 
-/* The TCP figures come from a second connection, to the device's own address. */
-static void serve(struct bench *bench)
+static void take_device(struct bench *bench)
 {
-	struct bench_end *end = &bench->end;
-	int listener = tcp_listen(NULL, bench->port);
-	json_object *hello, *message, *row;
+	const struct device *device = need_device(bench->device);
+
+	bench->end = (struct bench_end){ .device = device, .stream = -1 };
+	if (device->kind == KIND_APPLE)
+		die("%s leads to a Mac, which has neither RC nor tbv",
+		    device->name);
+	if (!device->active || (!device->infiniband && !device->address))
+		die("%s %s; see tbv doctor", device->name,
+		    device->active ? "has no IP address" : "is not active");
+}
+
+static int listen_at(const char *address, int port)
+{
+	int listener = tcp_listen(address, port);
 
 	if (listener < 0)
-		die("cannot listen on port %d: %s", bench->port,
-		    strerror(errno));
-	notice("waiting on port %d; on the other host, run: tbv bench %s",
-	       bench->port, end->device->address ?: host_name());
-	wait_readable(listener, INFINITY);
-	end->control = tcp_accept(listener, PATIENCE_SECONDS);
-	if (end->control < 0)
-		die("cannot accept a connection: %s", strerror(errno));
-	hello = hear_hello(end);
-	open_buffer(end, get_whole(hello, "largest"));
-	message = make_hello(end);
-	rdma_connect(end, hello);
-	tell(end, message);
-	json_object_put(hello);
-	message = hear(end);
-	if (get_flag(message, "tcp"))
-		end->stream = tcp_accept(listener, PATIENCE_SECONDS);
-	json_object_put(message);
-	close(listener);
+		die("cannot listen on port %d: %s", port, strerror(errno));
+	return listener;
+}
 
-	bench->result = serve_measurements(end);
+static void serve(struct bench *bench, int listener, int cancel,
+		  bool with_facts)
+{
+	json_object *farewell, *before = new_object();
+
+	await_client(&bench->end, listener, cancel);
+	if (with_facts)
+		describe_counters(before);
+	bench->result = keep_object(serve_measurements(&bench->end));
+	farewell = json_object_new_object();
+	if (with_facts) {
+		describe_host(put_object(farewell, "facts"), bench->device);
+		put_shared(get_value(farewell, "facts"), "counters_before",
+			   before);
+	}
+	tell(&bench->end, farewell);
+	rdma_close(&bench->end);
+}
+
+static void serve_openly(struct bench *bench, const char *command)
+{
+	int listener = listen_at(NULL, bench->port);
+	json_object *row;
+
+	notice("waiting on port %d; on the other host, run: tbv %s %s",
+	       bench->port, command, bench->end.device->address ?: host_name());
+	serve(bench, listener, -1, same(command, "report"));
 	if (!wants_table(bench))
 		return;
 	print_heading(bench->result);
@@ -126,81 +100,34 @@ static void serve(struct bench *bench)
 		print_row(row);
 }
 
-/* The other side may be started a moment later. */
-static int call_server(const struct bench *bench)
+int serve_with_facts(const char *device)
 {
-	const char *address = peer_address_by_name(bench->host);
-	double deadline = now() + CONNECT_SECONDS;
-	int fd;
+	struct bench bench = { .device = device, .port = DEFAULT_PORT };
 
-	/* A peer's address may be only a guess. */
-	if (!address || host_resolves(bench->host))
-		address = bench->host;
-	while ((fd = tcp_connect(address, bench->port, PATIENCE_SECONDS)) < 0 &&
-	       errno == ECONNREFUSED && now() < deadline)
-		pause_for(0.1);
-	if (fd < 0 && errno == ENXIO)
-		die("cannot find the host '%s'", bench->host);
-	if (fd < 0)
-		die("cannot reach %s on port %d: %s; %s", address, bench->port,
-		    strerror(errno),
-		    errno == ECONNREFUSED ?
-			    "run tbv bench there first" :
-			    "see tbv doctor there for its firewall");
-	return fd;
+	take_device(&bench);
+	serve_openly(&bench, "report");
+	print_verdict(bench.result);
+	return EXIT_SUCCESS;
 }
 
-static void open_stream(struct bench *bench, json_object *server)
+/* The waiting side for tbv bench --hosts. It ends with its standard input. */
+int bench_server_main(int argc, char **argv)
 {
-	const char *address = get_text(server, "address");
-	json_object *message = json_object_new_object();
-	struct address parsed;
+	struct list device =
+		parse_options(argc, argv, (const struct option_spec[]){ {} })
+			.own;
+	struct bench bench = { .device = device.count ? device.item[0] : NULL };
+	json_object *offer;
+	int listener;
 
-	if (!address || !parse_address(address, &parsed))
-		address = bench->host;
-	if (!bench->no_tcp) {
-		bench->end.stream =
-			tcp_connect(address, bench->port, PATIENCE_SECONDS);
-		if (bench->end.stream < 0)
-			notice("no TCP figures, as %s cannot be reached: %s",
-			       address, strerror(errno));
-	}
-	put_text(bench->result, "tcp_address",
-		 bench->end.stream < 0 ? NULL : address);
-	put_flag(message, "tcp", bench->end.stream >= 0);
-	tell(&bench->end, message);
-}
-
-static void meet_server(struct bench *bench)
-{
-	struct bench_end *end = &bench->end;
-	long long largest = bench->size[bench->size_count - 1];
-	json_object *hello;
-	double gbps;
-
-	open_buffer(end, largest);
-	end->control = call_server(bench);
-	hello = make_hello(end);
-	put_whole(hello, "largest", largest);
-	put_shared(bench->result, "client", get_value(hello, "node"));
-	tell(end, hello);
-
-	hello = hear_hello(end);
-	if (get_whole(hello, "buffer_size") < 2 * largest)
-		die("the other side's buffer is too small");
-	if (get_whole(hello, "buffer_size") < (long long)end->buffer_size)
-		end->buffer_size = get_whole(hello, "buffer_size");
-	if (same(get_text(hello, "gid"), end->device->gid))
-		notice("both ends are on this host, so this measures loopback");
-	rdma_connect(end, hello);
-	gbps = link_gbps(end->device, hello);
-	if (get_real(hello, "ceiling_gbps") > 0 &&
-	    end->device->kind != KIND_USB4)
-		gbps = fmin(gbps, get_real(hello, "ceiling_gbps"));
-	put_shared(bench->result, "server", get_value(hello, "node"));
-	put_real(bench->result, "link_gbps", gbps);
-	open_stream(bench, get_value(hello, "node"));
-	json_object_put(hello);
+	take_device(&bench);
+	listener = listen_at(bench.end.device->address, 0);
+	offer = json_object_new_object();
+	put_text(offer, "address", bench.end.device->address);
+	put_whole(offer, "port", socket_port(listener));
+	send_message(STDOUT_FILENO, offer);
+	serve(&bench, listener, STDIN_FILENO, false);
+	return EXIT_SUCCESS;
 }
 
 static void show_progress(const struct bench *bench, size_t done)
@@ -215,10 +142,12 @@ static void show_progress(const struct bench *bench, size_t done)
 
 static void run_client(struct bench *bench)
 {
-	json_object *rows;
+	long long largest = bench->size[bench->size_count - 1];
+	json_object *rows, *facts;
 
-	bench->result = json_object_new_object();
-	meet_server(bench);
+	bench->result = new_object();
+	meet_server(&bench->end, bench->host, bench->port, largest,
+		    !bench->no_tcp, bench->result);
 	rows = put_array(bench->result, "rows");
 	if (wants_table(bench))
 		print_heading(bench->result);
@@ -236,8 +165,13 @@ static void run_client(struct bench *bench)
 		if (wants_table(bench))
 			print_row(row);
 	}
+	measure_job(&bench->end, largest, bench->seconds, bench->result);
 	judge_result(bench->result, bench->least_percent);
 	tell(&bench->end, json_object_get(bench->result));
+	facts = get_value(keep_object(hear(&bench->end)), "facts");
+	if (facts)
+		put_shared(bench->result, "server_facts", facts);
+	rdma_close(&bench->end);
 }
 
 static void save(const char *path, const char *text)
@@ -255,27 +189,21 @@ static void save_report(const char *error)
 {
 	const struct device *device = reported->end.device;
 	json_object *result = reported->result ?: new_object();
+	json_object *report = new_object();
 
 	last_words = NULL;
 	if (error)
 		put_text(result, "error", error);
-	save(reported->report,
-	     result_bug_report(result, device ? device->name : NULL));
+	put_shared(report, "bench", result);
+	describe_host(report, device ? device->name : NULL);
+	tell_of_unread(report, host_name());
+	save(reported->report, format("%s\n", json_text(report)));
 }
 
-static void check_writable(const char *path)
+static void read_sizes(struct bench *bench, const struct list *given)
 {
-	const char *folder =
-		path && strchr(path, '/') ? parent_folder(path) ?: "/" : ".";
-
-	if (path && !same(path, "-") &&
-	    access(access(path, F_OK) ? folder : path, W_OK))
-		misuse("cannot write %s: %s", path, strerror(errno));
-}
-
-static void read_sizes(struct bench *bench, const char *text)
-{
-	struct list sizes = split(text ?: DEFAULT_SIZES, ",");
+	struct list sizes = split(
+		given->count ? list_join(given, ",") : DEFAULT_SIZES, ",");
 
 	if (!sizes.count || sizes.count > MAX_SIZES)
 		misuse("--sizes needs 1 to %d sizes, such as 8,4K,1M",
@@ -293,17 +221,34 @@ static void read_sizes(struct bench *bench, const char *text)
 	}
 }
 
-static const char *read_options(struct bench *bench, int argc, char **argv)
+static double read_seconds(const char *text)
 {
-	const char *device = NULL, *port = NULL, *sizes = NULL, *seconds = NULL,
-		   *percent = NULL;
+	return option_real("--seconds", text, SECONDS, 0.25, 0.001,
+			   PATIENCE_SECONDS);
+}
+
+struct list bench_arguments(const struct list *sizes, const char *seconds,
+			    const char *device)
+{
+	struct list words = {};
+
+	read_sizes(&(struct bench){}, sizes);
+	read_seconds(seconds);
+	list_add_items(&words, "--sizes", sizes);
+	list_add_option(&words, "--seconds", seconds);
+	list_add_option(&words, "--device", device);
+	return words;
+}
+
+static void read_options(struct bench *bench, int argc, char **argv)
+{
+	const char *port = NULL, *seconds = NULL, *percent = NULL;
+	struct list sizes = {};
 	const struct option_spec options[] = {
-		DEVICE_VALUE(&device),
+		DEVICE_VALUE(&bench->device),
 		VALUE("port", "PORT", &port,
 		      "the TCP port of the waiting side; default 18520"),
-		VALUE("sizes", "BYTES,...", &sizes, "default " DEFAULT_SIZES),
-		VALUE("seconds", "SECONDS", &seconds,
-		      "for each figure; default 0.25"),
+		BENCH_OPTIONS(&sizes, &seconds),
 		FLAG("no-tcp", &bench->no_tcp, "measure RDMA only"),
 		VALUE("min-percent", "N", &percent,
 		      "fail below this share of the link's rate"),
@@ -313,40 +258,52 @@ static const char *read_options(struct bench *bench, int argc, char **argv)
 		VALUE("svg", "FILE", &bench->svg, "write a plot"),
 		VALUE("report", "FILE", &bench->report,
 		      "write all that a bug report needs"),
+		CLUSTER_OPTIONS(&bench->cluster),
 		{},
 	};
 	struct list hosts = parse_options(argc, argv, options).own;
 
-	bench->host = hosts.count ? hosts.item[0] : NULL;
+	bench->host = hosts.count ? without_user(read_host(hosts.item[0])) :
+				    NULL;
 	bench->port = option_whole("--port", port, DEFAULT_PORT, 1, 65535);
-	bench->seconds = option_real("--seconds", seconds, 0.25, 0.001,
-				     PATIENCE_SECONDS);
-	bench->least_percent = option_real("--min-percent", percent, 0, 0, 100);
-	read_sizes(bench, sizes);
+	bench->seconds = read_seconds(seconds);
+	bench->least_percent =
+		option_real("--min-percent", percent, PERCENT, 0, 0, 100);
+	read_sizes(bench, &sizes);
 	check_writable(bench->csv);
 	check_writable(bench->svg);
 	check_writable(bench->report);
-	return device;
+	if (!read_cluster(&bench->cluster))
+		return;
+	if (bench->host || port || bench->csv || bench->svg || bench->report)
+		misuse("--hosts takes no HOST, --port, --csv, --svg or --report; see --json and tbv report");
+	if (!sizes.count)
+		list_add(&sizes, MATRIX_SIZES);
+	bench->passed_on = bench_arguments(&sizes, seconds, bench->device);
+	list_add_option(&bench->passed_on, "--min-percent", percent);
+	if (bench->no_tcp)
+		list_add(&bench->passed_on, "--no-tcp");
 }
 
 int bench_main(int argc, char **argv)
 {
-	static struct bench bench = { .end.stream = -1 };
-	const char *wanted = read_options(&bench, argc, argv);
-	const struct device *device;
+	static struct bench bench;
 
+	read_options(&bench, argc, argv);
+	if (bench.cluster.given.count) {
+		bench.result = new_object();
+		bench_pairs(&bench.cluster, bench.device, bench.passed_on.item,
+			    bench.result);
+		return conclude(bench.result, bench.json, print_matrices);
+	}
 	reported = &bench;
 	if (bench.report)
 		last_words = save_report;
-	device = bench.end.device = need_device(wanted);
-	if (device->kind == KIND_APPLE)
-		die("%s leads to a Mac, which has neither RC nor tbv",
-		    device->name);
-	if (!device->active || (!device->infiniband && !device->address))
-		die("%s %s; see tbv doctor", device->name,
-		    device->active ? "has no IP address" : "is not active");
-	(bench.host ? run_client : serve)(&bench);
-	rdma_close(&bench.end);
+	take_device(&bench);
+	if (bench.host)
+		run_client(&bench);
+	else
+		serve_openly(&bench, "bench");
 
 	if (wants_table(&bench))
 		print_verdict(bench.result);

@@ -11,11 +11,18 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <math.h>
 
 #define MAX_BATCH 16384
 #define MAX_ROUND_TRIPS 65536
 /* A batch grows until it takes this share of the time. */
 #define BATCH_SHARE 0.125
+/* A model that decodes swaps about this much at each layer, this far apart. */
+#define EXCHANGE_BYTES (20 * KIB)
+#define EXCHANGE_GAP_SECONDS 1e-3
+#define EXCHANGE_BATCH 64
+
+_Static_assert(3 * EXCHANGE_BYTES <= LEAST_BUFFER, "one out, and two in");
 
 static uint64_t pattern_word(uint64_t seed, size_t offset)
 {
@@ -50,11 +57,12 @@ static bool matches(const char *data, size_t size, uint64_t seed)
 	return !differences && memcmp(data + at, &word, size - at) == 0;
 }
 
-static uint64_t new_seed(void)
+static uint64_t new_seeds(uint32_t count)
 {
-	static uint32_t last;
+	static uint32_t next = 1;
 
-	return ++last;
+	next += count;
+	return next - count;
 }
 
 static void NO_RETURN report_damage(const struct wire *wire, size_t size)
@@ -71,7 +79,7 @@ void tell(const struct bench_end *end, json_object *message)
 
 json_object *hear(const struct bench_end *end)
 {
-	json_object *message = receive_message(end->control, PATIENCE_SECONDS);
+	json_object *message = receive_message(end->control, end->patience);
 
 	if (!message)
 		die("the other side %s",
@@ -81,17 +89,21 @@ json_object *hear(const struct bench_end *end)
 	return message;
 }
 
-static void announce(struct bench_end *end, const struct wire *wire,
-		     const char *kind, size_t size, size_t count)
+/* Gives the first of 2 * @count seeds that both ends may use for the batch. */
+static uint64_t announce(struct bench_end *end, const struct wire *wire,
+			 const char *kind, size_t size, size_t count)
 {
 	json_object *batch = json_object_new_object();
+	uint64_t seed = new_seeds(2 * count);
 
+	put_whole(batch, "seed", (long long)seed);
 	put_text(batch, "batch", kind);
 	put_text(batch, "wire", wire->name);
 	put_whole(batch, "size", size);
 	put_whole(batch, "count", count);
 	tell(end, batch);
 	json_object_put(hear(end));
+	return seed;
 }
 
 static void expect(struct bench_end *end, const struct wire *wire,
@@ -110,7 +122,7 @@ static void settle(struct bench_end *end, const struct wire *wire)
 static double time_round_trip(struct bench_end *end, const struct wire *wire,
 			      size_t size)
 {
-	uint64_t seed = new_seed();
+	uint64_t seed = new_seeds(1);
 	double start, time;
 
 	fill(end->buffer, size, seed);
@@ -176,7 +188,7 @@ static double time_push(struct bench_end *end, const struct wire *wire,
 			size_t size, size_t count)
 {
 	json_object *message = json_object_new_object();
-	uint64_t seed = new_seed();
+	uint64_t seed = new_seeds(1);
 	double start, time;
 
 	fill(end->buffer, size * count, seed);
@@ -210,24 +222,25 @@ static void take_push(struct bench_end *end, const struct wire *wire,
 		report_damage(wire, size);
 }
 
-/* Only the batches of the final size count; the smaller ones warm up. */
-static void measure_bandwidth(struct bench_end *end, const struct wire *wire,
-			      size_t size, double seconds, json_object *row)
+/* In Gb/s. Only the batches of the final size count; the smaller ones warm up. */
+static double bandwidth(struct bench_end *end, const struct wire *wire,
+			double (*time_batch)(struct bench_end *end,
+					     const struct wire *wire,
+					     size_t size, size_t count),
+			size_t size, size_t room, double seconds)
 {
-	size_t most = end->buffer_size / size < MAX_BATCH ?
-			      end->buffer_size / size :
-			      MAX_BATCH;
+	size_t most = room / size < MAX_BATCH ? room / size : MAX_BATCH;
 	double time, bytes, deadline;
 	size_t count = 1;
 
-	while ((time = time_push(end, wire, size, count)) <
+	while ((time = time_batch(end, wire, size, count)) <
 		       seconds * BATCH_SHARE &&
 	       count < most)
 		count = 4 * count < most ? 4 * count : most;
 	deadline = now() + seconds - time;
 	for (bytes = size * count; now() < deadline; bytes += size * count)
-		time += time_push(end, wire, size, count);
-	put_real(row, format("%s_gbps", wire->name), bytes * 8 / time / 1e9);
+		time += time_batch(end, wire, size, count);
+	return bytes * 8 / time / 1e9;
 }
 
 void measure(struct bench_end *end, const struct wire *wire, size_t size,
@@ -236,8 +249,148 @@ void measure(struct bench_end *end, const struct wire *wire, size_t size,
 	void *mark = scratch_mark();
 
 	measure_latency(end, wire, size, seconds, row);
-	measure_bandwidth(end, wire, size, seconds, row);
+	put_real(row, format("%s_gbps", wire->name),
+		 bandwidth(end, wire, time_push, size, end->buffer_size,
+			   seconds));
 	scratch_release(mark);
+}
+
+static size_t inbox(size_t turn)
+{
+	return (1 + turn % 2) * EXCHANGE_BYTES;
+}
+
+/*
+ * Both ends work for a gap, send, and wait for the other's message. @times is
+ * NULL on the server. The client's messages have the even seeds.
+ */
+static void exchange(struct bench_end *end, const struct wire *wire,
+		     size_t count, uint64_t seed, double *times)
+{
+	double start, due = 0;
+
+	for (size_t i = 0; i < count; i++, seed += 2) {
+		fill(end->buffer, EXCHANGE_BYTES, seed + !times);
+		if (i + 1 < count)
+			expect(end, wire, inbox(i + 1), EXCHANGE_BYTES);
+		do
+			start = now();
+		while (start < due);
+		wire->send(end, 0, EXCHANGE_BYTES);
+		wire->receive(end, inbox(i), EXCHANGE_BYTES);
+		due = now();
+		if (times)
+			times[i] = due - start;
+		due += EXCHANGE_GAP_SECONDS;
+		settle(end, wire);
+		if (!matches(end->buffer + inbox(i), EXCHANGE_BYTES,
+			     seed + !!times))
+			report_damage(wire, EXCHANGE_BYTES);
+	}
+}
+
+static void measure_exchange(struct bench_end *end, const struct wire *wire,
+			     double seconds, json_object *figures)
+{
+	static double times[MAX_ROUND_TRIPS];
+	double deadline = now() + seconds, batch[EXCHANGE_BATCH];
+	size_t done = 0, count = 4;
+
+	do {
+		expect(end, wire, inbox(0), EXCHANGE_BYTES);
+		exchange(end, wire, count,
+			 announce(end, wire, "exchange", EXCHANGE_BYTES, count),
+			 batch);
+		/* The first only brings the two ends into step. */
+		for (size_t i = 1; i < count; i++)
+			times[done++] = batch[i];
+		count = 4 * count < EXCHANGE_BATCH ? 4 * count : EXCHANGE_BATCH;
+	} while (now() < deadline && done + count <= MAX_ROUND_TRIPS);
+	qsort(times, done, sizeof(*times), compare_times);
+	put_real(figures, format("%s_us", wire->name), times[done / 2] * 1e6);
+	put_real(figures, format("%s_p99_us", wire->name),
+		 times[done * 99 / 100] * 1e6);
+}
+
+static void meet(struct bench_end *end)
+{
+	tell(end, json_object_new_object());
+	json_object_put(hear(end));
+}
+
+/* Each end WRITEs behind the other's own messages. Gives the slower end's time. */
+static double push_both_ways(struct bench_end *end, size_t size, size_t count,
+			     uint64_t own_seed, uint64_t other_seed)
+{
+	json_object *message = json_object_new_object();
+	double time;
+
+	fill(end->buffer, size * count, own_seed);
+	meet(end);
+	end->remote_shift = size * count;
+	time = now();
+	rdma_wire.push(end, size, count);
+	time = now() - time;
+	end->remote_shift = 0;
+	put_real(message, "seconds", time);
+	tell(end, message);
+	message = hear(end);
+	time = fmax(time, get_real(message, "seconds"));
+	json_object_put(message);
+	if (!matches(end->buffer + size * count, size * count, other_seed))
+		report_damage(&rdma_wire, size);
+	return time;
+}
+
+static double time_both_ways(struct bench_end *end, const struct wire *wire,
+			     size_t size, size_t count)
+{
+	uint64_t seed = announce(end, wire, "both ways", size, count);
+
+	return push_both_ways(end, size, count, seed, seed + 1);
+}
+
+void measure_job(struct bench_end *end, size_t size, double seconds,
+		 json_object *result)
+{
+	json_object *figures = put_object(result, "exchange");
+
+	put_whole(figures, "bytes", EXCHANGE_BYTES);
+	put_real(figures, "gap_us", EXCHANGE_GAP_SECONDS * 1e6);
+	measure_exchange(end, &rdma_wire, seconds, figures);
+	if (end->stream >= 0)
+		measure_exchange(end, &tcp_wire, seconds, figures);
+	put_real(result, "both_ways_gbps",
+		 2 * bandwidth(end, &rdma_wire, time_both_ways, size,
+			       end->buffer_size / 2, seconds));
+}
+
+static void serve_batch(struct bench_end *end, json_object *batch)
+{
+	const struct wire *wire =
+		same(get_text(batch, "wire"), "tcp") ? &tcp_wire : &rdma_wire;
+	long long size = get_whole(batch, "size"),
+		  count = get_whole(batch, "count");
+	long long room = (long long)end->buffer_size;
+	const char *kind = get_text(batch, "batch");
+	uint64_t seed = get_whole(batch, "seed");
+
+	if (size < 1 || size > room / 2 || count < 1 || count > MAX_BATCH ||
+	    (same(kind, "push") && size * count > room) ||
+	    (same(kind, "both ways") && 2 * size * count > room))
+		die("the other side asked for a batch that does not fit");
+	if (same(kind, "push")) {
+		take_push(end, wire, size, count);
+	} else if (same(kind, "both ways")) {
+		tell(end, json_object_new_object());
+		push_both_ways(end, size, count, seed + 1, seed);
+	} else if (same(kind, "exchange")) {
+		expect(end, wire, inbox(0), EXCHANGE_BYTES);
+		tell(end, json_object_new_object());
+		exchange(end, wire, count, seed, NULL);
+	} else {
+		echo(end, wire, size, count);
+	}
 }
 
 json_object *serve_measurements(struct bench_end *end)
@@ -245,20 +398,10 @@ json_object *serve_measurements(struct bench_end *end)
 	for (;;) {
 		void *mark = scratch_mark();
 		json_object *batch = hear(end);
-		const struct wire *wire = same(get_text(batch, "wire"), "tcp") ?
-						  &tcp_wire :
-						  &rdma_wire;
-		long long size = get_whole(batch, "size"),
-			  count = get_whole(batch, "count");
-		bool echoes = same(get_text(batch, "batch"), "echo");
 
 		if (!get_text(batch, "batch"))
 			return batch;
-		if (size < 1 || size > MAX_MESSAGE_SIZE || count < 1 ||
-		    count > MAX_BATCH ||
-		    size * (echoes ? 2 : count) > (long long)end->buffer_size)
-			die("the other side asked for a batch that does not fit");
-		(echoes ? echo : take_push)(end, wire, size, count);
+		serve_batch(end, batch);
 		json_object_put(batch);
 		scratch_release(mark);
 	}

@@ -6,10 +6,14 @@
 #include "cmd/bench/wire.h"
 
 #define MAX_MESSAGE_SIZE (256 * MIB)
+#define LEAST_BUFFER (64 * KIB)
 
 /* Adds WIRE_latency_us, WIRE_p99_us and WIRE_gbps to @row, in about @seconds each. */
 void measure(struct bench_end *end, const struct wire *wire, size_t size,
 	     double seconds, json_object *row);
+/* Adds what a model does: "exchange", and "both_ways_gbps" at this @size. */
+void measure_job(struct bench_end *end, size_t size, double seconds,
+		 json_object *result);
 /* Gives the client's last message, which holds its report. */
 json_object *serve_measurements(struct bench_end *end);
 

@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Judges the result of tbv bench, and writes it as a table, CSV or a bug report. */
+/* Judges the result of tbv bench, and writes it as a table or CSV. */
 #include "cmd/bench/output.h"
-
-#include "cmd/doctor/doctor.h"
-#include "cmd/status.h"
-#include "util/files.h"
-#include "util/process.h"
 
 #include <math.h>
 
 #define LARGE_MESSAGE (64 * KIB)
 #define SMALL_MESSAGE 64
-#define MAX_KERNEL_LINES 200
 
 static const char *const columns[] = {
 	"rdma_latency_us", "rdma_p99_us", "rdma_gbps",
@@ -51,6 +45,9 @@ void judge_result(json_object *result, double least_percent)
 		if (!smallest && get_real(row, "bytes") <= SMALL_MESSAGE)
 			smallest = row;
 	}
+	/* A relay adds its own time, and its cables carry others' traffic too. */
+	if (get_flag(result, "relayed"))
+		expected = (struct expectation){};
 	percent = link > 0 ? 100 * peak / link : -1;
 	if (percent >= 0 && percent < expected.percent &&
 	    largest >= LARGE_MESSAGE)
@@ -89,9 +86,12 @@ static const char *node_text(json_object *result, const char *side,
 
 const char *result_title(json_object *result)
 {
-	return format("%s to %s over %s", node_text(result, "client", "host"),
+	return format("%s to %s over %s%s", node_text(result, "client", "host"),
 		      node_text(result, "server", "host"),
-		      node_text(result, "client", "device"));
+		      node_text(result, "client", "device"),
+		      get_flag(result, "relayed") ?
+			      ", relayed through other hosts" :
+			      "");
 }
 
 void print_heading(json_object *result)
@@ -119,11 +119,28 @@ void print_row(json_object *row)
 	fflush(stdout);
 }
 
+static void print_job(json_object *result)
+{
+	json_object *exchange = get_value(result, "exchange");
+
+	printf("exchange of %s after a gap of %g ms: RDMA %.2f us, p99 %.2f",
+	       byte_size(get_real(exchange, "bytes")),
+	       get_real(exchange, "gap_us") / 1000,
+	       get_real(exchange, "rdma_us"),
+	       get_real(exchange, "rdma_p99_us"));
+	if (get_real(exchange, "tcp_us") >= 0)
+		printf("; TCP %.2f us, p99 %.2f", get_real(exchange, "tcp_us"),
+		       get_real(exchange, "tcp_p99_us"));
+	printf("\nboth directions at once: RDMA %.3f Gb/s in sum\n",
+	       get_real(result, "both_ways_gbps"));
+}
+
 void print_verdict(json_object *result)
 {
 	const char *verdict = get_text(result, "verdict") ?: "unknown";
 	struct list advice = get_words(result, "advice");
 
+	print_job(result);
 	printf("%s: every byte arrived intact; at best %.3g Gb/s",
 	       paint(same(verdict, "ok")   ? GREEN :
 		     same(verdict, "slow") ? YELLOW :
@@ -178,64 +195,4 @@ const char *result_csv(json_object *result)
 	}
 	list_add(&cells, "\n");
 	return list_join(&cells, "");
-}
-
-static void add_kernel_log(json_object *report)
-{
-	struct outcome dmesg = capture(WORDS("dmesg"), 30);
-	struct list lines = split(dmesg.output, "\n"), kept = {};
-
-	for (size_t i = 0; i < lines.count; i++)
-		if (contains(lines.item[i], "thunderbolt") ||
-		    contains(lines.item[i], "infiniband") ||
-		    contains(lines.item[i], USB4_INTERFACE))
-			list_add(&kept, plain(lines.item[i]));
-	if (dmesg.status)
-		list_add(&kept, outcome_reason(&dmesg));
-	put_words(report, "kernel_log",
-		  kept.count > MAX_KERNEL_LINES ?
-			  kept.item + kept.count - MAX_KERNEL_LINES :
-			  kept.item);
-}
-
-static void add_files(json_object *object, const char *folder,
-		      const char *const *names)
-{
-	for (; names && *names; names++)
-		put_text(object, *names, file_text("%s/%s", folder, *names));
-}
-
-static void add_machine(json_object *machine)
-{
-	const char *cpu = line_after(file_text("/proc/cpuinfo"), "model name");
-	struct list domains =
-		file_names("/sys/bus/thunderbolt/devices", "domain*");
-	json_object *controllers = put_array(machine, "controllers");
-
-	put_text(machine, "cpu", starts_with(cpu, ": ") ? cpu + 2 : cpu);
-	put_text(machine, "system",
-		 line_after(file_text("/etc/os-release"), "PRETTY_NAME="));
-	add_files(machine, "/sys/class/dmi/id",
-		  WORDS("sys_vendor", "product_name", "bios_version"));
-	for (size_t i = 0; i < domains.count; i++)
-		add_files(
-			append_object(controllers),
-			parent_folder(file_resolve("/sys/bus/thunderbolt/devices/%s", domains.item[i])) ?:
-				"",
-			WORDS("vendor", "device", "revision"));
-}
-
-const char *result_bug_report(json_object *result, const char *device)
-{
-	const char *parameters = "/sys/module/" USB4_MODULE "/parameters";
-	json_object *report = new_object();
-
-	put_shared(report, "bench", result);
-	add_machine(put_object(report, "machine"));
-	add_files(put_object(report, "parameters"), parameters,
-		  file_names(parameters, "*").item);
-	describe_status(put_object(report, "status"));
-	describe_health(put_object(report, "doctor"), device);
-	add_kernel_log(report);
-	return format("%s\n", json_text(report));
 }

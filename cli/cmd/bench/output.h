@@ -13,7 +13,5 @@ void print_row(json_object *row);
 void print_verdict(json_object *result);
 const char *result_csv(json_object *result);
 const char *result_svg(json_object *result);
-/* The result with all that a maintainer would ask about this host. */
-const char *result_bug_report(json_object *result, const char *device);
 
 #endif

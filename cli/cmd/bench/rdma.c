@@ -161,12 +161,12 @@ static void check_patience(const struct bench_end *end, double *deadline)
 	char byte;
 
 	if (!*deadline)
-		*deadline = now() + PATIENCE_SECONDS;
+		*deadline = now() + end->patience;
 	if (recv(end->control, &byte, 1, MSG_PEEK | MSG_DONTWAIT) == 0)
 		die("the other side has left");
 	if (now() > *deadline)
 		die("RDMA made no progress for %d s; see tbv doctor --peer",
-		    PATIENCE_SECONDS);
+		    end->patience);
 }
 
 /* A send's ID is the number of requests that its completion retires; a receive's is 0. */
@@ -226,7 +226,8 @@ static void post(struct bench_end *end, enum ibv_wr_opcode opcode,
 				      (size <= end->inline_size ?
 					       IBV_SEND_INLINE :
 					       0),
-			.wr.rdma = { end->remote_address + offset,
+			.wr.rdma = { end->remote_address + end->remote_shift +
+					     offset,
 				     end->remote_key },
 		};
 	}

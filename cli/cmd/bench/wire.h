@@ -16,6 +16,8 @@ struct bench_end {
 	int control;
 	/* For the TCP figures; -1 if it could not be opened. */
 	int stream;
+	/* In seconds. */
+	int patience;
 
 	/* A round trip goes from the first half, and comes back to the second. */
 	char *buffer;
@@ -30,6 +32,8 @@ struct bench_end {
 	uint32_t inline_size;
 	uint32_t psn;
 	uint64_t remote_address;
+	/* How much further on than here a WRITE lands. */
+	size_t remote_shift;
 	uint32_t remote_key;
 	unsigned int sends_pending;
 	unsigned int receives_done;

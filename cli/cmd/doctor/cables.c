@@ -3,12 +3,11 @@
 #include "cmd/doctor/doctor.h"
 #include "model/fabric.h"
 #include "model/host.h"
+#include "model/state.h"
 #include "model/topology.h"
-#include "setup/undo.h"
 #include "util/files.h"
 
 #define FULL_LANE_GBPS 20
-#define FULL_CABLE_GBPS 40
 
 static const char *title(const struct cable *cable)
 {
@@ -17,8 +16,7 @@ static const char *title(const struct cable *cable)
 
 static void check_cable_count(const struct fabric *fabric)
 {
-	long long before =
-		get_whole(parse_json(file_text(STATE_FILE)), "cables");
+	long long before = get_whole(read_state(NULL), "cables");
 
 	if (!has_thunderbolt()) {
 		finding(FAIL, "cables",
@@ -43,17 +41,15 @@ static void check_cable_count(const struct fabric *fabric)
 
 static void check_speed(const struct cable *cable)
 {
-	double gbps = cable->lane_gbps * cable->lanes;
-
 	if (cable->lane_gbps <= 0 || cable->lanes <= 0) {
 		finding(UNKNOWN, "cable-speed",
 			"the speed of %s cannot be read", title(cable));
 		return;
 	}
-	if (!finding(gbps < FULL_CABLE_GBPS ? FAIL : PASS, "cable-speed",
+	if (!finding(is_slow(cable) ? FAIL : PASS, "cable-speed",
 		     "%s runs at %d x %g Gb/s%s", title(cable), cable->lanes,
 		     cable->lane_gbps,
-		     gbps < FULL_CABLE_GBPS ? ", half speed or less" : ""))
+		     is_slow(cable) ? ", half speed or less" : ""))
 		return;
 	if (cable->lane_gbps < FULL_LANE_GBPS)
 		fix("replug it, as links often train low at boot; if it stays, use a short cable certified for 40 Gb/s",
@@ -61,6 +57,36 @@ static void check_speed(const struct cable *cable)
 	else
 		fix("replug it or try another port; Maple Ridge controllers never bond two lanes, so there use --ignore cable-speed",
 		    NULL);
+}
+
+/* Each end hears what the other has missed, so both judge both directions. */
+static void check_losses(const struct cable *cable)
+{
+	struct losses losses = cable_losses(cable);
+	bool heavy = losses.lost * 100 >= losses.frames;
+
+	if (losses.lost < 0)
+		finding(UNKNOWN, "cable-loss",
+			"the losses of %s cannot be read", title(cable));
+	else if (finding(!is_lossy(&losses) ? PASS :
+			 heavy		    ? FAIL :
+					      WARN,
+			 "cable-loss", "%s: %s", title(cable),
+			 losses_text(&losses)))
+		fix("replug it, which also starts the count anew; if the losses return, change that cable. A few in a million are normal",
+		    NULL);
+}
+
+static void check_members(void)
+{
+	struct list missing = missing_now();
+
+	for (size_t i = 0; i < missing.count; i++) {
+		finding(WARN, "members",
+			"%s has been on the cables, and cannot be reached now",
+			missing.item[i]);
+		fix("start it and check its cables; " FORGET_ADVICE, NULL);
+	}
 }
 
 static bool check_far_driver(const struct cable *cable)
@@ -107,6 +133,14 @@ static bool check_far_driver(const struct cable *cable)
 	return false;
 }
 
+static bool is_hung(const struct cable *cable)
+{
+	for (int i = 0; i < MAX_RAILS; i++)
+		if (same(cable->rail_state[i], "hung"))
+			return true;
+	return false;
+}
+
 static void check_rails(const struct cable *cable)
 {
 	const char *seen = format("%s has %d of %s up", title(cable),
@@ -119,6 +153,12 @@ static void check_rails(const struct cable *cable)
 			title(cable));
 	} else if (cable->rails_up >= cable->rails_wanted && cable->rails_up) {
 		finding(PASS, "rails", "%s", seen);
+	} else if (is_hung(cable)) {
+		finding(FAIL, "rails",
+			"%s: this host's controller is hung, and frames never leave it",
+			seen);
+		fix("pull all of that controller's cables for a minute, so that it sleeps; a quick replug does not help. Failing that, reboot",
+		    NULL);
 	} else if (use) {
 		finding(cable->rails_up ? WARN : FAIL, "rails",
 			"%s: thunderbolt-net holds one for %s, and %s", seen,
@@ -134,7 +174,7 @@ static void check_rails(const struct cable *cable)
 		fix("free it", as_root("tbv up"));
 	} else {
 		finding(cable->rails_up ? WARN : FAIL, "rails", "%s", seen);
-		fix(format("run tbv doctor on %s, where thunderbolt-net may hold one; otherwise the controller has no more, or needs a replug",
+		fix(format("run tbv doctor on %s, where thunderbolt-net may hold one; or whose controller may be hung; otherwise a controller or a dock has room for no more",
 			   cable->host),
 		    NULL);
 	}
@@ -193,6 +233,7 @@ void check_cables(const struct exam *exam, json_object *report)
 	describe_topology(report, &topology);
 	check_cable_count(&fabric);
 	check_ring(&topology);
+	check_members();
 	for (size_t i = 0; i < fabric.cable_count; i++) {
 		const struct cable *cable = &fabric.cable[i];
 
@@ -201,8 +242,10 @@ void check_cables(const struct exam *exam, json_object *report)
 			check_apple(cable);
 			continue;
 		}
-		if (check_far_driver(cable))
+		if (check_far_driver(cable)) {
 			check_rails(cable);
+			check_losses(cable);
+		}
 		if (cable->tbnet && interface_use(cable->tbnet) &&
 		    !same(cable->tbnet, exam->device->interface))
 			check_tbnet(cable);

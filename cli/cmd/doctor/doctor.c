@@ -2,51 +2,94 @@
 /* tbv doctor: runs the groups of checks in order. */
 #include "cmd/doctor/doctor.h"
 
+#include "cmd/cluster/cluster.h"
 #include "cmd/commands.h"
 #include "model/host.h"
+#include "model/ports.h"
 #include "util/options.h"
 
-static void examine(json_object *report, const char *device,
+static void examine_port(struct exam *exam, json_object *report)
+{
+	const struct device *device = exam->device;
+
+	check_software(exam);
+	if (is_our_modules(device))
+		check_cables(exam, report);
+	if (device->kind == KIND_APPLE)
+		check_apple_port(device);
+	else if (!only_apple_matters(device))
+		check_port(exam);
+	if (device->kind == KIND_CARD && !device->infiniband &&
+	    device->interface)
+		check_lossless(exam);
+	check_slot(exam);
+}
+
+/* Gives whether they are all there. */
+static bool check_wanted(const struct list *wanted)
+{
+	for (size_t i = 0; i < (wanted->count ?: 1); i++) {
+		const char *name = wanted->count ? wanted->item[i] : NULL;
+
+		if (!find_device(name)) {
+			check_no_device(name);
+			return false;
+		}
+	}
+	return true;
+}
+
+static void examine(json_object *report, const struct list *wanted,
 		    const struct remote *peer)
 {
-	struct exam exam = { device, find_device(device), .dmabuf = -1 };
+	json_object *node = put_object(report, "node");
+	struct exam exam = {};
 
-	describe_node(put_object(report, "node"), exam.device);
 	collect_findings(put_array(report, "checks"));
-	check_software(&exam);
-	if (!exam.device)
+	check_state_file();
+	if (check_wanted(wanted))
+		exam.ports = ports_of_job(wanted);
+	describe_node(node, exam.ports.item);
+	if (!exam.ports.count)
 		return;
-	if (is_our_modules(exam.device))
-		check_cables(&exam, report);
-	if (exam.device->kind == KIND_APPLE)
-		check_apple_port(exam.device);
-	else if (!only_apple_matters(exam.device))
-		check_port(&exam);
-	if (exam.device->kind == KIND_CARD && !exam.device->infiniband &&
-	    exam.device->interface)
-		check_lossless(&exam);
-	check_machine(&exam);
+	put_words(node, "ports",
+		  split(plain(port_names(&exam.ports)), ",").item);
+	for (size_t i = 0; i < exam.ports.count; i++) {
+		exam = (struct exam){ exam.ports, &exam.ports.item[i],
+				      .dmabuf = -1 };
+		set_subject(exam.ports.count > 1 ? port_name(exam.device) :
+						   NULL);
+		examine_port(&exam, report);
+	}
+	set_subject(NULL);
+	exam.device = exam.ports.item;
+	check_session(&exam);
+	check_machine();
 	if (peer)
 		check_peer(&exam, peer);
 }
 
 void describe_health(json_object *report, const char *device)
 {
-	examine(report, device, NULL);
+	struct list wanted = {};
+
+	list_add_once(&wanted, device);
+	examine(report, &wanted, NULL);
 }
 
 int doctor_main(int argc, char **argv)
 {
-	const char *device = NULL, *ignore = NULL;
+	struct list devices = {}, ignored = {}, passed_on = {};
 	bool json = false, quiet = false;
+	struct cluster cluster = {};
 	struct remote peer = {};
 	const struct option_spec options[] = {
-		DEVICE_VALUE(&device),
+		DEVICES_LIST(&devices),
 		VALUE("peer", "HOST", &peer.host,
 		      "also check the way to this host, over SSH"),
-		SSH_VALUE(&peer.ssh),
-		VALUE("ignore", "CHECK,...", &ignore,
-		      "turn these checks' failures into warnings"),
+		CLUSTER_OPTIONS(&cluster),
+		LIST("ignore", "CHECK,...", &ignored,
+		     "turn these checks' failures into warnings"),
 		FLAG("quiet", &quiet, "print only warnings and failures"),
 		JSON_FLAG(&json),
 		{},
@@ -54,10 +97,19 @@ int doctor_main(int argc, char **argv)
 	json_object *report = new_object();
 
 	parse_options(argc, argv, options);
-	if (peer.host)
-		check_host_name(peer.host);
-	ignore_failures(split(ignore, ","));
-	examine(report, device, peer.host ? &peer : NULL);
+	devices = list_items(&devices);
+	ignored = list_items(&ignored);
+	ignored = ignore_failures(&ignored);
+	if (peer.host && cluster.given.count)
+		misuse("give --peer or --hosts, not both");
+	if (read_cluster(&cluster)) {
+		list_add_items(&passed_on, "--device", &devices);
+		list_add_items(&passed_on, "--ignore", &ignored);
+		return cluster_doctor(&cluster, passed_on.item, quiet, json);
+	}
+	peer.ssh = cluster.remote.ssh;
+	peer.host = peer.host ? read_host(peer.host) : NULL;
+	examine(report, &devices, peer.host ? &peer : NULL);
 	put_flag(report, "ok", !count_level(FAIL));
 	if (json)
 		puts(json_text(report));

@@ -3,8 +3,11 @@
 #ifndef TBV_CMD_DOCTOR_DOCTOR_H
 #define TBV_CMD_DOCTOR_DOCTOR_H
 
-#include "model/fabric.h"
+#include "model/members.h"
 #include "util/remote.h"
+
+#define CONTAINER_ADVICE \
+	"start the container with the flags of tbv env --format podman (or docker)"
 
 /* Only FAIL fails the run. */
 enum level {
@@ -15,9 +18,8 @@ enum level {
 };
 
 struct exam {
-	/* As the user gave it, or NULL. */
-	const char *wanted;
-	/* NULL if there is none; only check_software() runs then. */
+	/* All that the job will use, and the one whose turn it is. */
+	struct devices ports;
 	const struct device *device;
 	/* From verbs, in bytes; 0 if the device did not open. */
 	int active_mtu;
@@ -25,9 +27,21 @@ struct exam {
 	int dmabuf;
 };
 
+/* What hosts must have in common, under its key in describe_node(). */
+struct shared_fact {
+	const char *key;
+	enum level level;
+	const char *advice;
+};
+
+extern const struct shared_fact shared_facts[];
+
 void collect_findings(json_object *array);
-/* Those of these checks become warnings. */
-void ignore_failures(struct list names);
+/* Those of these checks become warnings. Gives the names as doctor spells them. */
+struct list ignore_failures(const struct list *names);
+/* The findings from now on are about this port, or with NULL about the host. */
+void set_subject(const char *port);
+enum level finding_level(json_object *check);
 size_t count_level(enum level level);
 void print_findings(bool quiet);
 
@@ -39,7 +53,12 @@ void fix(const char *advice, const char *command);
 /* The level for a value that may be unknown (negative). */
 enum level level_of(double value, bool healthy, enum level otherwise);
 
+void check_no_device(const char *wanted);
 void check_software(struct exam *exam);
+/* These three are about the host, and run once. */
+void check_session(const struct exam *exam);
+void check_state_file(void);
+void check_machine(void);
 void check_provider_faults(const struct device *device);
 /* Also adds "topology" to @report. */
 void check_cables(const struct exam *exam, json_object *report);
@@ -48,7 +67,7 @@ bool only_apple_matters(const struct device *device);
 void check_apple_port(const struct device *device);
 void check_port(const struct exam *exam);
 void check_lossless(const struct exam *exam);
-void check_machine(const struct exam *exam);
+void check_slot(const struct exam *exam);
 void check_peer(const struct exam *exam, const struct remote *peer);
 
 const char *profile_command(void);

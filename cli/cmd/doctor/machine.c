@@ -22,14 +22,31 @@ static const char *boot_option_command(const char *option)
 	return as_root(format("grubby --update-kernel=ALL --args=%s", option));
 }
 
-static void check_pcie(const struct device *device)
+/* A DGX Spark's one socket is two devices, each with a path for half its rate. */
+static bool shares_socket(const struct exam *exam)
 {
+	const char *pci = exam->device->pci_folder;
+	double sum = 0;
+
+	for (size_t i = 0; i < exam->ports.count; i++)
+		sum += pcie_gbps(&exam->ports.item[i]);
+	return sum >= exam->device->gbps &&
+	       pcie_gbps(exam->device) >=
+		       pcie_lanes_gbps(file_real("%s/max_link_speed", pci),
+				       file_real("%s/max_link_width", pci));
+}
+
+static void check_pcie(const struct exam *exam)
+{
+	const struct device *device = exam->device;
 	const char *pci = device->pci_folder;
 	double gbps = pcie_gbps(device);
 
 	if (gbps < 0)
 		finding(UNKNOWN, "pcie", "the link's speed cannot be read");
-	else if (finding(gbps >= device->gbps ? PASS : WARN, "pcie",
+	else if (finding(gbps >= device->gbps || shares_socket(exam) ? PASS :
+								       WARN,
+			 "pcie",
 			 "the path carries %.0f Gb/s and the port %g; the card runs at %g GT/s x%g and can do %g GT/s x%g",
 			 gbps, device->gbps,
 			 file_real("%s/current_link_speed", pci),
@@ -109,6 +126,26 @@ static const char *controller_folder(void)
 		file_resolve("/sys/bus/thunderbolt/devices/domain0"));
 }
 
+/* Whatever is plugged into a port is on the far side of the controller. */
+static void check_usb4_iommu(const char *type)
+{
+	if (!type) {
+		finding(WARN, "iommu",
+			"no IOMMU keeps the USB4 controller, or what is plugged into it, from all of memory");
+		fix("turn the IOMMU on in the firmware's set-up, and drop amd_iommu=off or intel_iommu=off from the kernel's command line",
+		    NULL);
+	} else if (same(type, "identity")) {
+		finding(WARN, "iommu",
+			"the IOMMU lets the USB4 controller reach all of memory");
+		fix("a trade-off: RCCL asks for iommu=pt, which does this; without it the IOMMU protects you, at some cost in speed",
+		    NULL);
+	} else {
+		finding(PASS, "iommu",
+			"the IOMMU confines the USB4 controller (%s); RCCL asks for iommu=pt, which would end that",
+			type);
+	}
+}
+
 static void check_iommu(const struct device *device)
 {
 	const char *pci = is_our_modules(device) ? controller_folder() :
@@ -117,6 +154,8 @@ static void check_iommu(const struct device *device)
 
 	if (!pci || (!type && file_exists("%s/iommu_group", pci)))
 		finding(UNKNOWN, "iommu", "the mode cannot be read");
+	else if (is_our_modules(device))
+		check_usb4_iommu(type);
 	else if (finding(!type || same(type, "identity") ? PASS : WARN, "iommu",
 			 "%s",
 			 type ? format("the mode is %s", type) :
@@ -202,24 +241,44 @@ static void check_clock(void)
 		fix("turn NTP on", as_root("timedatectl set-ntp true"));
 }
 
-void check_machine(const struct exam *exam)
+/* Kexec handover lends its memory out as CMA's, where no page can be pinned. */
+static void check_cma(void)
+{
+	const char *memory = file_text("/proc/meminfo");
+	double total = atof(line_after(memory, "CmaTotal:") ?: "0") * KIB;
+	double free = atof(line_after(memory, "CmaFree:") ?: "0") * KIB;
+
+	if (free <= total)
+		return;
+	finding(WARN, "cma",
+		"CmaFree (%s) is above CmaTotal (%s); on such kernels ibv_reg_mr can fail with ENOMEM whatever the memlock limit",
+		byte_size(free), byte_size(total));
+	fix("turn kexec handover off, and reboot",
+	    boot_option_command("kho=off"));
+}
+
+void check_slot(const struct exam *exam)
 {
 	const struct device *device = exam->device;
-	const char *strix_halo = strix_halo_gpu();
 	struct list gpus = list_gpus();
 
 	if (device->pci_folder) {
-		check_pcie(device);
+		check_pcie(exam);
 		check_bars(device->pci_folder);
 		check_aspm(device->pci_folder);
 		check_numa(device->pci_folder, &gpus);
 	}
 	if (device->kind != KIND_SOFTWARE)
 		check_iommu(device);
-	if (strix_halo)
-		check_strix_halo(strix_halo);
-	else if (gpus.count && device->kind == KIND_CARD)
+	if (gpus.count && device->kind == KIND_CARD && !strix_halo_gpu())
 		check_gpudirect(exam, &gpus);
+}
+
+void check_machine(void)
+{
+	if (strix_halo_gpu())
+		check_strix_halo(strix_halo_gpu());
+	check_cma();
 	check_numa_balancing();
 	check_clock();
 }

@@ -22,6 +22,22 @@
 #define CONNECT_SECONDS 5
 #define MAX_CLOCK_SKEW_SECONDS 5
 
+const struct shared_fact shared_facts[] = {
+	{ "link_layer", FAIL,
+	  "set the ports alike: mlxconfig -d DEVICE set LINK_TYPE_P1=1 for InfiniBand or 2 for Ethernet, and reboot" },
+	{ "kind", FAIL,
+	  "choose the same kind of device on each with --device" },
+	{ "gid_type", FAIL,
+	  "give each port an address, and run tbv doctor on each host" },
+	{ "gid_index", WARN,
+	  "never hand one NCCL_IB_GID_INDEX to all; run tbv env on each" },
+	{ "gbps", WARN, "run tbv doctor on the slower one" },
+	{ "libibverbs", WARN,
+	  "install the same rdma-core, or run one container image on each" },
+	{ "tbv", WARN, "install the same release on each" },
+	{},
+};
+
 /* Adds a port on which the other side can try to connect. */
 static json_object *greeting(const struct device *device)
 {
@@ -136,24 +152,6 @@ static const char *fact(json_object *node, const char *key)
 static void check_agreement(const struct device *device, json_object *theirs,
 			    const char *host)
 {
-	static const struct {
-		const char *key;
-		enum level level;
-		const char *advice;
-	} fields[] = {
-		{ "link_layer", FAIL,
-		  "set both ports alike: mlxconfig -d DEVICE set LINK_TYPE_P1=1 for InfiniBand or 2 for Ethernet, and reboot" },
-		{ "kind", FAIL,
-		  "choose the same kind of device on both with --device" },
-		{ "gid_type", FAIL,
-		  "give both ports an address, and run tbv doctor on each" },
-		{ "gid_index", WARN,
-		  "never hand one NCCL_IB_GID_INDEX to both; run tbv env on each" },
-		{ "gbps", WARN, "run tbv doctor on the slower one" },
-		{ "libibverbs", WARN,
-		  "install the same rdma-core, or run one container image on both" },
-		{ "tbv", WARN, "install the same release on both" },
-	};
 	json_object *ours = new_object();
 	long long mtu = get_whole(theirs, "mtu");
 	bool agree = true;
@@ -177,17 +175,18 @@ static void check_agreement(const struct device *device, json_object *theirs,
 							   ""),
 					   device->mtu))));
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
-		const char *here = fact(ours, fields[i].key),
-			   *there = fact(theirs, fields[i].key);
+	for (const struct shared_fact *shared = shared_facts; shared->key;
+	     shared++) {
+		const char *here = fact(ours, shared->key),
+			   *there = fact(theirs, shared->key);
 
 		if (same(here, there) || (!here && !there))
 			continue;
-		agree = !finding(here && there ? fields[i].level : UNKNOWN,
+		agree = !finding(here && there ? shared->level : UNKNOWN,
 				 "agreement", "%s is %s here and %s on %s",
-				 fields[i].key, here ?: "unknown",
+				 shared->key, here ?: "unknown",
 				 there ?: "unknown", host);
-		fix(fields[i].advice, NULL);
+		fix(shared->advice, NULL);
 	}
 	if (agree)
 		finding(PASS, "agreement",

@@ -280,6 +280,14 @@ void check_port(const struct exam *exam)
 {
 	const struct device *device = exam->device;
 
+	if (is_out_of_namespace(device)) {
+		finding(FAIL, "interface",
+			"%s is not in this network namespace, so the port has no GID here",
+			device->interface);
+		fix("run the job in the host's network; " CONTAINER_ADVICE,
+		    NULL);
+		return;
+	}
 	check_state(device);
 	check_rate(device);
 	if (device->infiniband) {

@@ -10,12 +10,9 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <infiniband/verbs.h>
-#include <linux/capability.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CONTAINER_ADVICE \
-	"start the container with the flags of tbv env --format podman (or docker)"
 #define E810_LEAST_FIRMWARE 4.91
 
 static const char *module_field(const char *field)
@@ -111,7 +108,7 @@ static void check_next_kernel(const char *module)
 				   shell_word(newest))));
 }
 
-static void check_no_device(const struct exam *exam)
+void check_no_device(const char *wanted)
 {
 	struct devices devices = list_devices();
 	struct list names = {};
@@ -119,8 +116,7 @@ static void check_no_device(const struct exam *exam)
 	for (size_t i = 0; i < devices.count; i++)
 		list_add(&names, devices.item[i].name);
 	if (names.count) {
-		finding(FAIL, "device", "there is no RDMA device '%s'",
-			exam->wanted);
+		finding(FAIL, "device", "there is no RDMA device '%s'", wanted);
 		fix(format("choose one of %s", list_join(&names, ", ")), NULL);
 	} else {
 		finding(FAIL, "device",
@@ -298,140 +294,10 @@ static void check_provider(struct exam *exam)
 	ibv_close_device(context);
 }
 
-/* The capability counts only in the first user namespace. */
-static bool may_lock_anything(const char *process)
-{
-	const char *capabilities =
-		line_after(file_text("/proc/%s/status", process), "CapEff:");
-
-	return capabilities &&
-	       strtoull(capabilities, NULL, 16) >> CAP_IPC_LOCK & 1 &&
-	       contains(file_text("/proc/%s/uid_map", process), "4294967295");
-}
-
-static void check_memlock(const char *process, const char *owner)
-{
-	const char *limit = line_after(file_text("/proc/%s/limits", process),
-				       "Max locked memory");
-	bool own = same(process, "self");
-
-	if (!limit)
-		finding(UNKNOWN, "memlock", "the limit of %s cannot be read",
-			owner);
-	else if (starts_with(limit, "unlimited") || may_lock_anything(process))
-		finding(PASS, "memlock", "%s can lock any amount of memory",
-			owner);
-	else if (finding(atof(limit) < GIB ? FAIL : WARN, "memlock",
-			 "%s can lock only %s", owner,
-			 byte_size(atof(limit))) &&
-		 in_container())
-		fix("lift the limit on the host first, then " CONTAINER_ADVICE,
-		    NULL);
-	else
-		fix("lift it now with the command; for good with tbv up --persist, or '* - memlock unlimited' in /etc/security/limits.d and LimitMEMLOCK=infinity in a unit",
-		    as_root(format("prlimit --memlock=unlimited --pid %s",
-				   own ? "$$" : process)));
-}
-
-static void check_ray_memlock(void)
-{
-	struct list processes = file_names("/proc", "[1-9]*");
-
-	for (size_t i = 0; i < processes.count; i++)
-		if (same(file_text("/proc/%s/comm", processes.item[i]),
-			 "raylet"))
-			check_memlock(processes.item[i], "the running Ray");
-}
-
-static void check_packages(void)
-{
-	if (find_program("ibv_devinfo") && find_program("ib_write_bw")) {
-		finding(PASS, "packages",
-			"ibv_devinfo and ib_write_bw are installed");
-		return;
-	}
-	finding(WARN, "packages",
-		"ibv_devinfo or ib_write_bw is missing; tbv needs neither, but guides do");
-	fix("install them",
-	    install_command("rdma-core ibverbs-utils ibverbs-providers perftest",
-			    "rdma-core libibverbs-utils perftest"));
-}
-
-/* NCCL_IB_HCA is [^][=]NAME[:PORT],... and a name is a prefix without '='. */
-static bool hca_selects(const char *setting, const struct device *device)
-{
-	bool excludes = *setting == '^', exact = setting[excludes] == '=';
-	struct list entries = split(setting + excludes + exact, ",");
-
-	for (size_t i = 0; i < entries.count; i++) {
-		struct list parts = split(entries.item[i], ":");
-
-		if (parts.count &&
-		    (exact ? same : starts_with)(device->name, parts.item[0]) &&
-		    (parts.count < 2 || atoi(parts.item[1]) == device->port))
-			return !excludes;
-	}
-	return excludes || !entries.count;
-}
-
-static void check_nccl_device(const struct device *device)
-{
-	const char *setting = getenv("NCCL_IB_HCA") ?: "", *seen;
-	struct devices devices = list_devices();
-	struct list chosen = {};
-	enum level level = PASS;
-
-	for (size_t i = 0; i < devices.count; i++) {
-		const struct device *other = &devices.item[i];
-
-		if (!hca_selects(setting, other) ||
-		    (!other->active && !same(other->name, device->name)))
-			continue;
-		list_add(&chosen, format("%s:%d", other->name, other->port));
-		if (!same(other->name, device->name) &&
-		    !contains(setting, other->name))
-			level = WARN;
-	}
-	if (!hca_selects(setting, device))
-		level = FAIL;
-	seen = format("%s selects %s",
-		      *setting ? format("NCCL_IB_HCA=%s", setting) :
-				 "NCCL_IB_HCA, unset,",
-		      chosen.count ? list_join(&chosen, ", ") : "nothing");
-	if (same(getenv("NCCL_IB_DISABLE"), "1")) {
-		level = FAIL;
-		seen = "NCCL_IB_DISABLE=1 sends NCCL over TCP";
-	}
-	if (finding(level, "nccl-device", "%s", seen))
-		fix("name the port exactly",
-		    format("eval \"$(tbv env --device %s)\"",
-			   shell_word(device->name)));
-}
-
-static void check_selinux(void)
-{
-	if (!file_exists("/sys/fs/selinux/enforce"))
-		return;
-	if (!selinux_enforces() ||
-	    file_number("/sys/fs/selinux/booleans/container_use_devices") ==
-		    1) {
-		finding(PASS, "selinux", "SELinux lets containers use devices");
-		return;
-	}
-	finding(WARN, "selinux",
-		"SELinux is enforcing, and keeps confined containers from /dev/infiniband");
-	fix("use the flags of tbv env, which have label=disable, or allow devices",
-	    as_root("setsebool -P container_use_devices on"));
-}
-
 void check_software(struct exam *exam)
 {
 	const struct device *device = exam->device;
 
-	if (!device) {
-		check_no_device(exam);
-		return;
-	}
 	finding(PASS, "device", "%s, port %d", device->name, device->port);
 	if (is_our_modules(device)) {
 		finding(PASS, "module", USB4_MODULE " is loaded");
@@ -453,10 +319,4 @@ void check_software(struct exam *exam)
 		finding(UNKNOWN, "provider",
 			"not tried, as the device cannot be opened");
 	check_provider_faults(device);
-	check_memlock("self", "this session");
-	check_ray_memlock();
-	check_packages();
-	if (!only_apple_matters(device))
-		check_nccl_device(device);
-	check_selinux();
 }

@@ -2,11 +2,12 @@
 /* Turns what a log showed into the report of tbv log. */
 #include "cmd/log/log.h"
 
+#include "cmd/log/verdict.h"
+
+#include <ctype.h>
 #include <infiniband/verbs.h>
 
 #define HEALTHY_PERCENT 80
-/* Smaller messages are bound by latency, and say nothing of the link's rate. */
-#define LARGE_MESSAGE (16 * MIB)
 
 static const char *const verdict_names[] = { "unknown", "unproven", "rdma",
 					     "tcp",	"mixed",    "failed" };
@@ -24,10 +25,12 @@ static void add_remark(json_object *array, const char *id, const char *meaning)
 	put_text(remark, "meaning", meaning);
 }
 
-static void describe_remarks(json_object *array, const struct log_host *host)
+static void describe_symptoms(json_object *object,
+			      const struct symptoms *symptoms)
 {
-	uint32_t flush = 1U << IBV_WC_WR_FLUSH_ERR;
-	uint32_t causes = host->statuses & ~flush ?: host->statuses;
+	uint32_t told = symptoms->statuses & ~1U ?: symptoms->statuses;
+	uint32_t causes = told & ~(1U << IBV_WC_WR_FLUSH_ERR) ?: told;
+	json_object *array = put_array(object, "remarks");
 
 	for (int status = 0; status < COMPLETION_STATUSES; status++)
 		if (causes & 1U << status)
@@ -41,8 +44,9 @@ static void describe_remarks(json_object *array, const struct log_host *host)
 					  completion_meaning(status) ?:
 						  "see enum ibv_wc_status"));
 	for (size_t i = 0; signs[i].id; i++)
-		if (host->signs & 1U << i)
+		if (symptoms->signs & 1ULL << i)
 			add_remark(array, signs[i].id, signs[i].meaning);
+	put_text(object, "other_warning", or_null(symptoms->warning));
 }
 
 static const char *evidence(const struct log_host *host)
@@ -74,10 +78,24 @@ static const char *evidence(const struct log_host *host)
 	return list_join(&parts, ", ");
 }
 
+/* Ray's word is needed only where nothing else tells two hosts apart. */
+static const char *address_of(const struct log_hosts *hosts,
+			      const struct log_host *host)
+{
+	if (*host->address || !isxdigit((unsigned char)*host->writer.origin))
+		return or_null(host->address);
+	for (size_t i = 0; i < hosts->count; i++)
+		if (&hosts->host[i] != host &&
+		    same(hosts->host[i].writer.name, host->writer.name))
+			return host->writer.origin;
+	return NULL;
+}
+
 static void describe_host(json_object *object, const struct nccl_log *log,
 			  const struct log_host *host)
 {
-	put_text(object, "host", host->name);
+	put_text(object, "host", host->writer.name);
+	put_text(object, "address", address_of(&log->hosts, host));
 	put_text(object, "verdict", verdict_names[host_verdict(log, host)]);
 	put_text(object, "evidence", evidence(host));
 	put_text(object, "devices", or_null(host->devices));
@@ -86,8 +104,7 @@ static void describe_host(json_object *object, const struct nccl_log *log,
 	put_whole(object, "tcp_channels", host->channels[OVER_SOCKET]);
 	put_whole(object, "plugin_channels", host->channels[OVER_PLUGIN]);
 	put_flag(object, "gpudirect", host->gpudirect_channels);
-	describe_remarks(put_array(object, "remarks"), host);
-	put_text(object, "other_warning", or_null(host->last_warning));
+	describe_symptoms(object, &host->symptoms);
 }
 
 static const char *judge_table(const struct table *table, double percent)
@@ -138,30 +155,52 @@ static const char *summary(const struct nccl_log *log, enum verdict verdict)
 		[VERDICT_MIXED] = "some data goes over RDMA and some over TCP",
 		[VERDICT_FAILED] = "the run failed",
 	};
+	struct symptoms symptoms = all_symptoms(log);
 
+	if (verdict != VERDICT_FAILED && ends_run(&symptoms))
+		return format("the run failed, and %s", summaries[verdict]);
+	if (verdict == VERDICT_UNPROVEN && has_weight(&symptoms, DOUBTFUL))
+		return "there is a warning that may have ended the run; read it";
 	if (verdict == VERDICT_UNKNOWN && !log->messages)
 		return "there are no NCCL or RCCL messages; run with NCCL_DEBUG=INFO";
 	if (verdict == VERDICT_UNPROVEN && log->nodes == 1)
 		return "the job ran on one node, so it used no network";
-	for (size_t i = 0; i < log->host_count; i++)
-		if (verdict == VERDICT_UNPROVEN && lacks_verbs(&log->host[i]))
-			return "a host has no usable RDMA device, so its data to other nodes, if there are any, would go over TCP";
+	if (verdict == VERDICT_UNPROVEN && has_weight(&symptoms, NO_VERBS))
+		return "a host has no usable RDMA device, so its data to other nodes, if there are any, would go over TCP";
 	return summaries[verdict];
 }
 
-void describe_log(json_object *report, const struct nccl_log *log, double gbps)
+/* "table" is the worst of them. */
+static void describe_tables(json_object *report, const struct tables *tables,
+			    double gbps)
 {
-	enum verdict verdict = log_verdict(log);
+	json_object *all = put_array(report, "tables");
+	size_t worst = 0;
+
+	for (size_t i = 0; i < tables->count; i++) {
+		describe_table(append_object(all), &tables->table[i], gbps);
+		if (is_worse(&tables->table[i], &tables->table[worst]))
+			worst = i;
+	}
+	if (tables->count)
+		put_shared(report, "table",
+			   json_object_array_get_idx(all, worst));
+}
+
+void describe_log(json_object *report, struct nccl_log *log, double gbps)
+{
+	enum verdict verdict;
 	json_object *hosts;
 
+	merge_hosts(&log->hosts);
+	verdict = log_verdict(log);
 	put_text(report, "verdict", verdict_names[verdict]);
 	put_text(report, "summary", summary(log, verdict));
 	put_text(report, "library", or_null(log->version));
 	put_whole(report, "nodes", log->nodes ?: -1);
 	hosts = put_array(report, "hosts");
-	for (size_t i = 0; i < log->host_count; i++)
-		describe_host(append_object(hosts), log, &log->host[i]);
-	if (log->table.rows)
-		describe_table(put_object(report, "table"), &log->table,
-			       gbps ?: log->link_mbps / 1e3);
+	for (size_t i = 0; i < log->hosts.count; i++)
+		describe_host(append_object(hosts), log, &log->hosts.host[i]);
+	describe_symptoms(report, &log->callers);
+	describe_tables(report, &log->tables, gbps ?: log->link_mbps / 1e3);
 }

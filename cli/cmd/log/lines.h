@@ -6,7 +6,8 @@
 #include "util/escape.h"
 #include "util/text.h"
 
-#define MAX_LINE_BYTES 16384
+/* Enough for one of Docker's records. */
+#define MAX_LINE_BYTES 65536
 
 struct line_reader {
 	void (*take_line)(void *context, char *line);

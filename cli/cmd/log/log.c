@@ -3,8 +3,9 @@
 #include "cmd/log/log.h"
 
 #include "cmd/commands.h"
-#include "cmd/log/lines.h"
+#include "cmd/log/unwrap.h"
 #include "util/options.h"
+#include "util/quantity.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,19 +21,22 @@ static void NO_RETURN refuse(const char *name, const char *reason)
 
 static long long lines_understood(const struct nccl_log *log)
 {
-	return log->messages + log->table.rows;
+	return log->messages + log->tables.all_rows;
 }
 
 static void read_log(struct nccl_log *log, const char *path)
 {
 	static unsigned char block[64 * KIB];
-	struct line_reader reader = { .take_line = nccl_take_line,
-				      .context = log };
+	struct line_reader inner = { .take_line = nccl_take_line,
+				     .context = log };
+	struct line_reader reader = { .take_line = unwrap_line,
+				      .context = &inner };
 	long long before = lines_understood(log);
 	bool piped = same(path, "-");
 	const char *name = piped ? "standard input" : path;
 	int fd = piped ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
 	ssize_t size;
+	bool text;
 
 	if (fd < 0)
 		refuse(name, strerror(errno));
@@ -42,7 +46,10 @@ static void read_log(struct nccl_log *log, const char *path)
 		refuse(name, strerror(errno));
 	if (!piped)
 		close(fd);
-	if (lines_finish(&reader))
+	text = lines_finish(&reader);
+	lines_finish(&inner);
+	nccl_end_file(log);
+	if (text)
 		return;
 	if (lines_understood(log) == before)
 		refuse(name, "it is not text; " UNPACK);
@@ -60,19 +67,26 @@ static const char *paint_verdict(json_object *object)
 		     verdict);
 }
 
-static void print_host(json_object *host)
+static void print_symptoms(json_object *object)
 {
 	json_object *remark;
 
-	printf("%s: %s (%s)\n", paint(BOLD, get_text(host, "host")),
-	       paint_verdict(host), get_text(host, "evidence"));
+	for_each_item(remark, get_value(object, "remarks"))
+		printf("  %s\n", get_text(remark, "meaning"));
+	if (get_text(object, "other_warning"))
+		printf("  it said: %s\n", get_text(object, "other_warning"));
+}
+
+static void print_host(json_object *host)
+{
+	const char *address = get_text(host, "address");
+
+	printf("%s%s: %s (%s)\n", paint(BOLD, get_text(host, "host")),
+	       address ? format(" at %s", address) : "", paint_verdict(host),
+	       get_text(host, "evidence"));
 	if (get_text(host, "devices"))
 		printf("  devices: %s\n", get_text(host, "devices"));
-	for_each_item(remark, get_value(host, "remarks"))
-		printf("  %s\n", get_text(remark, "meaning"));
-	if (get_text(host, "other_warning"))
-		printf("  last other warning: %s\n",
-		       get_text(host, "other_warning"));
+	print_symptoms(host);
 }
 
 static void print_table(json_object *table)
@@ -96,14 +110,18 @@ static void print_table(json_object *table)
 
 static void print_report(json_object *report)
 {
-	json_object *host;
+	json_object *hosts = get_value(report, "hosts"), *host, *table;
 
 	if (get_text(report, "library"))
 		puts(get_text(report, "library"));
-	for_each_item(host, get_value(report, "hosts"))
+	for_each_item(host, hosts)
 		print_host(host);
-	if (get_value(report, "table"))
-		print_table(get_value(report, "table"));
+	if (get_text(report, "other_warning") ||
+	    array_length(get_value(report, "remarks")))
+		printf("%s:\n", paint(BOLD, "the program"));
+	print_symptoms(report);
+	for_each_item(table, get_value(report, "tables"))
+		print_table(table);
 	printf("verdict: %s: %s\n", paint_verdict(report),
 	       get_text(report, "summary"));
 }
@@ -120,7 +138,8 @@ int log_main(int argc, char **argv)
 		{},
 	};
 	struct list paths = parse_options(argc, argv, options).own;
-	double gbps = option_real("--rate", rate, 0, 0.001, 1e6);
+	double gbps =
+		option_real("--rate", rate, GIGABITS_A_SECOND, 0, 0.001, 1e6);
 	json_object *report = new_object();
 
 	if (!paths.count && isatty(STDIN_FILENO))
@@ -134,5 +153,6 @@ int log_main(int argc, char **argv)
 		puts(json_text(report));
 	else
 		print_report(report);
-	return log_verdict(&log) == VERDICT_RDMA ? EXIT_SUCCESS : EXIT_FINDING;
+	return same(get_text(report, "verdict"), "rdma") ? EXIT_SUCCESS :
+							   EXIT_FINDING;
 }

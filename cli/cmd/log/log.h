@@ -6,7 +6,7 @@
 #include "cmd/log/nccl.h"
 #include "util/json.h"
 
-/* @gbps is the link's rate, or 0 to take it from the log. */
-void describe_log(json_object *report, const struct nccl_log *log, double gbps);
+/* Call once, after the last file. @gbps is the link's rate, or 0 to take it from the log. */
+void describe_log(json_object *report, struct nccl_log *log, double gbps);
 
 #endif

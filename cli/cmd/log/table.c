@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Reads the results table of nccl-tests. */
+/* Reads the tables of results of nccl-tests. */
 #include "cmd/log/table.h"
 
 #include <ctype.h>
@@ -42,17 +42,23 @@ static int find_word(const struct words *words, const char *wanted, int from)
 
 static double number(const char *word)
 {
-	char *end;
-	double value = strtod(word, &end);
+	char digits[32], *end = digits;
+	double value;
 
-	return isdigit((unsigned char)*word) && !*end && value < MAX_COUNT ?
-		       value :
-		       -1;
+	if (!isdigit((unsigned char)*word) || strlen(word) >= sizeof(digits))
+		return -1;
+	/* Commas part thousands. */
+	for (; *word; word++)
+		if (*word != ',')
+			*end++ = *word;
+	*end = '\0';
+	value = strtod(digits, &end);
+	return *end ? -1 : fmin(value, MAX_COUNT);
 }
 
 static bool is_integer(const char *word)
 {
-	return *word && !word[strspn(word, "0123456789")];
+	return number(word) >= 0 && number(word) == floor(number(word));
 }
 
 /* mpirun's "[1,0]<stdout>:" can touch a long size. */
@@ -82,40 +88,109 @@ static int find_row(const struct words *words)
 	return -1;
 }
 
-static void take_header(struct table *table, const struct words *words)
+static double judged_busbw(const struct table *table)
+{
+	return table->largest_size < LARGE_MESSAGE ? INFINITY :
+						     table->largest_busbw;
+}
+
+bool is_worse(const struct table *table, const struct table *other)
+{
+	if (table->wrong_values != other->wrong_values)
+		return table->wrong_values > other->wrong_values;
+	return judged_busbw(table) < judged_busbw(other);
+}
+
+bool has_wrong_values(const struct tables *tables)
+{
+	for (size_t i = 0; i < tables->count; i++)
+		if (tables->table[i].wrong_values)
+			return true;
+	return false;
+}
+
+/* A run that goes on with another type or cycle keeps its operation and ranks. */
+static void close_table(struct tables *tables, bool run_goes_on)
+{
+	struct table *open = &tables->open,
+		     *last = &tables->table[MAX_TABLES - 1];
+	struct table next = { .ranks = open->ranks,
+			      .rank_zero_lines = open->rank_zero_lines };
+
+	if (!open->rows && !open->wrong_values)
+		return;
+	if (tables->count < MAX_TABLES)
+		tables->table[tables->count++] = *open;
+	else if (is_worse(open, last))
+		*last = *open;
+	strcpy(next.operation, open->operation);
+	*open = run_goes_on ? next : (struct table){};
+	tables->last_size = 0;
+}
+
+void tables_end_file(struct tables *tables)
+{
+	close_table(tables, false);
+	tables->open = (struct table){};
+	tables->has_header = false;
+	*tables->pending = '\0';
+}
+
+static void take_header(struct tables *tables, const struct words *words)
 {
 	int first = find_word(words, "algbw", 0),
 	    second = find_word(words, "algbw", first + 1);
 
 	if (first < 0 || second - first < USUAL_COLUMNS)
 		return;
-	table->has_header = true;
-	table->has_root = find_word(words, "root", 0) >= 0;
-	table->columns_per_half = second - first;
+	close_table(tables, false);
+	tables->has_header = true;
+	tables->has_root = find_word(words, "root", 0) >= 0;
+	tables->columns_per_half = second - first;
 }
 
-static void take_comment(struct table *table, const struct words *words)
+/* The count that follows is of failed tests, and the rows may have been cut off. */
+static void take_footer(struct tables *tables, const struct words *words,
+			int at)
+{
+	if (find_word(words, "FAILED", at) >= 0 && !tables->open.wrong_values)
+		tables->open.wrong_values = 1;
+	close_table(tables, false);
+	tables->has_header = false;
+}
+
+static void take_comment(struct tables *tables, const struct words *words)
 {
 	int rank = find_word(words, "Rank", 0),
 	    name = find_word(words, "starting:", 0);
 	int bounds = find_word(words, "bounds", 0);
+	struct table *table = &tables->open;
 
 	if (rank >= 0 && rank + 1 < words->count &&
 	    find_word(words, "Pid", rank) >= 0) {
 		long long index = (long long)number(words->word[rank + 1]);
 
+		close_table(tables, false);
 		table->rank_zero_lines += index == 0;
 		if (index >= table->ranks)
 			table->ranks = index + 1;
 	} else if (name >= 0 && name + 1 < words->count) {
+		close_table(tables, false);
 		snprintf(table->operation, sizeof(table->operation), "%s",
 			 words->word[name + 1]);
-	} else if (bounds >= 0 && find_word(words, "FAILED", bounds) >= 0 &&
-		   !table->wrong_values) {
-		table->wrong_values = 1;
+	} else if (bounds >= 0) {
+		take_footer(tables, words, bounds);
 	} else {
-		take_header(table, words);
+		take_header(tables, words);
 	}
+}
+
+/* Older versions print the largest error there, which is under 1 unless it is wrong. */
+static long long wrong_values(const char *word)
+{
+	if (alike(word, "nan") || alike(word, "-nan") || alike(word, "inf"))
+		return 1;
+	return number(word) >= 1 ? (long long)number(word) : 0;
 }
 
 static void take_half(struct table *table, double size,
@@ -123,10 +198,8 @@ static void take_half(struct table *table, double size,
 {
 	double time = number(column[TIME]), busbw = number(column[BUSBW]);
 
-	/* Older versions print the largest error there, as a float. */
-	if (is_integer(column[CHECK]) && number(column[CHECK]) > 0 &&
-	    table->wrong_values < MAX_COUNT)
-		table->wrong_values += (long long)number(column[CHECK]);
+	if (table->wrong_values < MAX_COUNT)
+		table->wrong_values += wrong_values(column[CHECK]);
 	table->peak_busbw = fmax(table->peak_busbw, busbw);
 	if (size > table->largest_size ||
 	    (size == table->largest_size && busbw > table->largest_busbw)) {
@@ -140,41 +213,70 @@ static void take_half(struct table *table, double size,
 	}
 }
 
-/* Gives false while the row lacks a half. */
-static bool take_row(struct table *table, const struct words *words, int start,
-		     bool may_go_on)
+/* Whether the words from @at on are a time and the bandwidth that follows from it. */
+static bool are_time_and_rate(const struct words *words, int at, double size)
 {
-	int step = table->has_header ? table->columns_per_half : USUAL_COLUMNS;
+	double time, rate;
+
+	if (at + ALGBW >= words->count)
+		return false;
+	time = number(words->word[at + TIME]);
+	rate = number(words->word[at + ALGBW]);
+	return time > 0 && fabs(size / time / 1e3 - rate) <= 0.01 + rate / 20;
+}
+
+static bool is_root(const struct tables *tables, const struct words *words,
+		    int at, double size)
+{
+	if (tables->has_header)
+		return tables->has_root;
+	if (same(words->word[at], "-1") || same(words->word[at], "0"))
+		return true;
+	return is_integer(words->word[at]) &&
+	       !are_time_and_rate(words, at, size) &&
+	       (are_time_and_rate(words, at + 1, size) ||
+		(words->count - at) % USUAL_COLUMNS == 1);
+}
+
+/* Gives false while the row lacks a half. */
+static bool take_row(struct tables *tables, const struct words *words,
+		     int start, bool may_go_on)
+{
+	int step = tables->has_header ? tables->columns_per_half :
+					USUAL_COLUMNS;
 	double size = number(without_prefix(words->word[start]));
 	int first = start + 3;
 
 	if (first < words->count && isalpha((unsigned char)*words->word[first]))
 		first++;
-	if (first < words->count &&
-	    (table->has_header ? table->has_root :
-				 same(words->word[first], "-1")))
+	if (first < words->count && is_root(tables, words, first, size))
 		first++;
 	if (may_go_on && first + step + CHECK >= words->count)
 		return false;
 	for (int at = first; at <= first + step && at + CHECK < words->count;
 	     at += step) {
-		if (size < 0 || number(words->word[at + TIME]) < 0 ||
+		if (number(words->word[at + TIME]) < 0 ||
 		    number(words->word[at + BUSBW]) < 0)
 			break;
-		table->rows += at == first;
-		take_half(table, size, &words->word[at]);
+		if (size < tables->last_size)
+			close_table(tables, true);
+		tables->last_size = size;
+		tables->open.rows += at == first;
+		tables->all_rows += at == first;
+		take_half(&tables->open, size, &words->word[at]);
 	}
 	return true;
 }
 
-static void remember(struct table *table, const struct words *words, int start)
+static void remember(struct tables *tables, const struct words *words,
+		     int start)
 {
 	size_t length = 0;
 
-	for (int i = start; i < words->count && length < sizeof(table->pending);
-	     i++)
-		length += snprintf(table->pending + length,
-				   sizeof(table->pending) - length, "%s ",
+	for (int i = start;
+	     i < words->count && length < sizeof(tables->pending); i++)
+		length += snprintf(tables->pending + length,
+				   sizeof(tables->pending) - length, "%s ",
 				   words->word[i]);
 }
 
@@ -196,26 +298,27 @@ static int join_pending(char *pending, struct words *words)
 	return find_row(words);
 }
 
-void table_take(struct table *table, char *text, bool interrupted)
+void tables_take(struct tables *tables, char *text, bool interrupted)
 {
-	char pending[sizeof(table->pending)];
-	bool comment = strchr(text, '#');
+	char pending[sizeof(tables->pending)];
+	bool comment = strchr(text, '#') ||
+		       contains(text, "Out of bounds values");
 	struct words words;
 	int start;
 
 	split_words(text, &words);
 	start = find_row(&words);
 	if (start < 0 && comment) {
-		take_comment(table, &words);
+		take_comment(tables, &words);
 		return;
 	}
-	if (start < 0 && *table->pending)
-		start = join_pending(strcpy(pending, table->pending), &words);
+	if (start < 0 && *tables->pending)
+		start = join_pending(strcpy(pending, tables->pending), &words);
 	if (start < 0)
 		return;
-	*table->pending = '\0';
+	*tables->pending = '\0';
 	/* A warning begins with a line break of its own. */
-	if (!take_row(table, &words, start, interrupted) ||
+	if (!take_row(tables, &words, start, interrupted) ||
 	    words.count - start <= 5)
-		remember(table, &words, start);
+		remember(tables, &words, start);
 }

@@ -2,21 +2,22 @@
 /* tbv plan: sizes the cabling, the switches and the uplink. */
 #include "cmd/commands.h"
 #include "cmd/plan/frr.h"
+#include "cmd/plan/model.h"
 #include "model/topology.h"
-#include "util/json.h"
 #include "util/options.h"
+#include "util/quantity.h"
 
 #include <math.h>
 
 #define MAX_ONE_SWITCH_NODES 7
 #define MAX_MESH_PORTS 8
+#define MOST_USB4_GBPS 80
 /* What an all-reduce reaches of a healthy link, and of USB4 on AMD. */
 #define BUS_EFFICIENCY 0.88
 #define USB4_EFFICIENCY 0.5
 #define TEXT_INGEST_GBPS 4
 #define RELOAD_BURST_GBPS 40
 #define TCP_OVERHEAD 1.06
-#define ADAM_BYTES_PER_PARAMETER 16
 
 enum link {
 	LINK_ROCE,
@@ -40,7 +41,8 @@ struct cluster {
 	enum workload workload;
 	long nodes, gpus, ports, switch_ports;
 	double gbps, busbw, ingest_per_gpu;
-	double billions, bytes_per_parameter, checkpoint_gb;
+	struct model model;
+	double checkpoint_gb;
 	double uplink_gbps;
 	long uplinks, flows;
 	/* No leaves unless the fabric is leaf-spine. */
@@ -193,13 +195,15 @@ static void plan_uplink(json_object *uplink, struct cluster *cluster)
 }
 
 static void add_transfer(json_object *transfers, const char *what,
-			 double gigabytes, double usable_gbps)
+			 double gigabytes, double usable_gbps,
+			 const struct cluster *cluster)
 {
 	const double rates[] = { 25, 100, usable_gbps };
 	json_object *transfer = append_object(transfers), *times;
 
 	put_text(transfer, "what", what);
 	put_real(transfer, "gigabytes", gigabytes);
+	put_real(transfer, "fabric_seconds", gigabytes / cluster->busbw);
 	times = put_array(transfer, "times");
 	for (size_t i = 0;
 	     i < ARRAY_SIZE(rates) - (usable_gbps == 25 || usable_gbps == 100);
@@ -215,8 +219,7 @@ static void add_transfer(json_object *transfers, const char *what,
 
 static json_object *make_plan(struct cluster *cluster)
 {
-	double weights = cluster->billions * cluster->bytes_per_parameter,
-	       usable;
+	double weights = weights_gb(&cluster->model), usable;
 	json_object *plan = new_object(), *transfers;
 
 	put_whole(plan, "nodes", cluster->nodes);
@@ -224,18 +227,19 @@ static json_object *make_plan(struct cluster *cluster)
 	put_text(plan, "link", link_names[cluster->link]);
 	put_real(plan, "link_gbps", cluster->gbps);
 	put_text(plan, "workload", workload_names[cluster->workload]);
-	put_real(plan, "billion_parameters", cluster->billions);
+	put_real(plan, "billion_parameters", cluster->model.billions);
+	plan_fit(put_object(plan, "fit"), &cluster->model, cluster->nodes,
+		 cluster->workload != WORK_INFERENCE);
 	plan_fabric(put_object(plan, "fabric"), cluster);
 	plan_uplink(put_object(plan, "uplink"), cluster);
 	usable = get_real(get_value(plan, "uplink"), "usable_gbps");
 	transfers = put_array(plan, "transfers");
-	add_transfer(transfers, "weights", weights, usable);
+	add_transfer(transfers, "weights", weights, usable, cluster);
 	add_transfer(transfers, "checkpoint",
-		     cluster->checkpoint_gb ?: 2 * weights, usable);
+		     cluster->checkpoint_gb ?: 2 * weights, usable, cluster);
 	if (cluster->workload != WORK_INFERENCE)
 		add_transfer(transfers, "with Adam state",
-			     cluster->billions * ADAM_BYTES_PER_PARAMETER,
-			     usable);
+			     training_gb(&cluster->model), usable, cluster);
 	return plan;
 }
 
@@ -273,17 +277,20 @@ static void print_plan(json_object *plan)
 	printf("  At %g GB/s a node, collectives move %g Gb/s; none of it crosses the uplink.\n",
 	       get_real(fabric, "busbw_gbytes"),
 	       get_real(fabric, "internal_gbps"));
+	print_fit(get_value(plan, "fit"));
 	print_uplink(get_value(plan, "uplink"));
 	printf("\n%s for %gB parameters (TCP at MTU 1500 adds 6%%)\n",
 	       paint(BOLD, "Transfers"), get_real(plan, "billion_parameters"));
 	for_each_item(transfer, get_value(plan, "transfers")) {
 		json_object *times = get_value(transfer, "times");
 
-		printf("  %-16s %6g GB", get_text(transfer, "what"),
-		       get_real(transfer, "gigabytes"));
+		printf("  %-16s %6g GB: %6.1f s over the cables; from outside",
+		       get_text(transfer, "what"),
+		       get_real(transfer, "gigabytes"),
+		       get_real(transfer, "fabric_seconds"));
 		for (size_t i = 0; (time = json_object_array_get_idx(times, i));
 		     i++)
-			printf("%s %6.1f s at %g Gb/s", i ? "," : ":",
+			printf("%s %6.1f s at %g Gb/s", i ? "," : "",
 			       get_real(time, "seconds"),
 			       get_real(time, "gbps"));
 		putchar('\n');
@@ -323,12 +330,35 @@ static void add_frr(json_object *plan, const struct cluster *cluster,
 struct arguments {
 	const char *nodes, *workload, *link, *rate, *gpus, *ports,
 		*switch_ports, *busbw, *ingest;
-	const char *parameters, *bytes, *checkpoint, *uplink, *uplinks, *flows;
+	const char *checkpoint, *uplink, *uplinks, *flows;
+	struct model_arguments model;
 };
+
+/* USB4 serves a mesh or a ring, at the rate of its own cables. */
+static bool usb4_serves(const struct cluster *cluster, bool as_ring)
+{
+	return cluster->nodes - 1 <= cluster->ports ||
+	       (as_ring && cluster->ports >= 2 &&
+		cluster->nodes <= MAX_STATIONS);
+}
+
+/* The kind that this host has, if that can serve. Sets a card's rate too. */
+static enum link usual_link(const struct cluster *cluster, double *gbps)
+{
+	const struct device *device = find_device(NULL);
+	bool has_usb4 = has_thunderbolt() || (device && is_our_modules(device));
+
+	if (device && device->kind == KIND_CARD) {
+		*gbps = *gbps ?: fmax(0, device->gbps);
+		return device->infiniband ? LINK_INFINIBAND : LINK_ROCE;
+	}
+	if (*gbps && (!has_usb4 || *gbps > MOST_USB4_GBPS))
+		return LINK_ROCE;
+	return usb4_serves(cluster, has_usb4) ? LINK_USB4 : LINK_ROCE;
+}
 
 static struct cluster read_cluster(const struct arguments *given)
 {
-	const char *parameters = given->parameters;
 	struct cluster cluster = {
 		.nodes = option_whole("--nodes", given->nodes, 2, 2, 8192),
 		.workload = option_choice("--workload", given->workload,
@@ -338,14 +368,15 @@ static struct cluster read_cluster(const struct arguments *given)
 				      MAX_MESH_PORTS),
 		.switch_ports = option_whole("--switch-ports",
 					     given->switch_ports, 32, 4, 128),
-		.ingest_per_gpu =
-			option_real("--ingest", given->ingest, 1, 0, 1000),
-		.bytes_per_parameter =
-			option_real("--bytes", given->bytes, 2, 0.1, 16),
+		.ingest_per_gpu = option_real("--ingest", given->ingest,
+					      GIGABYTES_A_SECOND, 1, 0, 1000),
+		.model = read_model(&given->model),
+		.gbps = option_real("--rate", given->rate, GIGABITS_A_SECOND, 0,
+				    1, 1e4),
 		.checkpoint_gb = option_real("--checkpoint", given->checkpoint,
-					     0, 0.001, 1e6),
-		.uplink_gbps =
-			option_real("--uplink", given->uplink, 0, 0.001, 1e4),
+					     GIGABYTES, 0, 0.001, 1e6),
+		.uplink_gbps = option_real("--uplink", given->uplink,
+					   GIGABITS_A_SECOND, 0, 0.001, 1e4),
 		.uplinks =
 			option_whole("--uplinks", given->uplinks, 0, 1, 4096),
 		.flows = option_whole("--flows", given->flows, 0, 1, 1000000),
@@ -354,25 +385,18 @@ static struct cluster read_cluster(const struct arguments *given)
 
 	if (given->link)
 		cluster.link = option_choice("--link", given->link, link_names);
-	else if (cluster.nodes - 1 <= cluster.ports && !given->rate)
-		cluster.link = LINK_USB4;
+	else
+		cluster.link = usual_link(&cluster, &cluster.gbps);
 	usb4 = cluster.link == LINK_USB4;
-	cluster.gbps =
-		option_real("--rate", given->rate, usb4 ? 40 : 200, 1, 1e4);
+	cluster.gbps = cluster.gbps ?: usb4 ? 40 : 200;
 	cluster.busbw = option_real(
-		"--busbw", given->busbw,
+		"--busbw", given->busbw, GIGABYTES_A_SECOND,
 		cluster.gbps / 8 *
 			(usb4 ? USB4_EFFICIENCY *
 					 fmax(1, floor((double)cluster.ports /
 						       (cluster.nodes - 1))) :
 				BUS_EFFICIENCY),
 		0.001, 1e4);
-	if (parameters && *parameters &&
-	    strchr("Bb", parameters[strlen(parameters) - 1]))
-		parameters =
-			format("%.*s", (int)strlen(parameters) - 1, parameters);
-	cluster.billions =
-		option_real("--parameters", parameters, 70, 0.001, 1e5);
 	return cluster;
 }
 
@@ -386,7 +410,7 @@ int plan_main(int argc, char **argv)
 		VALUE("workload", "KIND", &given.workload,
 		      "inference (default), or training on text, image or video"),
 		VALUE("link", "KIND", &given.link,
-		      "usb4 (default if a mesh fits), roce or infiniband"),
+		      "usb4, roce or infiniband; by default what this host has"),
 		VALUE("rate", "GBPS", &given.rate,
 		      "of one cable; default 40 for usb4, else 200"),
 		VALUE("gpus", "N", &given.gpus, "in each node; default 1"),
@@ -397,10 +421,14 @@ int plan_main(int argc, char **argv)
 		      "as nccl-tests measured it; by default estimated"),
 		VALUE("ingest", "GB/S", &given.ingest,
 		      "image or video data for each GPU; default 1"),
-		VALUE("parameters", "BILLIONS", &given.parameters,
+		VALUE("parameters", "BILLIONS", &given.model.parameters,
 		      "of the model; default 70B"),
-		VALUE("bytes", "N", &given.bytes,
+		VALUE("bytes", "N", &given.model.bytes,
 		      "of each parameter; default 2"),
+		VALUE("precision", "NAME", &given.model.precision,
+		      "in place of --bytes: such as bf16, fp8, int4 or q4_k_m"),
+		VALUE("memory", "GB", &given.model.memory,
+		      "that the GPUs of a node can use; by default this host's"),
 		VALUE("checkpoint", "GB", &given.checkpoint,
 		      "default twice the weights"),
 		VALUE("uplink", "GBPS", &given.uplink,

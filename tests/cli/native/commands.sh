@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # shellcheck shell=bash
 #
-# status, up, env, prove and vllm --dry-run on sysfs trees.
+# status, up, env and prove on sysfs trees.
 
 status_of_cards() {
 	roce_machine
@@ -13,6 +13,43 @@ status_of_cards() {
 	new_machine
 	gives 1 tbv
 	says "no RDMA device"
+}
+
+status_of_cables() {
+	usb4_machine
+	put "$USB4/peers/peer0/counters" frames_lost=3 drop_no_route=2 link_resets=0
+	put "$BUS/0-2/0-2.0/rail1" rx_lost=3 given_up_ms=1500
+	gives 0 tbv status --interval 0.01
+	says "usb4_rdma0:1, ACTIVE"
+	says "errors: none"
+	says "mended by resending: frames_lost 3, drop_no_route 2"
+	says "of 2000000 frames, 3 lost, 0 damaged, 0 resent; given up for 1.5 s"
+	never_says lossy
+	put "$USB4/peers/peer0" state=interrupted rails_up=0
+	gives 0 tbv status --interval 0.01
+	says "usb4_rdma0:1, NO LINK"
+	says "missing: beta"
+	never_says ACTIVE
+}
+
+env_of_gloo() {
+	usb4_machine
+	gives 0 tbv env --json --gloo ibverbs
+	holds '.environment | .GLOO_SOCKET_IFNAME == "usb4_rdma0" and .TORCH_GLOO_IBV_INDEX == "1" and
+		.GLOO_DEVICE_TRANSPORT == "IBVERBS"'
+}
+
+report_holds_no_secret() {
+	usb4_machine
+	put /proc 'cmdline=root=UUID=1 rd.luks.key=hunter2 iommu=pt'
+	put /sys/class/dmi/id product_name=Box product_serial=hunter2
+	fake dmesg "printf '%s\n' 'Command line: thunderbolt.x=1 hunter2' 'thunderbolt 0-2: new host found' 'usb: hunter2'"
+	HF_TOKEN=hunter2 with_fakes gives 0 tbv report --output /tmp/report.json
+	says "could not read doctor's check provider"
+	expect not grep hunter2 /tmp/report.json
+	holds '.hosts[0].facts | .machine.boot_options == ["iommu=pt"] and .machine.product_name == "Box" and
+		.kernel_log == ["thunderbolt 0-2: new host found"]' /tmp/report.json
+	gives 2 tbv report --output /no/such/file
 }
 
 names_stay_text() {
@@ -74,8 +111,6 @@ up_refuses() {
 	says ADDRESS/PREFIX
 	gives 2 tbv up --dry-run --mtu 65535
 	says "from 1280 to 65520"
-	gives 1 tbv up --dry-run --persist
-	says "needs NetworkManager or systemd-networkd"
 	gives 0 tbv up --dry-run 192.168.8.1/24
 	says "ip address replace 192.168.8.1/24 dev tbv0"
 	expect test ! -e "$TBV_SYSROOT/var"
@@ -145,11 +180,21 @@ env_of_containers() {
 	says "--device /dev/infiniband --device /dev/dri --device /dev/kfd"
 	says "--group-add keep-groups --security-opt label=disable"
 	says "--env NCCL_NET_GDR_LEVEL=0"
+	says "--env NCCL_GDR_FLUSH_DISABLE=1"
+	says "--pids-limit=-1"
+	never_says seccomp
+	never_says ROCR
+	gives 0 tbv env --format docker
+	never_says SYS_NICE
+	put /sys/devices/system/node node1=
 	put /dev nvidiactl=
 	gives 0 tbv env --format docker
 	says "--ulimit memlock=-1:-1"
 	says "--gpus all"
+	says "--cap-add SYS_NICE"
 	never_says keep-groups
+	HOME=/proc gives 0 tbv env --format docker
+	says "tbv starts only in an image whose C library is new enough"
 }
 
 # proves STATUS FOLDER NAME=CONTENT...: the command moves these counters.
@@ -198,66 +243,10 @@ prove_on_cards() {
 	holds '.rdma_bytes == 100000'
 }
 
-vllm_dry_run() {
-	new_machine
-	fake ssh "touch $TBV_SYSROOT/called"
-	HF_TOKEN=hf_secret with_fakes gives 0 tbv vllm --dry-run --hosts a,b,c --gpus 2 'my model' -- --port 9000
-	says "c: ray start --node-ip-address=ADDRESS-OF-c --num-gpus=2"
-	says "vllm serve 'my model' --host 127.0.0.1 --distributed-executor-backend ray --tensor-parallel-size 6 --port 9000"
-	never_says hf_secret
-	gives 0 tbv vllm --dry-run --hosts a,b m -- --pipeline-parallel-size=2
-	says "--tensor-parallel-size 1 --pipeline-parallel-size=2"
-	gives 1 tbv vllm --dry-run --hosts a,b m -- -pp 3
-	says "cannot be split"
-	with_fakes gives 0 cli/tbv_vllm_smoke.sh --hosts a,b --hca usb4_rdma0,usb4_rdma1 --model=m --dry-run
-	says "tbv prove --ignore all --min 16K --device tbv0 -- "
-	expect test ! -e "$TBV_SYSROOT/called"
-	gives 2 cli/tbv_vllm_smoke.sh --hosts a,b --transport apple
-	gives 2 tbv vllm --dry-run --hosts a,a m
-	gives 2 tbv vllm --dry-run --hosts=-oProxyCommand=x m
-	gives 2 tbv vllm --dry-run --hosts 'a;b' m
-}
-
-login_scripts_may_print() {
-	one_vllm_host "printf '%s\n' '{\"error\": \"no mail\"}'; printf 'Welcome {'"
-	with_fakes gives 0 tbv vllm --hosts a model
-	with_fakes gives 0 tbv vllm --hosts a --stop
-	says "[a] nothing is running"
-	with_fakes gives 1 tbv doctor --json --peer a
-	clears agreement
-}
-
-stray_output_is_named() {
-	local real
-
-	one_vllm_host
-	real=$(command -v tbv)
-	fake tbv "[[ \$1 == doctor ]] || echo hello; exec $real \"\$@\""
-	with_fakes gives 1 "$real" vllm --hosts a model
-	says "something other than tbv writes to the session on a"
-	with_fakes gives 1 "$real" doctor --json --peer a
-	finds fail ssh "something other than tbv"
-}
-
-vllm_drops_escapes() {
-	one_vllm_host
-	fake vllm "printf '\e[36m(pid=8)\e[0m \e]0;title\aready\e[\nnext\n'"
-	with_fakes gives 0 tbv vllm --hosts a model
-	says "[a] (pid=8) ready"
-	says "[a] next"
-}
-
-# What tbv parses runs in the C locale, and the job after it in the user's.
-vllm_keeps_locale() {
-	local spoil=/tmp/spoil-env.so
-
-	one_vllm_host "unset LD_PRELOAD; echo \$LC_ALL >>/tmp/locales"
-	expect cc -D_GNU_SOURCE -shared -fPIC -o "$spoil" tests/cli/spoil_env.c
-	with_fakes gives 0 env LD_PRELOAD="$spoil" LC_ALL=C.UTF-8 tbv vllm --hosts a model
-	expect_equal "the locales of doctor and of the job" "$(xargs </tmp/locales)" "C C.UTF-8"
-}
-
 check cli.status.cards status_of_cards
+check cli.status.cables status_of_cables
+check cli.env.gloo env_of_gloo
+check cli.report.no_secret report_holds_no_secret
 check cli.status.names_stay_text names_stay_text
 check cli.status.watch watching
 check cli.status.colours colours
@@ -270,8 +259,3 @@ check cli.env.containers env_of_containers
 check cli.prove.per_peer prove_per_peer
 check cli.prove.signals prove_passes_signals_on
 check cli.prove.cards prove_on_cards
-check cli.vllm.dry_run vllm_dry_run
-check cli.vllm.keeps_locale vllm_keeps_locale
-check cli.vllm.drops_escapes vllm_drops_escapes
-check cli.ssh.login_scripts login_scripts_may_print
-check cli.ssh.stray_output stray_output_is_named

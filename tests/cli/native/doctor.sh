@@ -157,6 +157,57 @@ far_end() {
 	trips fail peer "beta is interrupted" "$USB4/peers/peer0" state=interrupted
 }
 
+cable_loss() {
+	usb4_machine
+	put "$BUS/0-2/0-2.0/rail1" rx_lost=20
+	trips warn cable-loss "cable 0-2 to beta: 420 of" "$BUS/0-2/0-2.0/rail0" tx_lost=400
+	trips fail cable-loss "change that cable" "$BUS/0-2/0-2.0/rail0" rx_lost=100000
+}
+
+usb4_iommu() {
+	usb4_machine
+	trips warn iommu "reach all of memory" "$SLOT" iommu_group/type=identity
+	examine
+	finds pass iommu "RCCL asks for iommu=pt"
+	remove "$SLOT/iommu_group"
+	examine
+	finds warn iommu "no IOMMU"
+}
+
+other_namespace() {
+	usb4_machine
+	remove /sys/class/net/tbv0 "$PORT/gids/1"
+	examine
+	finds fail interface "tbv0 is not in this network namespace"
+	holds 'all(.checks[]; .check != "address")'
+	gives 1 tbv env
+	says "--network host"
+}
+
+protocols() {
+	local setting
+
+	usb4_machine
+	for setting in LL ll,LL128 ^Simple; do
+		NCCL_PROTO=$setting examine
+		finds warn nccl-protocol "unset NCCL_PROTO"
+	done
+	for setting in simple LL,Simple ^LL128; do
+		NCCL_PROTO=$setting examine
+		clears nccl-protocol
+	done
+}
+
+unpinnable_memory() {
+	roce_machine
+	put /proc $'meminfo=CmaTotal: 900000 kB\nCmaFree: 900000 kB'
+	examine
+	holds 'all(.checks[]; .check != "cma")'
+	put /proc $'meminfo=CmaTotal: 0 kB\nCmaFree: 900000 kB'
+	examine
+	finds warn cma kho=off
+}
+
 selinux() {
 	usb4_machine
 	put /sys/fs/selinux enforce=1 booleans/container_use_devices='1 1'
@@ -238,6 +289,11 @@ check cli.doctor.infiniband infiniband
 check cli.doctor.e810_firmware e810_firmware
 check cli.doctor.strix_halo strix_halo
 check cli.doctor.far_end far_end
+check cli.doctor.cable_loss cable_loss
+check cli.doctor.usb4_iommu usb4_iommu
+check cli.doctor.other_namespace other_namespace
+check cli.doctor.protocols protocols
+check cli.doctor.unpinnable_memory unpinnable_memory
 check cli.doctor.mac mac
 check cli.doctor.selinux selinux
 check cli.doctor.module_refused module_refused

@@ -10,11 +10,12 @@ fuzz_log() {
 	# shellcheck disable=SC2046 # several words
 	expect clang -O1 -g -D_GNU_SOURCE -Icli -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -o "$folder/fuzz-log" tests/cli/fuzz_log.c \
-		cli/cmd/log/{describe,lines,nccl,table}.c cli/util/{escape,json,text}.c \
+		cli/cmd/log/{describe,hosts,lines,nccl,signs,table,unwrap,verdict}.c cli/util/{escape,json,text}.c \
 		$(pkg-config --cflags --libs json-c) -lm || return
 	iconv -t utf-16 tests/cli/logs/mixed.log >"$corpus/utf-16"
+	jq -Rc '{log: (. + "\n")}' tests/cli/logs/failed.log >"$corpus/json"
 	# A line that is longer than the reader's buffer.
-	for _ in {1..9}; do
+	for _ in {1..36}; do
 		tr '\n' ' ' <tests/cli/logs/rdma.log
 	done >"$corpus/long"
 	gives 0 "$folder/fuzz-log" -seed=1 -runs="${FUZZ_RUNS:-300000}" -timeout=20 \

@@ -10,7 +10,7 @@ confined() {
 # Only the last line tells of TCP.
 many_lines() {
 	gives 1 confined < <(yes "$(<tests/cli/logs/rdma.log)" | head -c 1G && echo && cat tests/cli/logs/tcp.log)
-	holds '.verdict == "mixed" and .table.rows > 1000000'
+	holds '.verdict == "mixed" and (.tables | length) == 64'
 }
 
 one_line() {
@@ -19,8 +19,8 @@ one_line() {
 }
 
 many_hosts() {
-	gives 0 confined < <(seq -f 'n%.0f:1:2 [0] NCCL INFO Using network IB' 1000000)
-	holds '.hosts | length == 4097 and last.host == "(others)"'
+	gives 1 confined < <(seq -f 'n%.0f:1:2 [0] NCCL INFO Using network IB' 1000000)
+	holds '.hosts | length == 8193 and last.host == "(others)"'
 }
 
 check cli.log.gib_of_lines many_lines

@@ -109,13 +109,14 @@ add_cable() {
 	put "$BUS/$1" uevent=DEVTYPE=thunderbolt_xdomain "device_name=$2" \
 		{r,t}x_speed='20.0 Gb/s' {r,t}x_lanes=2
 	put "$BUS/$1/$1.0" key=usb4rdma ibverbs/{state=joined,"peer=peer$3",rails_{wanted,up}=2} \
-		rail{0,1}/{state=up,{t,r}x_bytes=0}
+		rail{0,1}/{state=up,{t,r}x_{bytes,lost}=0,{t,r}x_frames=500000,{rx_damaged,tx_resent,given_up_ms}=0}
 }
 
 # This driver, with one cable to the host beta.
 usb4_machine() {
 	new_machine
 	add_pci "$SLOT" thunderbolt
+	put "$SLOT" iommu_group/type=DMA-FQ
 	link "$BUS/domain0" "$SLOT/domain0"
 	add_port usb4_rdma0 "$USB4" tbv0
 	add_gid 1 0000:0000:0000:0000:0000:ffff:c000:0201 'RoCE v2' tbv0
@@ -147,6 +148,24 @@ fake() {
 fake_ssh_to() {
 	fake ssh "${2-}
 		TBV_SYSROOT=$1 XDG_STATE_HOME=$1 exec sh -c \"\${*: -1}\""
+}
+
+# as_host NAME COMMAND...
+as_host() {
+	# shellcheck disable=SC2016 # for the inner shell
+	unshare --map-root-user --uts sh -c 'hostname "$0" && exec "$@"' "$@"
+}
+
+# in_network INTERFACES SCRIPT COMMAND...: raises them, then runs the other two.
+in_network() {
+	unshare --map-root-user --net bash -ec "
+		ip link set lo up
+		for name in $1; do
+			ip link add name \$name up type veth peer name \$name-far
+			ip link set \$name-far up
+		done
+		$2
+		exec \"\$@\"" - "${@:3}"
 }
 
 with_fakes() {

@@ -4,18 +4,6 @@
 # What tbv asks the kernel about routes, neighbours and sockets. These are real,
 # in a network namespace for each command.
 
-# in_network INTERFACES SCRIPT COMMAND...: raises them, then runs the other two.
-in_network() {
-	unshare --map-root-user --net bash -ec "
-		ip link set lo up
-		for name in $1; do
-			ip link add name \$name up type veth peer name \$name-far
-			ip link set \$name-far up
-		done
-		$2
-		exec \"\$@\"" - "${@:3}"
-}
-
 # up_beside STATUS ROUTE ADDRESS
 up_beside() {
 	gives "$1" in_network "wlan0 tbv0" "ip route add $2" tbv up --dry-run "$3"
@@ -90,10 +78,25 @@ neighbours() {
 	holds '[.peers[].address] == ["192.0.2.7", null]'
 }
 
+# One address comes from the link, and one over SSH.
+addresses_of_hosts() {
+	local theirs
+
+	roce_machine mlx5_1 c000:0209
+	theirs=$TBV_SYSROOT
+	usb4_machine
+	gives 0 tbv env --hosts beta
+	says "TBV_ADDRESSES is left out"
+	fake_ssh_to "$theirs"
+	with_fakes gives 0 in_network tbv0 "ip neighbour add 192.0.2.7 lladdr 02:00:00:00:01:00 dev tbv0" \
+		tbv env --json --hosts beta,localhost,gamma
+	holds '.environment.TBV_ADDRESSES == "192.0.2.7,192.0.2.1,192.0.2.9"'
+}
+
 # vllm_beside STATUS FAMILY ADDRESS PORT
 vllm_beside() {
 	with_fakes gives "$1" in_network "" "" python3 -c "$HOLD" \
-		"hold($2, SOCK_STREAM, '$3', $4, connect=False)" tbv vllm --hosts a model
+		"hold($2, SOCK_STREAM, '$3', $4, connect=False)" tbv vllm --hosts a --backend ray model
 }
 
 ports_in_use() {
@@ -109,4 +112,5 @@ check cli.up.overlapping_routes overlapping_routes
 check cli.up.spares_rails_in_use spares_rails_in_use
 check cli.env.best_default_route best_default_route
 check cli.status.neighbours neighbours
+check cli.env.addresses addresses_of_hosts
 check cli.vllm.ports_in_use ports_in_use

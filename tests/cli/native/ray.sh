@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # shellcheck shell=bash
 #
-# tbv vllm over real SSH and with real Ray; see ../run-ray. The hosts are network
+# Both routes of tbv vllm over real SSH, one with real Ray; see ../run-ray. The hosts are network
 # namespaces, and their RDMA cards are sysfs trees:
 #
 #   here ---- jump ---- alder ==== birch
@@ -63,7 +63,7 @@ set_up_users() {
 		HostName 10.0.2.2
 	END
 	ln -s "$RAY_PREFIX"/bin/{ray,python3} /tmp/wrapper/bin
-	ln -s "$PWD/tests/cli/vllm_stand_in.py" /tmp/wrapper/bin/vllm
+	ln -s "$PWD/tests/cli/stand-ins/bin/vllm" /tmp/wrapper/bin/vllm
 }
 
 # add_card HOST DEVICE ADDRESS-IN-HEX GID-INDEX
@@ -84,8 +84,6 @@ set_up() {
 		start_sshd jump && start_sshd alder && start_sshd birch &&
 		gives 0 ssh birch hostname && says birch
 }
-
-VLLM=(tbv vllm --hosts "alder,birch" --wrapper /tmp/wrapper)
 
 jobs_on() {
 	pgrep --list-full --ns "${keeper[$1]}" --nslist net | grep -vE '^[0-9]+ (sleep infinity|sshd|\[)'
@@ -108,6 +106,33 @@ ends_with() {
 	expect_equal "the launcher's status" $? "$1"
 }
 
+# reaches HOST ADDRESS PORT: the server speaks, or waits for a request. It does not hang up.
+reaches() {
+	# shellcheck disable=SC2016 # for the inner shell
+	inside "$1" bash -c 'exec <"/dev/tcp/$0/$1" && { read -rN1 -t 5 || (($? > 128)); }' "$2" "$3" 2>/dev/null
+}
+
+open_ports() {
+	inside alder ss -Hltn not sport 2222 | awk '$4 !~ /^(127|\[::1|\[::ffff:127)/ { sub(/.*:/, "", $4); print $4 }'
+}
+
+# The LAN can call alder's own address there, and route to the one on the RDMA link.
+lan_is_kept_out() {
+	local port callers=()
+
+	expect reaches birch 192.0.2.1 "$1"
+	expect reaches jump 192.0.2.1 2222
+	expect grep -qx "$1" <(open_ports)
+	for port in $(open_ports); do
+		{ ! reaches jump 10.0.1.2 "$port" && ! reaches jump 192.0.2.1 "$port"; } &
+		callers[port]=$!
+	done
+	for port in "${!callers[@]}"; do
+		wait "${callers[port]}" || complain "the LAN reaches port $port"
+	done
+}
+
+# PORT is where the head waits for its workers.
 serve_until_interrupted() {
 	# shellcheck disable=SC2016 # it must stay text
 	local model='a b;$(touch /tmp/ran)`touch /tmp/ran`"'\' token=hf_$SRANDOM
@@ -120,15 +145,25 @@ serve_until_interrupted() {
 	says "worker: birch =mlx5_4:1 5 192.0.2.2 $(rev <<<"$token")"
 	expect_equal "the files that show the token" \
 		"$(grep -rls --file=- "$OUT" "$ERR" /tmp/home /proc/[0-9]*/cmdline <<<"$token")" ""
-	expect grep -q raylet <(jobs_on birch)
+	lan_is_kept_out "$1"
+	"${@:2}"
 	kill -INT "$launcher"
 	ends_with 130
 	expect is_idle
 }
 
-vllm_fails() {
-	gives 1 "${VLLM[@]}" crash
-	says "vLLM ended with status 3"
+ray_wants_token() {
+	expect grep -q raylet <(jobs_on birch)
+	inside birch env RAY_AUTH_MODE=token RAY_AUTH_TOKEN=guess timeout "$PATIENCE" \
+		/tmp/wrapper/bin/ray status --address 192.0.2.1:6379 >/tmp/guess 2>&1
+	expect grep -qi 'authentication' /tmp/guess
+	expect not grep GPU /tmp/guess
+}
+
+# fails_with MODEL TEXT
+fails_with() {
+	gives 1 "${VLLM[@]}" "$1"
+	says "$2"
 	expect is_idle
 }
 
@@ -141,37 +176,72 @@ connection_lost() {
 }
 
 detach_and_stop() {
-	gives 0 "${VLLM[@]}" --detach model -- --port 8100
+	gives 0 "${VLLM[@]}" --detach model -- --port 8100 --host 0.0.0.0
 	says "serves on port 8100 of alder"
 	expect_equal "the ssh clients that are left" "$(pgrep --exact ssh)" ""
 	gives 1 "${VLLM[@]}" model
 	says "already runs here"
-	expect inside alder bash -c ': </dev/tcp/127.0.0.1/8100'
-	expect grep -q raylet <(jobs_on birch)
+	expect reaches jump 10.0.1.2 8100
+	expect jobs_on birch
 	gives 0 "${VLLM[@]}" --stop
 	says "[alder] stopped"
+	says "[birch] stopped"
 	expect is_idle
+}
+
+workers_follow_head() {
+	gives 0 "${VLLM[@]}" --detach model
+	gives 0 tbv vllm --hosts alder --stop
+	eventually is_idle
 }
 
 smoke_without_rdma() {
 	gives 1 "${VLLM[@]}" --smoke model
 	says "worker: birch"
-	says "under the minimum"
-	says "the smoke test failed"
+	says "0 B went over RDMA for 32 tokens, under the minimum"
+	expect is_idle
+	VLLM_API_KEY=secret gives 0 "${VLLM[@]}" --env VLLM_API_KEY --smoke --min 0 model
+	says "The smoke test passed"
+}
+
+unknown_flag() {
+	gives 1 "${VLLM[@]}" model -- --no-such-flag
+	says "unrecognized arguments: --no-such-flag"
 	expect is_idle
 }
 
+old_vllm_gets_ray() {
+	OLD_VLLM=1 gives 0 "${VLLM[@]}" --env OLD_VLLM --smoke --min 0 model
+	says "no --nnodes, which came with 0.11.1, so it gets Ray"
+	says "worker: birch"
+	expect is_idle
+	OLD_VLLM=1 gives 1 "${VLLM[@]}" --env OLD_VLLM --backend mp model
+	says "use --backend ray"
+}
+
 doctor_objects() {
+	# shellcheck disable=SC2153 # The machine's builder sets PORT.
 	TBV_SYSROOT=${tree[birch]} put "$PORT" 'state=1: DOWN'
 	gives 1 "${VLLM[@]}" model
 	says "[birch] fail    port"
-	never_says "ray start"
+	never_says "vllm serve"
 }
 
-set_up || return
-check cli.ray.interrupt serve_until_interrupted
-check cli.ray.failure vllm_fails
+set_up && inside jump ip route add 192.0.2.0/24 via 10.0.1.2 || return
+VLLM=(tbv vllm --hosts "alder,birch" --wrapper /tmp/wrapper --backend ray)
+check cli.ray.interrupt serve_until_interrupted 6379 ray_wants_token
+check cli.ray.failure fails_with crash "alder: vLLM ended with status 3"
 check cli.ray.connection_lost connection_lost
 check cli.ray.detach detach_and_stop
-check cli.ray.smoke_without_rdma smoke_without_rdma
-check cli.ray.doctor_objects doctor_objects
+VLLM=("${VLLM[@]::6}")
+check cli.ray.old_vllm old_vllm_gets_ray
+rm /tmp/wrapper/bin/ray
+check cli.vllm.interrupt serve_until_interrupted 29501 never_says "ray start"
+check cli.vllm.failure fails_with crash "alder: vLLM ended with status 3"
+check cli.vllm.worker_failure fails_with worker-crash "birch: vLLM ended with status 4"
+check cli.vllm.unknown_flag unknown_flag
+check cli.vllm.connection_lost connection_lost
+check cli.vllm.detach detach_and_stop
+check cli.vllm.workers_follow_head workers_follow_head
+check cli.vllm.smoke_without_rdma smoke_without_rdma
+check cli.vllm.doctor_objects doctor_objects

@@ -25,12 +25,6 @@ cabled() {
 	put "$USB4" "topology=$(printf '%s\n' "${lines[@]}")"
 }
 
-# as_host NAME COMMAND...
-as_host() {
-	# shellcheck disable=SC2016 # for the inner shell
-	unshare --map-root-user --uts sh -c 'hostname "$0" && exec "$@"' "$@"
-}
-
 # drawn LINE...: by host 1.
 drawn() {
 	gives 0 as_host n1 tbv status --interval 0.01
@@ -87,6 +81,61 @@ one_order_for_all() {
 	gives 2 tbv env --hosts all
 }
 
+ranks_outlast_pulled_cable() {
+	local cables=(1-3 3-2 2-4 4-1) pulled
+
+	for pulled in "${!cables[@]}"; do
+		cabled 2 "${cables[@]::pulled}" "${cables[@]:pulled+1}"
+		gives 0 as_host n2 tbv env --json --hosts all
+		holds '.environment.TBV_HOSTS == "n1,n3,n2,n4"'
+	done
+}
+
+all_is_refused() {
+	gives 1 as_host n1 tbv env --hosts all
+	says "n3 cannot be reached"
+	gives 0 as_host n1 tbv doctor --json
+	finds warn members "n3 has been on the cables"
+	gives 0 as_host n1 tbv env --hosts n1,n2
+}
+
+lose_host_3() {
+	put "$USB4" $'topology=0200000000000101 0 0200000000000102\n0200000000000102 1 0200000000000101'
+	put "$USB4/peers/peer3" state=unused
+}
+
+# The driver knows of it until a reload, then a user's notes or the state.
+missing_host() {
+	cabled 1 1-2 2-3 3-1
+	lose_host_3
+	all_is_refused
+	remove "$USB4/peers/peer3"
+	all_is_refused
+	remove "$HOME"
+	gives 0 as_host n1 tbv env --hosts all
+	put /var/lib/tbv 'state.json={"undo": [], "members": [{"guid": "0200000000000103", "name": "n3"}]}'
+	all_is_refused
+	put /var/lib/tbv 'state.json={"undo": [], "forgotten": ["n3"]}'
+	gives 0 as_host n1 tbv env --hosts all
+	gives 1 tbv up --dry-run --forget n2 192.168.8.1/24
+	says "n2 is on the cables now"
+}
+
+doctors_of_all() {
+	launch_on alias1,alias2,alias3,alias4 1-2 2-3 3-4 4-1
+	TBV_SYSROOT=/tmp/ring/alias2 put /sys/class/net/tbv0 mtu=1500
+	TBV_SYSROOT=/tmp/ring/alias3 put "$BUS/0-2/0-2.0/rail0" tx_lost=50000
+	with_fakes gives 1 tbv doctor --hosts alias1,alias2,alias3 --hosts alias4,nowhere
+	expect_equal "how often the module is told of" "$(grep -c 'is loaded' "$OUT")" 1
+	says "[alias3] fail    cable-loss"
+	says "mtu is 9000 on alias1, alias3, alias4; 1500 on alias2"
+	says "3 of 5 hosts passed; not alias3, nowhere"
+	with_fakes gives 0 tbv doctor --json --hosts alias1,alias3 --ignore cable-loss
+	holds '.ok and any(.differing[]; .check == "cable-loss" and .status == "warn" and .hosts == ["alias3"])'
+	with_fakes gives 1 tbv status --json --hosts alias1,alias3
+	holds '.problems == ["cable 0-2 from alias3 to beta: it is lossy, with 50000 of 2000000 frames lost (2.5%)"]'
+}
+
 # launch_on HOSTS CABLE...: SSH, Ray and vLLM are fakes, and the order is left in $order.
 launch_on() {
 	local host
@@ -100,9 +149,11 @@ launch_on() {
 	# shellcheck disable=SC2016 # for the fake
 	fake ssh 'at=/tmp/ring/${*: -2:1}; TBV_SYSROOT=$at XDG_STATE_HOME=$at exec sh -c "${*: -1}"'
 	fake ray 'echo 0.0/4.0 GPU'
-	fake vllm true
+	# shellcheck disable=SC2016 # for the fake
+	fake vllm 'case $* in *--help*) echo --nnodes ;; *--headless*) exec sleep infinity ;; esac'
 	with_fakes gives 0 tbv vllm --hosts "$1" model
-	order=$(sed -n 's/^\[#\] alias\(.\): ray start.*/\1/p' "$OUT" | xargs)
+	order=$(sed -n 's/^\[#\] alias\(.\): vllm.*--node-rank \(.\).*/\2 \1/p' "$OUT" | sort | cut -c3 | xargs)
+	with_fakes gives 0 tbv vllm --hosts "$1" --backend ray model
 }
 
 vllm_follows_cables() {
@@ -120,4 +171,7 @@ vllm_follows_cables() {
 check cli.ring.drawings drawings
 check cli.ring.open open_ring
 check cli.ring.one_order one_order_for_all
+check cli.ring.pulled_cable ranks_outlast_pulled_cable
+check cli.ring.missing_host missing_host
+check cli.ring.doctors doctors_of_all
 check cli.ring.vllm vllm_follows_cables

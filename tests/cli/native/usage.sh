@@ -3,7 +3,7 @@
 #
 # Help, misuse, the manual, completion and make install.
 
-COMMANDS=(status up down doctor env bench prove log vllm plan)
+COMMANDS=(status up down doctor env bench prove log vllm llama report plan)
 
 misuse() {
 	local command
@@ -45,6 +45,7 @@ docs_have_every_check() {
 
 	for name in $(cat cli/cmd/doctor/*.c | tr -d '\n\t' | grep -oP '(finding\([^;]*?, *|check = )"\K[a-z-]+(?=",)' | sort -u); do
 		grep -qF "\`$name\`" docs/tbv.md || complain "docs/tbv.md lacks the check $name"
+		expect not grep 'there is no check' <(tbv doctor --ignore "$name" 2>&1)
 		count=$((count + 1))
 	done
 	expect_at_least "the number of checks" "$count" 40

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Asks all hosts at once, and ends the reports that follow from the answers. */
+#include "cmd/cluster/cluster.h"
+#include "util/options.h"
+
+#define SURVEY_SECONDS 300
+/* Each takes two descriptors, and sshd refuses many logins at once. */
+#define MOST_AT_ONCE 32
+
+bool read_cluster(struct cluster *cluster)
+{
+	check_container_name(cluster->remote.container);
+	if (cluster->remote.container && !cluster->given.count)
+		misuse("--container goes with --hosts");
+	if (cluster->given.count)
+		cluster->hosts = read_hosts(&cluster->given);
+	return cluster->given.count;
+}
+
+struct remote remote_at(const struct cluster *cluster, const char *host)
+{
+	struct remote remote = cluster->remote;
+
+	remote.host = host;
+	remote.local = !cluster->always_ssh && host == without_user(host) &&
+		       is_this_host(host);
+	return remote;
+}
+
+static void add_answer(json_object *hosts, const char *name, const char *key,
+		       const struct outcome *outcome)
+{
+	json_object *host = append_object(hosts);
+	json_object *answer = parse_json(outcome->output);
+
+	put_text(host, "host", without_user(name));
+	if (json_object_is_type(answer, json_type_object))
+		put_shared(host, key, answer);
+	else
+		put_text(host, "error",
+			 format("%s: %s",
+				outcome->status == STATUS_SSH_FAILED ?
+					"SSH does not reach it" :
+					"tbv does not answer there",
+				outcome_reason(outcome)));
+}
+
+void survey(const struct cluster *cluster, const char *const *arguments,
+	    const char *key, json_object *hosts)
+{
+	const struct list *names = &cluster->hosts.names;
+
+	for (size_t first = 0; first < names->count; first += MOST_AT_ONCE) {
+		double deadline = now() + SURVEY_SECONDS;
+		struct capture running[MOST_AT_ONCE];
+		size_t count;
+
+		for (count = 0;
+		     count < MOST_AT_ONCE && first + count < names->count;
+		     count++) {
+			struct remote remote =
+				remote_at(cluster, names->item[first + count]);
+
+			running[count] = start_capture(
+				remote_tbv(&remote, arguments).item);
+		}
+		for (size_t i = 0; i < count; i++) {
+			struct outcome outcome =
+				finish_remote(running[i], deadline - now());
+
+			add_answer(hosts, names->item[first + i], key,
+				   &outcome);
+		}
+	}
+}
+
+void put_problems(json_object *report, const struct list *problems)
+{
+	struct list texts = {};
+
+	for (size_t i = 0; i < problems->count; i++)
+		list_add(&texts, plain(problems->item[i]));
+	put_words(report, "problems", texts.item);
+	put_flag(report, "ok", !problems->count);
+}
+
+int conclude(json_object *report, bool json, void (*print)(json_object *))
+{
+	struct list problems = get_words(report, "problems");
+
+	if (json)
+		puts(json_text(report));
+	else
+		print(report);
+	for (size_t i = 0; i < problems.count && !json; i++)
+		printf("%s%s: %s\n", i ? "" : "\n", paint(RED, "problem"),
+		       problems.item[i]);
+	return get_flag(report, "ok") ? EXIT_SUCCESS : EXIT_FINDING;
+}

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* Sorts the hosts of a launcher into the order of their cables. */
+#include "cmd/launch/ring.h"
+
+static const char *own_guid(const struct member *member)
+{
+	json_object *host;
+
+	for_each_item(host, get_value(member->topology, "hosts"))
+		if (!get_whole(host, "hops"))
+			return get_text(host, "guid");
+	return NULL;
+}
+
+static const char *guid_at(json_object *hosts, size_t place)
+{
+	return get_text(json_object_array_get_idx(hosts,
+						  place % array_length(hosts)),
+			"guid");
+}
+
+bool sort_into_ring(struct crew *crew)
+{
+	json_object *hosts = get_value(crew->member->topology, "hosts");
+	struct member *sorted = scratch(crew->count * sizeof(*sorted));
+	size_t places = array_length(hosts), start = 0, count = 0;
+
+	if (same(get_text(crew->member->topology, "shape"), "mesh"))
+		return false;
+	while (start < places &&
+	       !same(guid_at(hosts, start), own_guid(crew->member)))
+		start++;
+	for (size_t place = start; place < start + places; place++)
+		for (size_t i = 0; i < crew->count && count < crew->count; i++)
+			if (same(guid_at(hosts, place),
+				 own_guid(&crew->member[i])))
+				sorted[count++] = crew->member[i];
+	if (count < crew->count)
+		return false;
+	crew->member = sorted;
+	return true;
+}
+
+/* It puts its own host first and compares the others' addresses as text. */
+void check_rank_order(const struct crew *crew)
+{
+	bool rising = true, falling = true;
+	struct list names = {};
+
+	for (size_t i = 2; i < crew->count; i++) {
+		int order = strcmp(crew->member[i - 1].address,
+				   crew->member[i].address);
+
+		rising &= order < 0;
+		falling &= order > 0;
+	}
+	if (rising || falling)
+		return;
+	for (size_t i = 0; i < crew->count; i++)
+		list_add(&names, crew->member[i].remote.host);
+	notice("on Ray, vLLM ranks hosts by address, so its ring will not follow the cables, and more is relayed; to mend that, run tbv up 192.168.77.N/24 with N counting from 1 along %s",
+	       list_join(&names, ", "));
+}

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/* tbv vllm: splits a model over the hosts, by vLLM's own route or through Ray. */
+#include "cmd/commands.h"
+#include "cmd/launch/ray.h"
+#include "util/quantity.h"
+
+#include <limits.h>
+
+#define USUAL_API_PORT 8000
+#define USUAL_MASTER_PORT 29501
+#define USUAL_RAY_PORT 6379
+/* argparse's, for an option that it does not know. */
+#define STATUS_BAD_USAGE 2
+#define SMOKE_REQUEST \
+	"{\"prompt\": \"Count from one to twenty, and then back down to one again, in words.\", \"max_tokens\": 32, \"ignore_eos\": true}"
+
+enum backend {
+	BACKEND_AUTO,
+	BACKEND_OWN,
+	BACKEND_RAY
+};
+
+struct vllm {
+	struct launch launch;
+	enum backend backend;
+	long ray_port;
+	/* Each is 0 where the user has given it. */
+	long tensor, pipeline;
+};
+
+static long given_size(const struct launch *launch, const char *name,
+		       const char *short_name)
+{
+	return option_whole(name,
+			    server_option(launch, name) ?:
+				    server_option(launch, short_name),
+			    0, 1, SHRT_MAX);
+}
+
+/* Heads and layers come in powers of two, so an odd factor goes to the pipeline. */
+static void split_model(struct vllm *vllm)
+{
+	const struct launch *launch = &vllm->launch;
+	long gpus = launch->gpus * (long)launch->crew.count;
+	long tensor = given_size(launch, "--tensor-parallel-size", "-tp");
+	long pipeline = given_size(launch, "--pipeline-parallel-size", "-pp");
+	long taken =
+		(tensor ?: 1) * (pipeline ?: 1) *
+		(given_size(launch, "--data-parallel-size", "-dp") ?: 1) *
+		(given_size(launch, "--prefill-context-parallel-size", "-pcp") ?:
+			 1);
+	long left = gpus / taken;
+
+	if (gpus % taken && !tensor)
+		die("%s cannot be split into %ld equal groups; give vLLM a --tensor-parallel-size",
+		    plural(gpus, "GPU"), taken);
+	if (gpus % taken)
+		return;
+	if (!tensor)
+		vllm->tensor = pipeline ? left : left & -left;
+	if (!pipeline)
+		vllm->pipeline = left / (vllm->tensor ?: 1);
+	if (server_option(launch, "--config"))
+		notice("tbv does not read --config, and its own sizes win over the file's; give them after --");
+}
+
+/* A build from source has no telling version, so ask for the flag itself. */
+static bool has_own_route(struct launch *launch)
+{
+	json_object *reply = ask_on(launch, launch->crew.member,
+				    WORDS("vllm", "serve", "--help=nnodes"));
+	const char *output = get_text(reply, "output");
+	long long status = get_whole(reply, "status");
+	const size_t shown = 400;
+
+	if (!output || contains(output, "--nnodes"))
+		return true;
+	if (status && status != STATUS_BAD_USAGE &&
+	    !contains(output, "No group or"))
+		die("%s: vllm does not start: %s",
+		    launch->crew.member->remote.host,
+		    output + (strlen(output) > shown ? strlen(output) - shown :
+						       0));
+	return false;
+}
+
+static void choose_backend(struct vllm *vllm)
+{
+	struct launch *launch = &vllm->launch;
+
+	if (vllm->backend == BACKEND_RAY)
+		return;
+	if (launch->crew.count == 1 || has_own_route(launch)) {
+		vllm->backend = BACKEND_OWN;
+		return;
+	}
+	if (vllm->backend == BACKEND_OWN)
+		die("this vLLM has no --nnodes, which came with 0.11.1; use --backend ray");
+	notice("this vLLM has no --nnodes, which came with 0.11.1, so it gets Ray");
+	vllm->backend = BACKEND_RAY;
+}
+
+/* A worker serves no API, and refuses to be told how many servers that has. */
+static void add_worker_options(const struct launch *launch, struct list *words)
+{
+	list_add(words, "--headless");
+	list_extend(words, launch->arguments.item);
+	if (server_option(launch, "--api-server-count"))
+		list_add_option(words, "--api-server-count", "0");
+}
+
+static struct list vllm_command(const struct vllm *vllm, size_t rank)
+{
+	const struct launch *launch = &vllm->launch;
+	struct list words = {};
+
+	list_extend(&words, WORDS("vllm", "serve", launch->model));
+	if (!server_option(launch, "--distributed-executor-backend"))
+		list_add_option(&words, "--distributed-executor-backend",
+				vllm->backend == BACKEND_RAY ? "ray" : "mp");
+	if (vllm->tensor)
+		list_add_option(&words, "--tensor-parallel-size",
+				format("%ld", vllm->tensor));
+	if (vllm->pipeline > 1)
+		list_add_option(&words, "--pipeline-parallel-size",
+				format("%ld", vllm->pipeline));
+	if (vllm->backend == BACKEND_OWN && launch->crew.count > 1)
+		list_extend(&words,
+			    WORDS("--nnodes", format("%zu", launch->crew.count),
+				  "--node-rank", format("%zu", rank),
+				  "--master-addr",
+				  launch->crew.member->address));
+	if (launch->smoke)
+		list_extend(&words, WORDS("--load-format", "dummy",
+					  "--max-model-len", "512"));
+	/* Graph capture can deadlock on Strix Halo, and a smoke test has no use for it. */
+	if (launch->smoke || launch->strix_halo)
+		list_add(&words, "--enforce-eager");
+	(rank ? add_worker_options : add_server_options)(launch, &words);
+	return words;
+}
+
+static void start_servers(struct vllm *vllm)
+{
+	struct launch *launch = &vllm->launch;
+	bool on_ray = vllm->backend == BACKEND_RAY;
+	size_t count = on_ray ? 1 : launch->crew.count;
+
+	for (size_t i = 1; i < count; i++)
+		need_program(launch, &launch->crew.member[i], WORDS("vllm"));
+	if (on_ray)
+		start_ray(launch, vllm->ray_port);
+	else if (count > 1)
+		claim_port(launch, launch->crew.member,
+			   option_whole("--master-port",
+					server_option(launch, "--master-port"),
+					USUAL_MASTER_PORT, 1, UINT16_MAX));
+	for (size_t rank = count; rank--;)
+		serve_on(launch, &launch->crew.member[rank], launch->title,
+			 vllm_command(vllm, rank).item, on_ray);
+}
+
+static void check_arguments(struct vllm *vllm, const char *backend,
+			    const char *ray_port)
+{
+	const struct launch *launch = &vllm->launch;
+	const char *const *own =
+		WORDS("--nnodes", "--node-rank", "--master-addr");
+	const char *executor =
+		server_option(launch, "--distributed-executor-backend");
+
+	vllm->backend = option_choice("--backend",
+				      backend	       ?:
+					      executor ?:
+					      ray_port ? "ray" :
+							 NULL,
+				      WORDS("auto", "mp", "ray"));
+	vllm->ray_port = option_whole("--ray-port", ray_port, USUAL_RAY_PORT, 1,
+				      UINT16_MAX);
+	if (backend && executor && !alike(backend, executor))
+		misuse("--backend is %s, and vLLM is given %s", backend,
+		       executor);
+	for (; *own; own++)
+		if (server_option(launch, *own))
+			misuse("tbv gives each host its %s; leave it out",
+			       *own);
+	if ((launch->detach || launch->smoke) && server_option(launch, "--uds"))
+		misuse("--detach and --smoke wait for vLLM's TCP port, so they cannot go with --uds");
+	if (launch->smoke && server_option(launch, "--ssl-certfile"))
+		misuse("--smoke speaks plain HTTP; leave --ssl-certfile out");
+}
+
+int vllm_main(int argc, char **argv)
+{
+	static struct vllm vllm = {
+		.launch = { "vllm", "vLLM", .key_variable = "VLLM_API_KEY" },
+	};
+	const char *gpus = NULL, *backend = NULL, *ray_port = NULL;
+	struct launch *launch = &vllm.launch;
+	const struct option_spec options[] = {
+		LAUNCH_OPTIONS(launch),
+		VALUE("backend", "NAME", &backend,
+		      "mp, which is vLLM's own, or ray; by default mp if it has that"),
+		VALUE("gpus", "N", &gpus,
+		      "on each host; by default as many as it has"),
+		VALUE("interface", "NAME", &launch->interface,
+		      "for set-up traffic; by default the device's own"),
+		VALUE("ray-port", "PORT", &ray_port,
+		      "default 6379; it implies Ray"),
+		{},
+	};
+	struct operands operands = parse_options(argc, argv, options);
+	long wanted_gpus = option_whole("--gpus", gpus, 0, 1, 1024);
+	int status = launch_read(launch, &operands, USUAL_API_PORT);
+
+	if (status >= 0)
+		return status;
+	check_arguments(&vllm, backend, ray_port);
+	launch_examine(launch);
+	if (!wanted_gpus && launch->gpus < 1 && !launch->dry_run)
+		notice("a host shows no GPU; assuming one each");
+	launch->gpus = wanted_gpus ?: launch->gpus > 0 ? launch->gpus : 1;
+	split_model(&vllm);
+	launch_prepare(launch);
+	need_program(launch, launch->crew.member, WORDS("vllm"));
+	choose_backend(&vllm);
+	start_servers(&vllm);
+	launch_finish(launch, SMOKE_REQUEST);
+	return EXIT_SUCCESS;
+}

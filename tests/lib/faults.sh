@@ -26,9 +26,14 @@ list_controllers() {
 	basename -a "$CONTROLLER_DRIVER"/*:*
 }
 
-# As at boot: the model has no signal to wake a router.
-keep_controllers_awake() {
-	tee "$CONTROLLER_DRIVER"/*:*/power/control <<<on >/dev/null
+# controllers_are STATE: of runtime power management.
+controllers_are() {
+	[[ $(sort -u "$CONTROLLER_DRIVER"/*:*/power/runtime_status) == "$1" ]]
+}
+
+# Both cables at once: "plug" or "unplug".
+move_all() {
+	on 1 labctl batch <<<"$1 0"$'\n'"$1 1"
 }
 
 # At real-time priority, so that no work item runs unless the removal waits for it.
@@ -41,7 +46,7 @@ remove_controllers() {
 }
 
 rescan_controllers() {
-	echo 1 >/sys/bus/pci/rescan && keep_controllers_awake
+	echo 1 >/sys/bus/pci/rescan
 }
 
 unbind_controller() {
@@ -49,7 +54,7 @@ unbind_controller() {
 }
 
 bind_controller() {
-	echo "$1" >"$CONTROLLER_DRIVER/bind" && keep_controllers_awake
+	echo "$1" >"$CONTROLLER_DRIVER/bind"
 }
 
 # Host 2 restarts by "crash" or "reboot", and so begins to count its barriers anew.

@@ -77,6 +77,13 @@ start_thunderbolt_net() {
 	meet
 }
 
+# An interface that was made for the peer's old service would vanish once that is noticed.
+stop_thunderbolt_net() {
+	[[ ! -d /sys/module/thunderbolt_net ]] || expect rmmod thunderbolt_net
+	eventually not grep -qsx network /sys/bus/thunderbolt/devices/*/key
+	meet
+}
+
 listens_on() {
 	local port
 

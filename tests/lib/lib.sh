@@ -8,4 +8,6 @@
 . tests/lib/hosts.sh
 . tests/lib/faults.sh
 . tests/lib/traffic.sh
+. tests/lib/watch.sh
 . tests/lib/tbv.sh
+. tests/lib/libraries.sh

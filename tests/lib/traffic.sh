@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # Checked traffic from host 1 that runs while a test does harm, and the driver's view of it.
 
-RAILS=${RAILS:-$((2 * ${LAB_CABLES:-0} * (${LAB_HOSTS:-1} - 1)))}
+RAILS=${RAILS:-$((${RAILS_PER_CABLE:-2} * ${LAB_CABLES:-0} * (${LAB_HOSTS:-1} - 1)))}
 QPS=2
 # More than can have been in flight when a fault began.
 FRESH_OPERATIONS=20
@@ -58,7 +58,7 @@ rings_are() {
 }
 
 set_qp_timeout() {
-	echo "$1" >"/sys/module/$MODULE/parameters/qp_timeout_ms"
+	set_parameter qp_timeout_ms "$1"
 }
 
 # launch_between NAME LISTENER CALLER PORT [OPTION...]: with no wait.

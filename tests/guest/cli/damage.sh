@@ -8,14 +8,15 @@ misplaced_on() {
 	local preload=
 
 	((LAB_HOST != $1)) || preload=$PWD/build/tests/cli/misplace.so
-	LD_PRELOAD=$preload gives 1 tbv bench --no-tcp --sizes 4099 --seconds 0.01 \
-		--report /tmp/report.json "${@:2}"
+	LD_PRELOAD=$preload gives 1 timeout "$PATIENCE" tbv bench --no-tcp --sizes 4099 \
+		--seconds 0.01 --report /tmp/report.json "${@:2}"
 	((LAB_HOST != $1)) || holds '.bench.error | startswith("WRONG DATA")' /tmp/report.json
 }
 
 wrong_data() {
 	local host server=()
 
+	come_up
 	is_server || server=(host1)
 	for host in 1 2; do
 		meet

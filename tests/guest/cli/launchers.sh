@@ -22,9 +22,10 @@ run_ucx() {
 }
 
 smoke() {
-	gives 0 tbv_vllm_smoke.sh --hosts host1,host2 --iface tbv0 --hca usb4_rdma0 --transport native \
-		--wrapper "$PWD/tests/cli/stand-ins" --model talker --require-rdma 1
-	says "proven: 1 MiB went over RDMA on usb4_rdma0"
+	gives 0 timeout $((2 * PATIENCE)) tbv_vllm_smoke.sh --hosts host1,host2 --iface tbv0 \
+		--hca usb4_rdma0 --transport native --wrapper "$PWD/tests/cli/stand-ins" \
+		--model talker --require-rdma 1
+	says "32 tokens came, and 1 MiB went over RDMA on usb4_rdma0"
 	says "The smoke test passed"
 }
 

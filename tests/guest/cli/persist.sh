@@ -5,53 +5,12 @@
 # systemd-networkd on host 2, with thunderbolt-net loaded first on both boots.
 # A guest forgets its files, so those that tbv wrote cross the reboot in /mnt/out.
 
+. tests/guest/cli/managers.sh
+
 KEPT=/mnt/out/host$LAB_HOST
-
-tbnet_exists() {
-	[[ -e /sys/class/net/thunderbolt0 && -e /sys/class/net/thunderbolt1 ]]
-}
-
-tbv_files() {
-	find /etc/{NetworkManager,modules-load.d,security,systemd} /var/lib/tbv \
-		-type f -path '*tbv*' 2>/dev/null
-}
-
-networkmanager_has_started() {
-	[[ $(nmcli -g STARTUP general) == started ]]
-}
-
-networkd_has_configured() {
-	(($(grep -lsE '^ADMIN_STATE=(configur|unmanaged)' /run/systemd/netif/links/* | wc -l) == 4))
-}
-
-# Both raise thunderbolt-net's interfaces unasked, as on a desktop.
-start_manager() {
-	start_dbus
-	expect /usr/lib/systemd/systemd-udevd --daemon
-	expect modprobe thunderbolt_net
-	expect udevadm trigger --settle --action=change /sys/class/net/{lo,eth0}
-	eventually tbnet_exists
-	expect udevadm settle
-	if is_server; then
-		printf '%s\n' '[keyfile]' 'unmanaged-devices=interface-name:eth0' \
-			>/etc/NetworkManager/conf.d/10-lab.conf
-		expect NetworkManager
-		eventually networkmanager_has_started
-	else
-		printf '%s\n' '[Match]' 'Name=thunderbolt*' '[Network]' 'LinkLocalAddressing=yes' \
-			>/etc/systemd/network/80-wired.network
-		install -d -o systemd-network -g systemd-network /run/systemd/netif
-		/usr/lib/systemd/systemd-networkd &>/tmp/networkd.log &
-		eventually networkd_has_configured
-	fi
-}
 
 tbnet_is_up() {
 	[[ $(ip -brief link show up) == *thunderbolt[01]*thunderbolt[01]* ]]
-}
-
-has_address() {
-	[[ $(ip -brief address show dev tbv0) == *" $1/"* ]]
 }
 
 before_reboot() {
@@ -98,6 +57,8 @@ address_outlasts_replug() {
 }
 
 down_after_reboot() {
+	# udev loads the module for each service that the replug has added.
+	expect udevadm settle
 	meet
 	gives 0 tbv down
 	never_says failed

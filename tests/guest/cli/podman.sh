@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # shellcheck shell=bash
 #
-# A rootless container on each host, started with what tbv env prints.
+# A rootless container on each host, started with what tbv env prints. Its image is
+# Debian 12, whose C library is too old for our tbv, and has the toolbox's label.
 
 BOX=/srv/box
+DEBIAN_12=$(lab/image bookworm) || return
 
 as_tester() {
 	setpriv --reuid tester --regid tester --init-groups env -i -C / HOME=/home/tester \
@@ -14,13 +16,17 @@ in_box() {
 	as_tester podman exec box "$@"
 }
 
-# The guest's own files, without tbv and the libraries that it must bring along.
-make_root() {
+# Copying all of /usr would take minutes here, so the container mounts that.
+make_image() {
 	mkdir -p "$BOX" /tmp/box/{upper,work}
-	expect mount -t overlay -o lowerdir=/,upperdir=/tmp/box/upper,workdir=/tmp/box/work box "$BOX"
-	rm "$BOX"/usr/local/bin/tbv* "$BOX"/usr/lib/*/lib{json-c,mnl}.so*
+	expect mount -t overlay -o "lowerdir=$DEBIAN_12,upperdir=/tmp/box/upper,workdir=/tmp/box/work" box "$BOX"
 	cp -r tests/cli/stand-ins "$BOX/opt"
-	chown tester "$BOX"{,/etc,/run,/tmp,/root,/usr/local/{bin,lib}}
+	echo 'export FROM_PROFILE=from-profile' >"$BOX/etc/profile.d/image.sh"
+	chown tester "$BOX"/usr/local/{,bin,lib,libexec}
+	tar -cf - -C "$BOX" bin lib lib64 opt tmp etc/{ld.so.cache,libibverbs.d,profile,profile.d,passwd,group} \
+		--no-recursion root |
+		expect as_tester podman import --change 'LABEL com.github.containers.toolbox=true' \
+			--change 'ENV PATH=/opt/stand-ins/bin:/usr/local/bin:/usr/bin' - localhost/box
 }
 
 # The guests have no systemd to hand out cgroups, and no journal.
@@ -42,10 +48,12 @@ box_doctor() {
 
 	come_up
 	set_up_podman
-	make_root
+	make_image
 	# shellcheck disable=SC2046 # as the manual has it
 	gives 0 as_tester podman run --detach --name box $(as_tester tbv env --format podman) \
-		--rootfs "$BOX" sleep infinity
+		--volume "$BOX/usr:/usr" localhost/box sleep infinity
+	gives 1 in_box /usr/local/libexec/tbv --version
+	says GLIBC_
 	gives 0 in_box tbv doctor --json
 	for name in permissions provider memlock gid nccl-device; do
 		clears "$name"
@@ -66,12 +74,14 @@ box_prove() {
 }
 
 smoke_in_boxes() {
-	gives 0 as_tester tbv vllm --hosts host1,host2 --container box --wrapper /opt/stand-ins --smoke talker
-	says "proven: 1 MiB went over RDMA on usb4_rdma0"
+	gives 0 as_tester timeout $((4 * PATIENCE)) tbv vllm --hosts host1,host2 --container box --smoke talker
+	says "1 MiB went over RDMA on usb4_rdma0"
+	says_like "worker: host2 .* from-profile"
 }
 
 box_vllm() {
 	come_up_with_ssh tester
+	ln -s /usr/bin/false /usr/local/bin/toolbox
 	on 1 smoke_in_boxes
 }
 

@@ -30,6 +30,13 @@ rxe_prove() {
 	pair --at "$SERVER_ON_LAN" tbv prove --device rxe0 -- ib_write_bw -d rxe0 -n 32 -s 65536 -t 1 -F
 	says "went over RDMA on rxe0"
 	prove_iperf "$SERVER_ON_LAN" --device rxe0
+	start_traffic other 2 --device rxe0 --idle
+	gives 1 tbv prove --device rxe0 --min 0 --ignore all -- true
+	says_like "verbs-traffic .* used rxe0:1 too"
+	gives 1 unshare --pid --fork --mount-proc tbv prove --device rxe0 --min 0 --ignore all -- true
+	says "a process outside this container"
+	gives 0 tbv prove --device rxe0 --min 0 --ignore all --all-processes -- true
+	stop_traffic other
 	meet
 	expect rdma link delete rxe0
 }

@@ -39,6 +39,7 @@ bench_works() {
 	bench_pair tbv bench --csv /tmp/bench.csv --svg /tmp/bench.svg --report /tmp/report.json
 	holds '.link_gbps == 80 and [.rows[].bytes] == [1, 4099, 65536] and
 		all(.rows[]; .rdma_gbps > 0 and .tcp_gbps > 0 and .rdma_latency_us > 0) and
+		.exchange.rdma_p99_us >= .exchange.rdma_us and .exchange.tcp_us > 0 and .both_ways_gbps > 0 and
 		(.tcp_address | startswith("10.177."))'
 	holds '.status.peers[0].rdma_rx_bytes > 65536 and .status.peers[0].ip_rx_bytes > 65536 and
 		(.doctor.checks | length) > 10' /tmp/report.json
@@ -57,18 +58,54 @@ prove_tcp() {
 	prove_iperf "$(other_address)"
 }
 
-# Loopback is no proof, and is somebody else's to a second tbv prove.
 prove_loopback() {
-	local traffic
+	gives 1 tbv prove --json --min 1 -- verbs-traffic --loopback --size 4096 --operations 50
+	holds '.exit_status == 0 and .rdma_bytes == 0'
+}
 
-	rm -f /tmp/progress
-	verbs-traffic --loopback --size 4096 --progress /tmp/progress >/dev/null &
-	traffic=$!
-	eventually has_ended_or "$traffic" test -e /tmp/progress
-	gives 1 as_nobody tbv prove --json --min 1 -- sleep 0.2
-	holds ".rdma_bytes == 0 and any(.warnings[]; contains(\"verbs-traffic (pid $traffic)\"))"
-	kill "$traffic"
-	wait "$traffic"
+# The command waits until a job that is not its own has moved so much.
+beside_other_job() {
+	local until_moved="start=\$(cat $PORT_DIR/hw_counters/rdma_rx_bytes)
+		until ((\$(cat $PORT_DIR/hw_counters/rdma_rx_bytes) > start + 200000)); do sleep 0.1; done"
+
+	gives 1 as_nobody tbv prove --json --min 100K -- timeout "$PATIENCE" bash -c "$until_moved"
+	holds '.exit_status == 0 and .rdma_bytes == 0 and .others_rdma_bytes > 200000'
+	gives 0 as_nobody tbv prove --min 100K --all-processes -- timeout "$PATIENCE" bash -c "$until_moved"
+}
+
+prove_only_own() {
+	start_traffic other 2
+	on 1 beside_other_job
+	stop_traffic other
+}
+
+# Through an orphan in a session of its own, and another tbv prove.
+prove_descendants() {
+	pair --at "$SERVER_ON_LAN" tbv prove -- bash -c 'setsid --fork "$@" | cat' - \
+		tbv prove -- ib_write_bw -n 32 -s 65536 -F
+	expect_equal "the number of proofs" "$(grep -c '^proven: 2 MiB' "$OUT")" 2
+}
+
+# Neither a caller that talks nonsense nor one that RDMA does not reach ends the wait.
+bench_outwaits_strays() {
+	local server hello='{"protocol": 2, "largest": 8, "link_layer": "Ethernet", "gid": "::ffff:203.0.113.9"}'
+
+	if is_server; then
+		gives 0 tbv report --wait &
+		server=$!
+		eventually has_ended_or "$server" listens_on 18520
+		meet
+		wait "$server" || complain "the waiting side failed"
+		expect_equal "the callers that were sent away" "$(grep -c 'still waiting' "$ERR")" 3
+		return
+	fi
+	meet
+	: >/dev/tcp/host1/18520
+	echo 'GET / HTTP/1.0' >/dev/tcp/host1/18520
+	echo "$hello" >/dev/tcp/host1/18520
+	gives 0 as_nobody tbv report host1 --output - --sizes 4K --seconds 0.01
+	holds '[.hosts[].facts.status.host] == ["host2", "host1"] and .pairs[0].result.peak_gbps > 0 and
+		any(.hosts[0].facts.unread[]; test("kernel.s log"))'
 }
 
 check cli.start.in_turn start_in_turn
@@ -77,3 +114,6 @@ check cli.start.bench bench_works
 check cli.start.prove_rdma prove_rdma
 check cli.start.prove_tcp prove_tcp
 check cli.start.prove_loopback prove_loopback
+check cli.start.prove_only_own prove_only_own
+check cli.start.prove_descendants prove_descendants
+check cli.start.strays bench_outwaits_strays

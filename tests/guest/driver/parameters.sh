@@ -59,6 +59,12 @@ roce_netdev() {
 	expect across verbs-test ud.ipv4_header multicast.ipv4
 }
 
+# Host 2 makes the Thunderbolt core's own calls for each frame.
+core_descriptors() {
+	reload "own_descriptors=$((2 - LAB_HOST))"
+	expect_traffic --operations 1000
+}
+
 tbnet_allow() {
 	reload tbnet=allow
 	start_thunderbolt_net 0 1
@@ -75,7 +81,7 @@ tbnet_auto() {
 	expect has_carrier thunderbolt0
 	expect has_carrier thunderbolt1
 	meet
-	expect rmmod thunderbolt_net
+	stop_thunderbolt_net
 	eventually summary_is rails_up 4
 	expect_traffic
 }
@@ -98,6 +104,7 @@ restore() {
 check parameters.bad_values_and_the_hellas_line bad_values
 check parameters.lanes lanes
 check parameters.roce_netdev roce_netdev
+check parameters.own_descriptors core_descriptors
 check parameters.tbnet_allow tbnet_allow
 check parameters.tbnet_auto tbnet_auto
 check parameters.tbnet_block tbnet_block

@@ -38,10 +38,6 @@ stop_one_rail() {
 	expect logged "lost a rail"
 }
 
-move_all() {
-	on 1 labctl batch <<<"$1 0"$'\n'"$1 1"
-}
-
 pull_all_briefly() {
 	move_all unplug
 	await summary_is rails_up 0

@@ -1,51 +1,85 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # shellcheck shell=bash
-# What the receiver and the sender cost the rest of their host.
+# When and where a link's work runs, and what that costs the rest of its host.
 
-# network_passes [CPU]: how often the network's softirq has run there, or anywhere.
+POLLER=tbv-poll/0
+
+# network_passes CPU: how often the network's softirq has run there.
 network_passes() {
-	awk -v cpu="${1-}" '$1 == "NET_RX:" {
-		for (i = 2; i <= NF; i++)
-			if (cpu == "" || i == cpu + 2)
-				sum += $i
-		print sum
-	}' /proc/softirqs
+	awk -v cpu="$1" '$1 == "NET_RX:" { print $(cpu + 2) }' /proc/softirqs
 }
 
-squeezes() {
-	local count sum=0
+# The program sleeps between messages, so that even one CPU has time to spare.
+only_a_job_keeps_the_poller() {
+	local before
 
-	while read -r _ _ count _; do
-		sum=$((sum + 16#$count))
-	done </proc/net/softnet_stat
-	echo "$sum"
+	set_parameter poll_max_us 1000000
+	await thread_sleeps "$POLLER"
+	before=$(thread_ms "$POLLER")
+	on 1 ping -q -c 10 -i 0.1 192.0.2.2
+	expect not thread_has_run "$POLLER" $((before + 300))
+
+	pair ib_send_lat -e -F -n 50
+	await thread_has_run "$POLLER" $((before + 300))
+	await thread_sleeps "$POLLER"
+
+	set_parameter poll_us 0
+	start_tracing tbv_polling
+	pair ib_send_lat -e -F -n 50
+	stop_tracing
+	never_says 'tbv_polling: peer=0 starts'
 }
 
-# Sets frames to the number that came, and is true once the polls are ten times as many.
-mostly_polls_in_vain() {
-	ping -q -c 3 -i 0.2 192.0.2.2 >/dev/null
-	frames=$(($(labctl stats host2.delivered) - $1))
-	(($(network_passes) - $2 > 10 * frames))
+nothing_starves() {
+	local cpu spinners=()
+
+	for ((cpu = 0; cpu < $(nproc); cpu++)); do
+		taskset -c "$cpu" sh -c 'while :; do :; done' &
+		spinners+=($!)
+	done
+	launch fresh 2 --operations 100
+	ends fresh 0
+	kill "${spinners[@]}"
 }
 
-# The budget is cut to what one busy poll claims, as if four more links shared the CPU.
-waiting_leaves_the_budget() {
-	local poll_us=/sys/module/$MODULE/parameters/poll_us before frames old_poll_us old_budget
-
-	old_poll_us=$(<"$poll_us")
-	old_budget=$(sysctl net.core.netdev_budget{,_usecs})
-	expect sysctl -q net.core.netdev_budget=64 net.core.netdev_budget_usecs=10000000
-	echo 100000 >"$poll_us"
-	before=$(squeezes)
-	await mostly_polls_in_vain "$(labctl stats host2.delivered)" "$(network_passes)"
-	before=$(($(squeezes) - before))
-	echo "$old_poll_us" >"$poll_us"
-	expect sysctl -q -p - <<<"$old_budget"
-	# The poll that finds a frame claims all, and so do the next one and the sender.
-	((before <= 4 * frames)) || complain "$before squeezes for $frames frames"
+latency_is_released() {
+	grep -q dev_pm_qos_remove_request "$TRACING/trace"
 }
 
-# Bulk both ways, which moves the sender to another CPU if it may.
+# job_on CPU: of two. The link takes the other, and forbids deep sleep there alone.
+job_on() {
+	local other=$((1 - $1)) irq steered=0
+
+	start_tracing power:dev_pm_qos_{add,remove}_request
+	pair taskset -c "$1" ib_send_lat -e -F -n 300
+	expect_equal "the receiver's CPU" "$(<"$FIRST_PEER/receiving_cpu")" "$other"
+	expect_equal "the cores in the status" \
+		"$(tbv status --json | jq -c '.peers[0].cores.receiving')" "$other"
+	for irq in /proc/irq/*/thunderbolt; do
+		[[ $(<"${irq%/*}/smp_affinity_list") != "$other" ]] || steered=$((steered + 1))
+	done
+	expect_at_least "the steered interrupts" "$steered" "$RAILS"
+	await latency_is_released
+	stop_tracing
+	says "dev_pm_qos_add_request: device=cpu$other type=DEV_PM_QOS_RESUME_LATENCY new_value=10"
+}
+
+cores_avoid_the_program() {
+	job_on 0
+	job_on 1
+}
+
+# perftest gives the link more than one core can do. The other traffic checks its bytes.
+helpers_share_copies() {
+	router set rate=0
+	start_traffic busy 2 --size $((1 << 20))
+	pair ib_write_bw -F -s $((4 << 20)) -n 100
+	expect thread_has_run tbv-copy/0 0
+	advances busy
+	stop_traffic busy
+}
+
+# Bulk both ways, which uses every core that it may.
 isolated_cpu_is_left_alone() {
 	local before
 
@@ -53,11 +87,16 @@ isolated_cpu_is_left_alone() {
 	router set rate=0
 	pair taskset 1 ib_write_bw -d "$DEVICE" -F --bidirectional -s $((1 << 20)) -n 50
 	expect_equal "the network's softirqs on the isolated CPU" "$(network_passes 1)" "$before"
+	expect_equal "the link's CPUs" "$(cat "$FIRST_PEER"/*_cpu* | xargs)" '0 0'
 }
 
-trial contexts.waiting_leaves_the_budget on 1 waiting_leaves_the_budget
+trial contexts.only_a_job_keeps_the_poller keeping_poll_limits only_a_job_keeps_the_poller
+trial contexts.nothing_starves nothing_starves
+# Each of these needs another machine, which another suite has.
 if [[ $(</sys/devices/system/cpu/isolated) == 1 ]]; then
 	trial contexts.isolated_cpu_is_left_alone isolated_cpu_is_left_alone
-else
-	skip contexts.isolated_cpu_is_left_alone "it needs two CPUs and isolcpus=1"
+elif (($(nproc) == 2)); then
+	trial contexts.cores_avoid_the_program cores_avoid_the_program
+elif (($(nproc) > 2)); then
+	trial contexts.helpers_share_copies helpers_share_copies
 fi

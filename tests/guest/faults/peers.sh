@@ -80,14 +80,19 @@ partner_pauses() {
 	set_qp_timeout 30000
 }
 
+# The lab's own Ethernet is kept busy, since it too has to outlast the sleep.
 host_sleeps() {
-	local round
+	local round pinger other=198.51.100.$((3 - LAB_HOST))
 
+	ping -q -i 0.01 "$other" &>/dev/null &
+	pinger=$!
 	for round in $(rounds 1 2 6); do
 		on $((2 - round % 2)) labctl suspend 1
 		link_is_whole
 		advances busy
 	done
+	kill "$pinger"
+	expect ping -q -c 1 -w "$PATIENCE" "$other"
 	! is_server || expect logged "has 0 rails left, as a host sleeps"
 }
 

@@ -67,12 +67,10 @@ modules_come_and_go() {
 	on 2 modprobe -r rdma_ucm ib_uverbs
 	is_server || expect test ! -d /sys/module/ib_uverbs
 	on 2 modprobe "$MODULE"
-	on 2 keep_controllers_awake
 	on 2 not rmmod ib_uverbs
 	link_is_whole
 	unload_thunderbolt_too
 	on 2 modprobe -a "$MODULE" rdma_ucm
-	on 2 keep_controllers_awake
 	new_qps_work
 	expect_equal "frames that met no path" "$(labctl stats no_path)" "$before"
 }

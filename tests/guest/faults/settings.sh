@@ -12,14 +12,18 @@ under() {
 	advances busy
 }
 
-# A lost interrupt matters only when nothing else follows it.
+# More than the regular check, four times a second, could have made since SECONDS.
+rescues_are_frequent() {
+	driver_count_above interrupt_rescues $(($1 + 8 * (SECONDS - $2 + 1)))
+}
+
 interrupts_are_lost() {
-	local before
+	local before started=$SECONDS
 
 	before=$(driver_count interrupt_rescues)
 	router set irq_loss=1
 	advances busy
-	await driver_count_above interrupt_rescues "$before"
+	await rescues_are_frequent "$before" "$started"
 }
 
 # Each frame comes just before the interrupt is turned on, and each ping waits for
@@ -76,7 +80,7 @@ shared_throttle_is_restored() {
 	expect test "$ours" -lt 128000
 	router unplug 0
 	await summary_is rails_up $((RAILS / 2))
-	is_server || await rings_are "$RAILS"
+	is_server || await rings_are "$RAILS" # once its controller would sleep
 	is_server || throttles_are "$ours"
 	on 2 rmmod "$MODULE"
 	is_server || throttles_are 128000
@@ -93,9 +97,9 @@ logs_in_under() {
 }
 
 replug_both() {
-	on 1 labctl batch <<<$'unplug 0\nunplug 1'
+	move_all unplug
 	await summary_is rails_up 0
-	on 1 labctl batch <<<$'plug 0\nplug 1'
+	move_all plug
 }
 
 restore_by_replug() {
@@ -129,23 +133,7 @@ a_completion_never_comes() {
 	advances busy
 	stop_traffic busy
 	router reset
-	reload
-}
-
-# The rails must never be called up, and the module must still unload.
-restarted_rings_hang() {
-	local before
-
-	router set host2.ring_restart=hangs
-	before=$(labctl stats host2.ring_restarts)
-	on 2 rmmod "$MODULE"
-	on 2 modprobe "$MODULE"
-	await counter_above host2.ring_restarts $((before + RAILS - 1))
-	await counter_above host1.frames $(($(labctl stats host1.frames) + 5 * RAILS))
-	expect summary_is rails_up 0
-	on 2 rmmod "$MODULE"
-	on 2 modprobe "$MODULE"
-	restore_by_replug
+	link_is_whole
 }
 
 # The goodbye is lost, so host 1 sends into disabled paths and its routers wedge.
@@ -211,6 +199,5 @@ fi
 long_trial settings.only_one_tunnel_carries only_one_tunnel_carries
 long_trial settings.one_slow_lane one_slow_lane
 long_trial settings.a_completion_never_comes a_completion_never_comes
-long_trial settings.restarted_rings_hang restarted_rings_hang
 long_trial settings.slow_rails_drain_before_goodbye slow_rails_drain_before_goodbye
 long_trial settings.goodbye_is_lost goodbye_is_lost

@@ -35,10 +35,6 @@ remote_shell=$!
 eventually listens_on 5022 || return
 eventually summary_is peers_up $((LAB_HOSTS - 1)) || return
 
-has_moved() {
-	(($(payload_bytes) >= $1))
-}
-
 pull_midway() {
 	local before
 

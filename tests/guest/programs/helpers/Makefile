@@ -1,16 +1,18 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
-# Each goal is made inside the lab image of the same name; see tests/guest/run.
+# Each goal is made inside the lab image of the same name, or the base; see tests/guest/run.
 
 OUT := ../../../../build/programs
 WARNINGS := -Wall -Wextra -Werror
 
-.PHONY: programs hpc llama
+.PHONY: programs hpc llama nccl rccl
 .DELETE_ON_ERROR:
 
 programs: $(OUT)/pyverbs $(OUT)/cm-order.so
 hpc: $(OUT)/mpi-allreduce $(OUT)/gloo-allreduce
 llama: $(OUT)/libggml-rpc.so $(OUT)/tiny.gguf
+nccl: $(OUT)/nccl-transport
+rccl: $(OUT)/rccl/allreduce
 
 # Another image may hold other versions, so everything is made again for it.
 IMAGE := $(OUT)/.$(notdir $(LAB_ROOT))
@@ -53,3 +55,29 @@ $(OUT)/tiny-model: tiny_model.c $(IMAGE)
 
 $(OUT)/tiny.gguf: $(OUT)/tiny-model
 	$< $@
+
+LIB := ../../../verbs/lib
+TWO_SIDED = $(CC) -O2 -D_GNU_SOURCE $(WARNINGS) -I$(LIB) -o $@ $< \
+	$(addprefix $(LIB)/,check.c options.c pattern.c peer.c)
+
+$(OUT)/nccl-transport: nccl/transport.c $(NCCL) $(IMAGE)
+	$(TWO_SIDED) -DTRANSPORT_OFFSET=0x$$(nm $(NCCL) | sed -n 's/ d ncclNetIb$$//p')
+	ln -sf $(NCCL) $(OUT)/libnccl.so
+
+RCCL := /opt/rocm/usr/lib/x86_64-linux-gnu/librccl.so.1
+HIP := -D_GNU_SOURCE -D__HIP_PLATFORM_AMD__ -isystem /opt/rocm/usr/include
+STAND_IN := $(OUT)/rccl/runtime.o $(OUT)/rccl/kernel.o
+
+$(OUT)/rccl/%.o: rccl/%.c $(IMAGE)
+	mkdir -p $(@D)
+	$(CC) -O2 $(WARNINGS) $(HIP) -fPIC -c -o $@ $<
+
+$(OUT)/rccl/libamdhip64.so.7: $(STAND_IN) rccl/other-calls
+	rccl/other-calls $(RCCL) $(@D) $(STAND_IN)
+	$(CC) -shared -fPIC -o $@ $(STAND_IN) $(@D)/other_calls.c \
+		-Wl,--version-script=$(@D)/versions,-soname,$(@F)
+	ln -sf $(@F) $(@D)/librocm_smi64.so.7
+	ln -sf $(@F) $(@D)/libhsa-runtime64.so
+
+$(OUT)/rccl/allreduce: rccl/allreduce.c $(OUT)/rccl/libamdhip64.so.7
+	$(TWO_SIDED) $(HIP) $(RCCL) $(@D)/libamdhip64.so.7 -Wl,--allow-shlib-undefined

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# shellcheck shell=bash
+#
+# tbv llama with Debian's llama.cpp, over real OpenSSH, from host 1.
+
+LLAMA_ROOT=$(lab/image llama) || return
+WRAPPER=/opt/llama
+MODEL=$PWD/build/programs/tiny.gguf
+LLAMA=(tbv llama --wrapper "$WRAPPER")
+TINY=(--threads 1 --threads-http 2 --ctx-size 256 --parallel 1 --no-warmup --flash-attn off --fit off --gpu-layers 5)
+
+# The programs are sid's, and run on its libraries. They look for backends beside
+# themselves and in their working folder, where the one with RDMA is put.
+install_llama() {
+	local libraries=$LLAMA_ROOT/usr/lib/x86_64-linux-gnu program
+
+	mkdir -p "$WRAPPER/bin" || return
+	ln -s "$PWD/build/programs/libggml-rpc.so" "$libraries"/ggml/backends0/libggml-cpu-x64.so "$WRAPPER"
+	for program in bin/llama-server libexec/x86_64-linux-gnu/llama/bin/ggml-rpc-server; do
+		install /dev/stdin "$WRAPPER/bin/${program##*/}" <<-END
+			#!/bin/sh
+			cd $WRAPPER && exec $libraries/ld-linux-x86-64.so.2 \\
+				--library-path $libraries:$libraries/libibverbs:$libraries/llama $LLAMA_ROOT/usr/$program "\$@"
+		END
+	done
+}
+
+# http PATH BODY
+http() {
+	local server
+
+	exec {server}<>/dev/tcp/127.0.0.1/8080 || return
+	printf 'POST %s HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s' "$1" "${#2}" "$2" >&"$server"
+	sed '1,/^\r$/d' <&"$server"
+	exec {server}>&-
+}
+
+tokens() {
+	http /completion '{"prompt": "hello", "n_predict": 16, "temperature": 0, "return_tokens": true}' |
+		jq -ce '.tokens | select(length == 16)'
+}
+
+is_idle() {
+	! pgrep --full 'llama-server|rpc-server|tbv agent'
+}
+
+# on_first COMMAND...: afterwards, no host may run anything of it.
+on_first() {
+	on 1 "$@"
+	expect is_idle
+}
+
+run_alone() {
+	local server
+
+	"$WRAPPER/bin/llama-server" --model "$MODEL" --port 8080 "${TINY[@]}" &
+	server=$!
+	eventually has_ended_or "$server" tokens >/tmp/alone 2>/dev/null
+	kill "$server"
+	wait "$server"
+	expect test -s /tmp/alone
+}
+
+# start_serving HOSTS: leaves the launcher's process in $launcher.
+start_serving() {
+	env --default-signal=INT "${LLAMA[@]}" --hosts "$1" "$MODEL" -- "${TINY[@]}" >"$OUT" 2>"$ERR" &
+	launcher=$!
+	eventually has_ended_or "$launcher" grep -q 'the model is loaded' "$OUT"
+	says "the model is loaded"
+}
+
+ends_with() {
+	wait "$launcher"
+	expect_equal "the launcher's status" $? "$1"
+}
+
+# same_tokens HOSTS WORKERS
+same_tokens() {
+	start_serving "$1"
+	tbv status --json --interval 0.01 >/tmp/before
+	expect_equal "the tokens" "$(tokens)" "$(</tmp/alone)"
+	tbv status --json --interval 0.01 | jq -s "[.[0].peers, .[1].peers] | transpose |
+		map(select(.[1].rdma_tx_bytes - .[0].rdma_tx_bytes > 8192))" /tmp/before - >/tmp/workers
+	holds "length == $2" /tmp/workers
+	expect_equal "where an RPC server listens" "$(ssh host2 ss -Hltn sport 50052 | awk '{ print $4 }')" \
+		"$(jq -r '.peers[] | select(.name == "host2").address' /tmp/before):50052"
+	kill -INT "$launcher"
+	ends_with 130
+}
+
+worker_dies() {
+	start_serving host1,host2,host3
+	expect ssh host3 "kill -KILL \$(ss -Hltnp sport 50052 | grep -oP 'pid=\\K[0-9]+')"
+	ends_with 1
+	says "host3: the RPC server ended with status 137"
+}
+
+falls_back() {
+	GGML_RPC_NO_RDMA=1 gives 1 "${LLAMA[@]}" --hosts host1,host2 --env GGML_RPC_NO_RDMA "$MODEL" -- "${TINY[@]}"
+	says "fallen back to TCP for host2"
+}
+
+no_model() {
+	gives 1 "${LLAMA[@]}" --hosts host1,host2 /no/such.gguf
+	says "/no/such.gguf"
+}
+
+smoke() {
+	gives 0 "${LLAMA[@]}" --hosts host1,host2 --smoke "$MODEL" -- "${TINY[@]}" --api-key secret
+	says "32 tokens came"
+}
+
+detach_and_stop() {
+	gives 0 "${LLAMA[@]}" --hosts host1,host2 --detach "$MODEL" -- "${TINY[@]}"
+	expect_equal "the tokens" "$(tokens)" "$(</tmp/alone)"
+	gives 0 "${LLAMA[@]}" --hosts host1,host2 --stop
+	says "[host2] stopped"
+}
+
+install_llama && come_up_with_ssh root || return
+always check cli.llama.alone on 1 run_alone
+check cli.llama.two_hosts on_first same_tokens host1,host2 1
+check cli.llama.three_hosts on_first same_tokens host1,host2,host3 2
+check cli.llama.worker_dies on_first worker_dies
+check cli.llama.falls_back on_first falls_back
+check cli.llama.no_model on_first no_model
+check cli.llama.smoke on_first smoke
+check cli.llama.detach on_first detach_and_stop

@@ -2,6 +2,7 @@
 /* The table of commands, and the choice of one. */
 #include "cmd/commands.h"
 #include "model/hosts.h"
+#include "model/trust.h"
 #include "util/options.h"
 
 #include <errno.h>
@@ -14,6 +15,9 @@ static const struct command commands[] = {
 	{ "up", "[ADDRESS/PREFIX]", "Load the module and configure tbv0",
 	  .run = up_main, .most_operands = 1 },
 	{ "down", "", "Undo what tbv up changed", .run = down_main },
+	{ "trust", "[HOST]...",
+	  "List the members and waiting hosts, or admit one", .run = trust_main,
+	  .most_operands = MAX_TRUSTED },
 	{ "doctor", "", "Find what is wrong, and print the fix",
 	  .run = doctor_main },
 	{ "env", "[-- COMMAND...]",
@@ -38,6 +42,7 @@ static const struct command commands[] = {
 	  .run = report_main, .most_operands = MAX_NAMED_HOSTS },
 	{ "plan", "", "Size the cabling, switches and uplink of a cluster",
 	  .run = plan_main },
+	{ "sync-trust", "", .run = sync_trust_main },
 	{ "probe", "", .run = probe_main },
 	{ "agent", "JOB", .run = agent_main, .most_operands = 1 },
 	{ "facts", "[DEVICE]", .run = facts_main, .most_operands = 1 },

@@ -12,9 +12,9 @@ tbv - set up an RDMA cluster, find its faults, and prove that RDMA is in use
 
 # DESCRIPTION
 
-*up*, *down* and the view of cables are for the *thunderbolt_ibverbs* module,
+*up*, *down*, *trust* and the view of cables are for the *thunderbolt_ibverbs* module,
 which makes an RDMA device of USB4 and Thunderbolt cables. All else works on any
-RDMA device. Only *up* and *down* need root. The default command is *status*.
+RDMA device. Only *up*, *down* and changes by *trust* need root. The default command is *status*.
 
 Every command takes *--help*. These mean the same wherever they appear:
 
@@ -69,7 +69,10 @@ answers for. Each change is printed and recorded. Options hold until *down*.
 	the limit of locked memory for all users.
 
 *--trust*
-	Have firewalld or ufw admit all that comes in on *tbv0*.
+	Close the membership, and then have firewalld or ufw admit all that comes in
+	on *tbv0*. The members are the hosts that are linked now, and the first to log
+	in on each cable that is plugged in now, with those behind them. Giving it
+	again admits nobody more.
 
 *--mtu* _BYTES_
 	From 1280 to 65520. The default is 9000. It sizes IP packets only, and has
@@ -85,6 +88,16 @@ answers for. Each change is printed and recorded. Options hold until *down*.
 
 Undo what *up* changed. If *up* loaded the module, this unloads it, which ends
 running jobs. It refuses while a mount or a disk uses the device. Takes *--dry-run*.
+
+## trust [HOST]...
+
+List the members and the waiting hosts, with their fingerprints, or admit each
+waiting _HOST_ to this host. _HOST_ is a name, a GUID or a fingerprint. One that
+has a member's name or GUID but another key is admitted only by its fingerprint.
+The list takes *--json*.
+
+*--forget* _HOST_,...
+	Remove these members, and end their links at once.
 
 ## doctor
 
@@ -292,6 +305,12 @@ whether it fits. Fails if the uplink given is too slow. Takes *--json*.
 
 /var/lib/tbv/state.json
 	What *up* changed, what was chosen, and the cluster's members.
+
+/etc/tbv/identity
+	This host's secret key, for root alone. It outlasts *down*.
+
+/etc/tbv/members, /run/tbv/members
+	The hosts that this one admits. The second lasts until a reboot.
 
 ~/.local/state/tbv/
 	The output of the last *vllm* or *llama* on each host, the members that this

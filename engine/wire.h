@@ -165,6 +165,7 @@ struct tbv_route {
 struct tbv_map_wire {
 	__le64 hosts[TBV_MAX_HOSTS];
 	u8 neighbours[TBV_MAX_HOSTS];
+	u8 marks[TBV_MAX_HOSTS];
 };
 
 enum tbv_parcel_kind {

@@ -96,6 +96,10 @@ MODULE_PARM_DESC(rail_depth, "frames queued on each rail (96)");
 module_param_named(relay, tbv_params.relay, bool, 0444);
 MODULE_PARM_DESC(relay, "relay for other hosts, and reach hosts by them (1)");
 
+module_param_named(members_only, tbv_params.members_only, bool, 0444);
+MODULE_PARM_DESC(members_only,
+		 "admit no host until tbv has loaded the members (0)");
+
 module_param_named(apple_tx_e2e, tbv_params.apple_tx_e2e, bool, 0444);
 MODULE_PARM_DESC(apple_tx_e2e, "wait for a Mac's credits before sending (1)");
 

@@ -26,6 +26,7 @@ struct tbv_params {
 	u32 poll_max_us;
 	u32 rail_depth;
 	bool relay;
+	bool members_only;
 	bool own_descriptors;
 	bool serves_linux;
 	bool serves_macs;

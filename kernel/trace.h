@@ -156,7 +156,7 @@ TRACE_EVENT(tbv_login,
 	TP_printk("guid=%016llx by=%s %s", __entry->guid, __entry->detour ? "detour" : "cable",
 		  __print_symbolic(__entry->state, { 0, "login" }, { 1, "other_version" },
 				   { 2, "same_guid" }, { 3, "refused" }, { 4, "joined" },
-				   { 5, "left" }))
+				   { 5, "left" }, { 6, "untrusted" }))
 );
 
 TRACE_EVENT(tbv_qp_state,

@@ -6,6 +6,7 @@
 int status_main(int argc, char **argv);
 int up_main(int argc, char **argv);
 int down_main(int argc, char **argv);
+int trust_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int env_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
@@ -15,6 +16,7 @@ int vllm_main(int argc, char **argv);
 int llama_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int plan_main(int argc, char **argv);
+int sync_trust_main(int argc, char **argv);
 int probe_main(int argc, char **argv);
 int agent_main(int argc, char **argv);
 int facts_main(int argc, char **argv);

@@ -6,6 +6,7 @@
 #include "cmd/commands.h"
 #include "model/members.h"
 #include "model/traffic.h"
+#include "model/trust.h"
 #include "util/files.h"
 #include "util/options.h"
 #include "util/quantity.h"
@@ -190,6 +191,8 @@ static void describe_over(json_object *report, double seconds)
 	}
 	put_text(report, "host", host_name());
 	put_words(report, "missing", missing_now().item);
+	if (file_exists(TRUST_FOLDER))
+		describe_trust(put_object(report, "trust"));
 	fabric = read_fabric();
 	topology = read_topology(&fabric);
 	describe_topology(report, &topology);
@@ -353,6 +356,7 @@ static void print_status(json_object *report)
 	json_object *devices = get_value(report, "devices"), *item;
 	json_object *peers = get_value(report, "peers");
 	json_object *cables = get_value(report, "cables");
+	json_object *trust = get_value(report, "trust");
 	struct list missing = get_words(report, "missing");
 
 	for_each_item(item, devices)
@@ -369,6 +373,9 @@ static void print_status(json_object *report)
 						 paint(BOLD, "cable"),
 						 get_text(item, "cable"),
 						 get_text(item, "host")));
+	if (array_length(get_value(trust, "refusals")))
+		putchar('\n');
+	print_refusals(trust);
 	if (missing.count)
 		printf("\n%s %s\n", paint(RED, "missing:"),
 		       list_join(&missing, ", "));

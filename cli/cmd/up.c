@@ -2,11 +2,13 @@
 /* tbv up and tbv down: the steps that set a USB4 host up. */
 #include "cmd/commands.h"
 #include "model/fabric.h"
+#include "model/firewall.h"
 #include "model/members.h"
 #include "model/routes.h"
 #include "model/users.h"
 #include "setup/firewall.h"
 #include "setup/manager.h"
+#include "setup/trust.h"
 #include "setup/undo.h"
 #include "util/files.h"
 #include "util/options.h"
@@ -36,6 +38,26 @@ static void load_modules(void)
 	/* librdmacm needs it. It stays loaded, as other devices share it. */
 	if (!file_exists("/sys/class/misc/rdma_cm"))
 		change(WORDS("modprobe", "rdma_ucm"), NULL, NULL);
+}
+
+/* The membership is in force before the firewall opens, and for as long. */
+static void load_with_trust(const struct network_wish *wish)
+{
+	bool lasting = wish->persist || ufw_is_on();
+	const char *problem;
+
+	if (!wish->trust) {
+		load_modules();
+		problem = sync_trust();
+		if (problem)
+			notice("%s", problem);
+		return;
+	}
+	require_members(lasting);
+	load_modules();
+	close_membership(lasting);
+	if (!udev_keeps_trust())
+		notice("udev does not run here, or lacks the rule of make install; run tbv up after each load of the module, and once all hosts have joined");
 }
 
 /* If somebody else loaded the module, it stays, and keeps the rail. */
@@ -284,7 +306,9 @@ static void persist_system(void)
 static void print_result(const struct network_wish *wish)
 {
 	struct fabric fabric = read_fabric();
+	json_object *trust = new_object();
 
+	describe_trust(trust);
 	printf(USB4_INTERFACE " is %s.\n", with_prefix(&wish->address));
 	for (size_t i = 0; i < fabric.peer_count; i++)
 		printf("Peer %s is %s, on %s.\n", fabric.peer[i].name,
@@ -296,8 +320,13 @@ static void print_result(const struct network_wish *wish)
 				      "relayed route"));
 	if (has_only_apple(&fabric))
 		puts("Every cable leads to a Mac, which does not use it. See tbv doctor.");
-	else if (!fabric.peer_count)
+	else if (!fabric.peer_count &&
+		 !array_length(get_value(trust, "refusals")))
 		puts("There is no peer yet. Run tbv up on the other host.");
+	if (get_flag(trust, "closed"))
+		puts("Only members are admitted; sudo tbv trust NAME adds one.");
+	print_members(trust);
+	print_refusals(trust);
 }
 
 static void read_wish(struct network_wish *wish, int argc, char **argv)
@@ -308,7 +337,7 @@ static void read_wish(struct network_wish *wish, int argc, char **argv)
 		FLAG("persist", &wish->persist,
 		     "survive a reboot, and lift the memlock limit"),
 		FLAG("trust", &wish->trust,
-		     "let the firewall admit all that comes in on tbv0"),
+		     "admit only the hosts on the cables now, and open the firewall to them"),
 		VALUE("mtu", "BYTES", &mtu, "of tbv0; default 9000"),
 		LIST("forget", "HOST,...", &forget,
 		     "miss these hosts no longer, as they have left for good"),
@@ -363,7 +392,7 @@ int up_main(int argc, char **argv)
 	manager = running_manager();
 	merge_wish(&wish, state);
 
-	load_modules();
+	load_with_trust(&wish);
 	free_rails(manager, wish.persist);
 	raise_interface();
 	if (wish.dry_run && !module_is_loaded() && !wish.address.text) {
@@ -384,6 +413,8 @@ int up_main(int argc, char **argv)
 	put_whole(state, "cables", read_fabric().cable_count);
 	record_members(state, &wish.forget);
 	save_changes();
+	if (wish.trust)
+		sync_trust();
 	if (!wish.dry_run && !wait_until(has_gid, GID_WAIT_SECONDS))
 		die("the address has given the port no GID; see tbv doctor");
 	print_result(&wish);
@@ -417,5 +448,7 @@ int down_main(int argc, char **argv)
 	if (failures)
 		die("%s failed; run tbv down again once that is mended",
 		    plural(failures, "step"));
+	/* Not before the firewall has closed. */
+	end_membership();
 	return EXIT_SUCCESS;
 }

@@ -126,6 +126,7 @@ static void read_cable(struct cable *cable, const char *id)
 		.id = id,
 		.host = plain_file(folder, "device_name") ?: "an unnamed host",
 		.vendor = plain_file(folder, "vendor_name"),
+		.uuid = plain_file(folder, "unique_id"),
 		.lane_gbps = rx * rx_lanes < tx * tx_lanes ? rx : tx,
 		.lanes = rx * rx_lanes < tx * tx_lanes ? rx_lanes : tx_lanes,
 		.rails_wanted = -1,

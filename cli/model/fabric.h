@@ -36,6 +36,8 @@ struct cable {
 	/* The far host's name, as its Thunderbolt core announces it. */
 	const char *host;
 	const char *vendor;
+	/* Of the controller at its far end. */
+	const char *uuid;
 	/* Of the slower direction; -1 if not known. */
 	double lane_gbps;
 	int lanes;

@@ -61,13 +61,18 @@ static bool read_firewalld(struct firewall *firewall, const char *interface)
 	return true;
 }
 
+bool ufw_is_on(void)
+{
+	return same(line_after(file_text("/etc/ufw/ufw.conf"), "ENABLED="),
+		    "yes");
+}
+
 static bool read_ufw(struct firewall *firewall, const char *interface)
 {
 	struct outcome status;
 	const char *rule;
 
-	if (!same(line_after(file_text("/etc/ufw/ufw.conf"), "ENABLED="),
-		  "yes"))
+	if (!ufw_is_on())
 		return false;
 	firewall->kind = FIREWALL_UFW;
 	firewall->description = "ufw is on, and only root can read its rules";

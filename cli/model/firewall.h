@@ -25,6 +25,7 @@ struct firewall {
 	const char *description;
 };
 
+bool ufw_is_on(void);
 struct firewall read_firewall(const char *interface);
 
 #endif

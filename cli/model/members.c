@@ -128,6 +128,14 @@ static void forget_member(json_object *members, const char *name,
 	list_add_once(forgotten, name);
 }
 
+void miss_no_longer(json_object *state, const char *name)
+{
+	struct list forgotten = get_words(state, "forgotten");
+
+	list_add_once(&forgotten, name);
+	put_words(state, "forgotten", forgotten.item);
+}
+
 void record_members(json_object *state, const struct list *forget)
 {
 	json_object *members = read_members(state), *member, *kept;

@@ -13,5 +13,7 @@ struct list missing_now(void);
 void note_members(void);
 /* Brings @state up to date, without the absent hosts that are named in @forget. */
 void record_members(json_object *state, const struct list *forget);
+/* For one that has been turned away. */
+void miss_no_longer(json_object *state, const char *name);
 
 #endif

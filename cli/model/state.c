@@ -103,3 +103,13 @@ json_object *read_state(const char **problem)
 		*problem = reason;
 	return reason ? NULL : state;
 }
+
+const char *this_boot(void)
+{
+	return file_text("/proc/sys/kernel/random/boot_id");
+}
+
+bool is_of_this_boot(json_object *state)
+{
+	return same(get_text(state, "boot"), this_boot());
+}

@@ -12,5 +12,7 @@
  * gives NULL, and says why in *@problem unless that is NULL.
  */
 json_object *read_state(const char **problem);
+const char *this_boot(void);
+bool is_of_this_boot(json_object *state);
 
 #endif

@@ -5,9 +5,6 @@
 #include "util/files.h"
 #include "util/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,29 +15,27 @@
 static json_object *state;
 static bool pretending;
 
-static const char *this_boot(void)
+/* ufw keeps a rule whether or not it is asked to. */
+static bool has_ufw_rule(json_object *steps)
 {
-	return file_text("/proc/sys/kernel/random/boot_id");
-}
+	json_object *step;
 
-static void take_lock(void)
-{
-	int fd = open(LOCK_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-
-	if (fd < 0 || flock(fd, LOCK_EX))
-		die("cannot lock " LOCK_FILE ": %s", strerror(errno));
+	for_each_item(step, steps)
+		if (same(get_words(step, "run").item[0], "ufw"))
+			return true;
+	return false;
 }
 
 static void forget_earlier_boots(void)
 {
 	json_object *steps = get_value(state, "undo");
 
-	if (same(get_text(state, "boot"), this_boot()))
+	if (is_of_this_boot(state))
 		return;
 	for (size_t i = array_length(steps); i--;)
 		if (!get_flag(json_object_array_get_idx(steps, i), "lasts"))
 			json_object_array_del_idx(steps, i, 1);
-	if (!get_flag(state, "persist"))
+	if (!get_flag(state, "persist") && !has_ufw_rule(steps))
 		put_flag(state, "trust", false);
 }
 
@@ -55,7 +50,7 @@ json_object *open_changes(bool dry_run)
 	if (!dry_run && geteuid())
 		die("this needs root; try sudo, or --dry-run to see the changes");
 	if (!dry_run)
-		take_lock();
+		lock_file(LOCK_FILE);
 	umask(022);
 	state = read_state(&problem);
 	if (!state)
@@ -65,6 +60,11 @@ json_object *open_changes(bool dry_run)
 	forget_earlier_boots();
 	put_text(state, "boot", this_boot());
 	return state;
+}
+
+bool is_dry_run(void)
+{
+	return pretending;
 }
 
 void save_changes(void)
@@ -84,7 +84,7 @@ void make_changes_last(void)
 		put_flag(step, "lasts", true);
 }
 
-static void announce(const char *text)
+void print_change(const char *text)
 {
 	printf("%s %s\n", paint(BOLD, "[#]"), plain(text));
 }
@@ -93,7 +93,7 @@ const char *try_change(const char *const *command)
 {
 	struct outcome outcome;
 
-	announce(shell_line(command));
+	print_change(shell_line(command));
 	if (pretending)
 		return NULL;
 	outcome = capture(command, COMMAND_SECONDS);
@@ -138,19 +138,24 @@ void change(const char *const *command, const char *const *undo,
 		record_undo(undo, needs, UNDO_PLAIN);
 }
 
-bool change_file(const char *path, const char *text, const char *const *then)
+static const char *own_file_text(const char *path)
 {
-	const char *old = file_text("%s", path),
+	const char *text = file_text("%s", path);
+
+	if (text && !starts_with(text, FILE_MARK))
+		die("%s exists and is not tbv's; move it away first", path);
+	return text;
+}
+
+bool write_own_file(const char *path, const char *text)
+{
+	const char *old = own_file_text(path),
 		   *whole = format(FILE_MARK "%s", text);
 	mode_t mask;
 
-	if (old && !starts_with(old, FILE_MARK))
-		die("%s exists and is not tbv's; move it away first", path);
-	put_words(add_step(WORDS("rm", path), path, false), "then", then);
-	save_changes();
 	if (old && same(format("%s\n", old), whole))
 		return false;
-	announce(format("write %s", path));
+	print_change(format("write %s", path));
 	if (pretending)
 		return true;
 	make_folders(parent_folder(path));
@@ -159,6 +164,14 @@ bool change_file(const char *path, const char *text, const char *const *then)
 	file_write(path, whole);
 	umask(mask);
 	return true;
+}
+
+bool change_file(const char *path, const char *text, const char *const *then)
+{
+	own_file_text(path);
+	put_words(add_step(WORDS("rm", path), path, false), "then", then);
+	save_changes();
+	return write_own_file(path, text);
 }
 
 static bool undo_step(json_object *step)

@@ -19,10 +19,12 @@ enum undo_kind {
  * @dry_run, nothing is changed from here on.
  */
 json_object *open_changes(bool dry_run);
+bool is_dry_run(void);
 void save_changes(void);
 /* From now on every change, the earlier ones too, outlasts this boot. */
 void make_changes_last(void);
 
+void print_change(const char *text);
 /* Prints and runs a command; gives its reason for failing, or NULL. */
 const char *try_change(const char *const *command);
 /* Dies on failure. @undo may be NULL, and runs only while @needs exists. */
@@ -30,7 +32,9 @@ void change(const char *const *command, const char *const *undo,
 	    const char *needs);
 void record_undo(const char *const *undo, const char *needs,
 		 enum undo_kind kind);
-/* Gives whether the file changed. @then runs after an undo has removed it. */
+/* Gives whether the file changed. The caller removes it in the end. */
+bool write_own_file(const char *path, const char *text);
+/* The same with a step to undo it. @then runs after an undo has removed it. */
 bool change_file(const char *path, const char *text, const char *const *then);
 /* Gives the number of steps that failed, which stay on record. */
 int undo_changes(void);

@@ -7,8 +7,10 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -160,6 +162,15 @@ const char *user_file(const char *name, const char *suffix)
 	if (!folder || *folder != '/')
 		folder = format("%s/.local/state", getenv("HOME") ?: "");
 	return format("%s/tbv/%s-%s.%s", folder, name, host_name(), suffix);
+}
+
+int lock_file(const char *path)
+{
+	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+
+	if (fd < 0 || flock(fd, LOCK_EX))
+		die("cannot lock %s: %s", path, strerror(errno));
+	return fd;
 }
 
 bool try_make_folders(const char *path)

@@ -34,6 +34,9 @@ const char *line_after(const char *text, const char *key);
 /* A file of this user's and this host's, as a home may be shared between hosts. */
 const char *user_file(const char *name, const char *suffix);
 
+/* Waits for the lock, which lasts until the descriptor is closed. */
+int lock_file(const char *path);
+
 /* Both give false and errno on failure. */
 bool try_make_folders(const char *path);
 bool try_file_write(const char *path, const char *text);

@@ -29,7 +29,7 @@ struct option_spec {
 struct command {
 	const char *name;
 	const char *operands;
-	/* NULL for those that tbv itself runs on other hosts. */
+	/* NULL for those that udev runs, or tbv itself on other hosts. */
 	const char *summary;
 	int (*run)(int argc, char **argv);
 	/* How many operands may come before "--". */

@@ -161,6 +161,11 @@ bool contains(const char *text, const char *part)
 	return text && strstr(text, part);
 }
 
+bool has_hex_digits(const char *text, size_t count)
+{
+	return strspn(text, "0123456789abcdefABCDEF") == count && !text[count];
+}
+
 const char *after(const char *text, const char *part)
 {
 	const char *found = text ? strstr(text, part) : NULL;

@@ -75,6 +75,8 @@ bool alike(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 bool contains(const char *text, const char *part);
+/* Whether it is just so many hexadecimal digits. */
+bool has_hex_digits(const char *text, size_t count);
 /* What follows the first @part in @text, or NULL. */
 const char *after(const char *text, const char *part);
 /* Without the white space around it. */

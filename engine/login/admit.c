@@ -38,14 +38,16 @@ static struct tbv_peer *find_peer(struct tbv_peers *peers, u64 guid)
 	return NULL;
 }
 
-/* Gives our @hello the proof for the link to @guid, if there is such a link. */
-void tbv_leg_prove(struct tbv_leg *leg, u64 guid, struct tbv_hello *hello)
+/* Gives our @hello the standing of the sender of @to, and any proof that it is due. */
+void tbv_leg_answer(struct tbv_leg *leg, const struct tbv_hello *to,
+		    struct tbv_hello *hello)
 {
 	struct tbv_peer *peer;
 
 	tbv_mutex_lock(&leg->peers->lock);
-	peer = find_peer(leg->peers, guid);
-	if (peer && tbv_peer_in_use(peer))
+	hello->standing = tbv_trust_judge(leg, to);
+	peer = find_peer(leg->peers, to->host_id);
+	if (peer && tbv_peer_in_use(peer) && hello->standing == TBV_WELCOME)
 		hello->proof = tbv_proof(leg, &peer->token, hello);
 	tbv_mutex_unlock(&leg->peers->lock);
 }
@@ -84,12 +86,15 @@ static bool is_live(const struct tbv_peer *peer, u64 now)
 		now < peer->since + TBV_CONNECT_GRACE_NS);
 }
 
-static void admit(struct tbv_leg *leg, struct tbv_peer *peer)
+static void admit(struct tbv_leg *leg, struct tbv_peer *peer,
+		  const struct tbv_hello *hello)
 {
 	peer->users += !leg->peer;
 	peer->closing = false;
 	WRITE_ONCE(leg->peer, peer);
 	list_add_tail(&leg->node, &peer->legs);
+	peer->key = tbv_sender_of(hello).key;
+	tbv_trust_enrol(leg, hello);
 }
 
 static enum tbv_admission found_link(struct tbv_leg *leg, struct tbv_peer *peer,
@@ -112,11 +117,11 @@ static enum tbv_admission found_link(struct tbv_leg *leg, struct tbv_peer *peer,
 	if (!peer)
 		return TBV_NO_ROOM;
 	tbv_peer_found(peers, peer, hello, &token, now);
-	admit(leg, peer);
+	admit(leg, peer, hello);
 	return TBV_ADMITTED;
 }
 
-/* @hello has just arrived and echoes our nonce. A leg with a peer joins no other. */
+/* @hello is signed and echoes our nonce. A leg with a peer joins no other. */
 enum tbv_admission tbv_leg_join(struct tbv_leg *leg,
 				const struct tbv_hello *hello, u64 now)
 {
@@ -126,11 +131,13 @@ enum tbv_admission tbv_leg_join(struct tbv_leg *leg,
 
 	tbv_mutex_lock(&peers->lock);
 	peer = find_peer(peers, hello->host_id);
-	if (tbv_claims_others_mac(peers, hello))
+	if (!tbv_trust_is_mutual(leg, hello))
+		answer = TBV_UNTRUSTED;
+	else if (tbv_claims_others_mac(peers, hello))
 		answer = TBV_NOT_PROVEN;
 	else if (peer && tbv_peer_in_use(peer) &&
 		 hello->proof == tbv_proof(leg, &peer->token, hello))
-		admit(leg, peer);
+		admit(leg, peer, hello);
 	else
 		answer = found_link(leg, peer, hello, now);
 	tbv_mutex_unlock(&peers->lock);

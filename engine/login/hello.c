@@ -3,15 +3,22 @@
 
 #include "engine/login/hello.h"
 
-static_assert(sizeof(struct tbv_hello_wire) == 136);
+/* The rest of the byte of flags. */
+#define KEY_LASTS (1 << 3)
+#define STANDING_SHIFT 4
+#define STANDING_MASK 3
 
+static_assert(sizeof(struct tbv_hello_wire) == 184);
+
+/* It leaves the signature blank. */
 void tbv_hello_build(struct tbv_hello_wire *wire, const struct tbv_hello *hello)
 {
 	*wire = (struct tbv_hello_wire){
 		.version_min = cpu_to_le16(TBV_WIRE_VERSION),
 		.version_max = cpu_to_le16(TBV_WIRE_VERSION),
 		.features = cpu_to_le32(TBV_FEATURES),
-		.flags = hello->flags,
+		.flags = hello->flags | (hello->key_lasts ? KEY_LASTS : 0) |
+			 hello->standing << STANDING_SHIFT,
 		.rails_wanted = hello->rails_wanted,
 		.rails_ready = hello->rails_ready,
 		.rails_refused = hello->rails_refused,
@@ -21,6 +28,7 @@ void tbv_hello_build(struct tbv_hello_wire *wire, const struct tbv_hello *hello)
 		.proof = cpu_to_le64(hello->proof),
 		.serial = cpu_to_le32(hello->serial),
 		.serial_seen = cpu_to_le32(hello->serial_seen),
+		.key = hello->key,
 	};
 	for (u32 rail = 0; rail < TBV_CABLE_RAILS; rail++)
 		wire->hopids[rail] = cpu_to_le16(hello->hopids[rail]);
@@ -37,6 +45,13 @@ static char tame(u8 c)
 		     (c >= 'a' && c <= 'z') || c == '-' || c == '.';
 
 	return plain ? (char)c : '_';
+}
+
+/* Reads up to %TBV_NAME_SIZE bytes into @name, which has been zeroed. */
+void tbv_name_tame(char *name, const u8 *bytes)
+{
+	for (u32 i = 0; i < TBV_NAME_SIZE && bytes[i]; i++)
+		name[i] = tame(bytes[i]);
 }
 
 static bool read_rails(struct tbv_hello *hello,
@@ -76,7 +91,10 @@ enum tbv_hello_check tbv_hello_parse(struct tbv_hello *hello, const void *data,
 		return TBV_HELLO_MALFORMED;
 
 	hello->features = le32_to_cpu(wire.features) & TBV_FEATURES;
-	hello->flags = wire.flags;
+	hello->flags = wire.flags & (KEY_LASTS - 1);
+	hello->key_lasts = wire.flags & KEY_LASTS;
+	hello->standing = wire.flags >> STANDING_SHIFT & STANDING_MASK;
+	hello->key = wire.key;
 	hello->host_id = le64_to_cpu(wire.host_id);
 	hello->nonce = le64_to_cpu(wire.nonce);
 	hello->echo = le64_to_cpu(wire.echo);
@@ -85,12 +103,24 @@ enum tbv_hello_check tbv_hello_parse(struct tbv_hello *hello, const void *data,
 	hello->serial_seen = le32_to_cpu(wire.serial_seen);
 	memcpy(hello->mac, wire.mac, sizeof(wire.mac));
 	memcpy(hello->gid_mac, wire.gid_mac, sizeof(wire.gid_mac));
-	for (u32 i = 0; i < TBV_NAME_SIZE && wire.name[i]; i++)
-		hello->name[i] = tame(wire.name[i]);
+	tbv_name_tame(hello->name, wire.name);
 
 	/* An odd first byte is a multicast address. */
-	if (!hello->host_id || !hello->nonce ||
+	if (!hello->host_id || !hello->nonce || !tbv_is_key(&hello->key) ||
 	    (hello->mac[0] | hello->gid_mac[0]) & 1)
 		return TBV_HELLO_MALFORMED;
 	return TBV_HELLO_GOOD;
+}
+
+/* Keeps a message for its login, unless it is malformed. */
+bool tbv_hello_accept(struct tbv_hello_wire *wire, const void *data,
+		      size_t size)
+{
+	struct tbv_hello hello;
+
+	if (tbv_hello_parse(&hello, data, size) == TBV_HELLO_MALFORMED)
+		return false;
+	memset(wire, 0, sizeof(*wire));
+	memcpy(wire, data, min(size, sizeof(*wire)));
+	return true;
 }

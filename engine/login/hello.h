@@ -8,11 +8,12 @@
 
 #include "engine/env.h"
 
-#define TBV_WIRE_VERSION 2
+#define TBV_WIRE_VERSION 3
 /* An addition to this version takes a bit, and is used if both ends have it. */
 #define TBV_FEATURES 0U
 #define TBV_CABLE_RAILS 4U
 #define TBV_NAME_SIZE 64U
+#define TBV_SIGNATURE_SIZE 16U
 /* Lower HopIDs are the protocol's own. */
 #define TBV_FIRST_HOPID 8
 
@@ -22,6 +23,19 @@ enum tbv_hello_flag {
 	TBV_HELLO_LEAVING = 1 << 1,
 	/* With that: it will not come back to this link. */
 	TBV_HELLO_FOR_GOOD = 1 << 2,
+};
+
+/* Whether the sender admits the receiver, and why not. */
+enum tbv_standing {
+	TBV_WELCOME,
+	TBV_STRANGER,
+	TBV_OTHER_KEY, /* it has a member's GUID or name */
+	TBV_KEY_NOT_LOADED, /* it has a member's GUID, and a passing key */
+};
+
+/* A host's public key, or a secret of that size. */
+struct tbv_key {
+	u8 bytes[32];
 };
 
 /* No version moves the first two fields. */
@@ -43,6 +57,8 @@ struct tbv_hello_wire {
 	u8 gid_mac[6];
 	u8 name[TBV_NAME_SIZE];
 	__le32 features;
+	struct tbv_key key;
+	u8 signature[TBV_SIGNATURE_SIZE];
 };
 
 struct tbv_hello {
@@ -63,6 +79,9 @@ struct tbv_hello {
 	u8 mac[6];
 	u8 gid_mac[6];
 	char name[TBV_NAME_SIZE + 1];
+	struct tbv_key key;
+	bool key_lasts; /* else it is a passing one, and goes with the driver */
+	enum tbv_standing standing;
 };
 
 enum tbv_hello_check {
@@ -75,5 +94,20 @@ void tbv_hello_build(struct tbv_hello_wire *wire,
 		     const struct tbv_hello *hello);
 enum tbv_hello_check tbv_hello_parse(struct tbv_hello *hello, const void *data,
 				     size_t size);
+bool tbv_hello_accept(struct tbv_hello_wire *wire, const void *data,
+		      size_t size);
+void tbv_name_tame(char *name, const u8 *bytes);
+
+/* For public keys alone, as it does not take constant time. */
+static inline bool tbv_same_key(const struct tbv_key *a,
+				const struct tbv_key *b)
+{
+	return !memcmp(a, b, sizeof(*a));
+}
+
+static inline bool tbv_is_key(const struct tbv_key *key)
+{
+	return !tbv_same_key(key, &(const struct tbv_key){});
+}
 
 #endif

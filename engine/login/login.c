@@ -3,8 +3,9 @@
  * Logs in on a cable or a detour. Each end repeats its state until the other has
  * acted on it:
  *
- *  1. Its nonce. Only a message that echoes ours is acted on; any other is
- *     merely answered, so neither a replay nor another cable's host can steer.
+ *  1. Its nonce and its key. Only a message that echoes our nonce and is signed
+ *     is acted on; any other is merely answered, so neither a replay nor another
+ *     cable's host can steer.
  *  2. Its proof of the link's token, which joins the leg to the link.
  *  3. On a cable, its rails.
  *
@@ -43,17 +44,25 @@ static void renew_nonce(struct tbv_login *login)
 	login->repeat_interval = REPEAT_MIN_NS;
 }
 
-/* A cable has no @way. */
+/* @leg gives the peers, and either a way or a cable. */
 void tbv_login_start(struct tbv_login *login, const struct tbv_login_ops *ops,
-		     struct tbv_peers *peers, const struct tbv_way *way)
+		     const struct tbv_leg *leg)
 {
 	memset(login, 0, sizeof(*login));
 	login->ops = ops;
-	login->leg.peers = peers;
-	if (way)
-		login->leg.way = *way;
-	INIT_LIST_HEAD(&login->leg.node);
+	login->leg = *leg;
+	tbv_leg_start(&login->leg);
 	renew_nonce(login);
+}
+
+static void send_hello(struct tbv_login *login, const struct tbv_hello *to,
+		       const struct tbv_hello *hello)
+{
+	struct tbv_hello_wire wire;
+
+	tbv_hello_build(&wire, hello);
+	tbv_handshake_sign(&login->handshake, &login->leg, &to->key, &wire);
+	login->ops->send(login, &wire);
 }
 
 /* Afterwards no frame of ours is on its way. */
@@ -74,12 +83,19 @@ void tbv_login_start_over(struct tbv_login *login)
 	renew_nonce(login);
 }
 
-/* For a login that is not joined. */
-void tbv_login_end(struct tbv_login *login)
+static void release(struct tbv_login *login)
 {
 	if (login->ops->release)
 		login->ops->release(login);
 	tbv_leg_release(&login->leg);
+}
+
+/* For a login that is not joined. */
+void tbv_login_end(struct tbv_login *login)
+{
+	release(login);
+	tbv_leg_end(&login->leg);
+	memzero_explicit(&login->handshake, sizeof(login->handshake));
 }
 
 static void join(struct tbv_login *login, u64 now)
@@ -91,13 +107,15 @@ static void join(struct tbv_login *login, u64 now)
 		return;
 	}
 	if (leg->peer && leg->peer->guid != login->theirs.host_id)
-		tbv_login_end(login);
+		release(login);
 
-	login->refusal = tbv_leg_join(leg, &login->theirs, now);
-	if (login->refusal == TBV_ADMITTED) {
+	login->admission = tbv_leg_join(leg, &login->theirs, now);
+	if (login->admission == TBV_ADMITTED) {
 		login->refusals = 0;
 		set_state(login, TBV_LOGIN_JOINED);
-	} else if (login->refusal != TBV_AWAITS_LEADER &&
+	} else if (login->admission == TBV_UNTRUSTED) {
+		set_state(login, TBV_LOGIN_UNTRUSTED);
+	} else if (login->admission != TBV_AWAITS_LEADER &&
 		   ++login->refusals >= REFUSALS_TO_REPORT) {
 		report(login, TBV_LOGIN_REFUSED);
 	}
@@ -134,6 +152,8 @@ static void take_fresh(struct tbv_login *login, const struct tbv_hello *hello,
 		why = TBV_PEER_REPLACED;
 	else if (hello->flags & TBV_HELLO_FOR_GOOD)
 		why = TBV_PEER_SHUT_DOWN;
+	else if (hello->standing != TBV_WELCOME)
+		why = TBV_PEER_REFUSES_US;
 	if (restarted || why || leaving)
 		leave(login, why, leaving);
 	if (proof_has_lapsed(login, hello)) {
@@ -142,6 +162,7 @@ static void take_fresh(struct tbv_login *login, const struct tbv_hello *hello,
 	}
 
 	login->theirs = *hello;
+	tbv_handshake_keep(&login->handshake, &hello->key);
 	if (leaving)
 		set_state(login, TBV_LOGIN_LEFT);
 	else if (login->state != TBV_LOGIN_JOINED)
@@ -158,8 +179,10 @@ static void describe(struct tbv_login *login, const struct tbv_hello *to,
 	hello->host_id = peers->guid;
 	hello->nonce = login->nonce;
 	hello->echo = to->nonce;
+	hello->key = login->handshake.ours;
+	hello->key_lasts = login->handshake.ours_lasts;
 	if (to->nonce)
-		tbv_leg_prove(&login->leg, to->host_id, hello);
+		tbv_leg_answer(&login->leg, to, hello);
 	peers->ops->introduce(peers, hello);
 	if (login->ops->describe)
 		login->ops->describe(login, hello,
@@ -167,7 +190,7 @@ static void describe(struct tbv_login *login, const struct tbv_hello *to,
 					     to == &login->theirs);
 }
 
-static void answer_stranger(struct tbv_login *login, const struct tbv_hello *to)
+static void answer_caller(struct tbv_login *login, const struct tbv_hello *to)
 {
 	struct tbv_hello hello;
 
@@ -177,7 +200,7 @@ static void answer_stranger(struct tbv_login *login, const struct tbv_hello *to)
 	/* One that knows our nonce would take this to mean that we have acted. */
 	if (to->echo != login->nonce)
 		hello.serial_seen = to->serial;
-	login->ops->send(login, &hello);
+	send_hello(login, to, &hello);
 }
 
 static bool stays_joined(struct tbv_login *login)
@@ -190,28 +213,42 @@ static bool stays_joined(struct tbv_login *login)
 	return false;
 }
 
-/* Acts on a hello that is not malformed. Call tbv_login_run() afterwards. */
-void tbv_login_take(struct tbv_login *login, const struct tbv_hello *hello,
-		    enum tbv_hello_check check, u64 now)
+static bool is_authentic(const struct tbv_login *login,
+			 const struct tbv_hello_wire *wire)
 {
-	bool joined = stays_joined(login);
+	return le64_to_cpu(wire->echo) == login->nonce &&
+	       tbv_handshake_verify(&login->handshake, &login->leg, wire);
+}
 
-	if (check == TBV_HELLO_OTHER_VERSION) {
+/* Acts on what tbv_hello_accept() has kept. Call tbv_login_run() afterwards. */
+void tbv_login_take(struct tbv_login *login, const struct tbv_hello_wire *wire,
+		    u64 now)
+{
+	struct tbv_handshake *handshake = &login->handshake;
+	struct tbv_peers *peers = login->leg.peers;
+	bool joined = stays_joined(login);
+	struct tbv_hello hello;
+
+	if (tbv_hello_parse(&hello, wire, sizeof(*wire)) != TBV_HELLO_GOOD) {
 		if (joined)
 			return;
 		WRITE_ONCE(login->their_versions,
-			   (u32)hello->version_min << 16 | hello->version_max);
+			   (u32)hello.version_min << 16 | hello.version_max);
 		report(login, TBV_LOGIN_OTHER_VERSION);
 		return;
 	}
-	if (hello->echo == login->nonce && !is_replay(login, hello))
-		take_fresh(login, hello, now);
-	if (!(hello->flags & TBV_HELLO_WANTS_REPLY))
+	if (!tbv_handshake_is_ready(handshake, peers) ||
+	    !tbv_handshake_meet(handshake, peers, &hello.key, now))
 		return;
-	if (hello->nonce == login->theirs.nonce)
+	if (is_authentic(login, wire) && !is_replay(login, &hello))
+		take_fresh(login, &hello, now);
+	if (!(hello.flags & TBV_HELLO_WANTS_REPLY))
+		return;
+	if (hello.nonce == login->theirs.nonce &&
+	    tbv_same_key(&hello.key, &login->theirs.key))
 		login->asked = true;
 	else
-		answer_stranger(login, hello);
+		answer_caller(login, &hello);
 }
 
 /* Returns whether there is news. */
@@ -257,7 +294,7 @@ static void speak(struct tbv_login *login, u64 now)
 	login->asked = false;
 	login->ours.flags = asking ? TBV_HELLO_WANTS_REPLY : 0;
 	login->ours.serial_seen = login->theirs.serial;
-	login->ops->send(login, &login->ours);
+	send_hello(login, &login->theirs, &login->ours);
 }
 
 /* Returns when to run again at the latest. */
@@ -265,11 +302,13 @@ u64 tbv_login_run(struct tbv_login *login, u64 now)
 {
 	if (stays_joined(login))
 		login->ops->raise(login);
-	speak(login, now);
+	if (tbv_handshake_is_ready(&login->handshake, login->leg.peers)) {
+		speak(login, now);
+		if (!is_settled(login))
+			return login->repeat_at;
+	}
 	/* Rounded, so that all settled logins share one wake-up. */
-	if (is_settled(login))
-		return (now / REPEAT_MAX_NS + 1) * REPEAT_MAX_NS;
-	return login->repeat_at;
+	return (now / REPEAT_MAX_NS + 1) * REPEAT_MAX_NS;
 }
 
 /* For a joined login. Both ends find the same, and never one that they have used. */
@@ -301,14 +340,14 @@ void tbv_login_say_goodbye(struct tbv_login *login, bool wants_reply)
 {
 	if (wants_reply)
 		login->ours.flags |= TBV_HELLO_WANTS_REPLY;
-	login->ops->send(login, &login->ours);
+	send_hello(login, &login->theirs, &login->ours);
 }
 
-/* Whether @hello shows that the peer has fallen quiet too. */
+/* Whether @wire shows that the peer has fallen quiet too. */
 bool tbv_login_farewell_seen(const struct tbv_login *login,
-			     const struct tbv_hello *hello)
+			     const struct tbv_hello_wire *wire)
 {
-	return hello->echo == login->nonce &&
-	       (hello->serial_seen == login->ours.serial ||
-		hello->flags & TBV_HELLO_LEAVING);
+	return is_authentic(login, wire) &&
+	       (le32_to_cpu(wire->serial_seen) == login->ours.serial ||
+		wire->flags & TBV_HELLO_LEAVING);
 }

@@ -6,10 +6,12 @@
 #include "engine/login/peers.h"
 
 void tbv_peers_init(struct tbv_peers *peers, const struct tbv_peer_ops *ops,
-		    u64 guid)
+		    u64 guid, const struct tbv_key *passing_key)
 {
 	peers->ops = ops;
 	peers->guid = guid;
+	peers->trust.key = *passing_key;
+	INIT_LIST_HEAD(&peers->legs);
 	tbv_mutex_init(&peers->lock);
 }
 
@@ -52,6 +54,7 @@ static void set_state(struct tbv_peers *peers, struct tbv_peer *peer,
 static void take_names(struct tbv_peer *peer, const struct tbv_hello *hello)
 {
 	memcpy(peer->name, hello->name, sizeof(peer->name));
+	peer->key = tbv_sender_of(hello).key;
 	WRITE_ONCE(peer->mac, ether_addr_to_u64(hello->mac));
 	WRITE_ONCE(peer->gid_mac, ether_addr_to_u64(hello->gid_mac));
 }
@@ -79,6 +82,8 @@ void tbv_peer_drop(struct tbv_peers *peers, struct tbv_peer *peer,
 		list_del_init(peer->legs.next);
 	measure_speed(peers);
 	set_state(peers, peer, TBV_PEER_UNUSED);
+	if (was_up)
+		tbv_trust_lose_link(peers, peer->guid);
 
 	local_bh_disable();
 	while (link->rail_count)
@@ -149,7 +154,28 @@ bool tbv_claims_others_mac(struct tbv_peers *peers,
 	return false;
 }
 
-/* Takes the names in @hello. Returns whether the leg is still joined. */
+/* For a leg that has its peers, and its way or its cable. */
+void tbv_leg_start(struct tbv_leg *leg)
+{
+	INIT_LIST_HEAD(&leg->node);
+	tbv_mutex_lock(&leg->peers->lock);
+	list_add_tail(&leg->entry, &leg->peers->legs);
+	tbv_mutex_unlock(&leg->peers->lock);
+}
+
+/* For one that has been released. */
+void tbv_leg_end(struct tbv_leg *leg)
+{
+	struct tbv_peers *peers = leg->peers;
+
+	tbv_mutex_lock(&peers->lock);
+	list_del_init(&leg->entry);
+	if (tbv_is_cable(leg))
+		peers->ops->cable_gone(peers);
+	tbv_mutex_unlock(&peers->lock);
+}
+
+/* Takes the names in @hello. Returns whether the leg may stay joined. */
 bool tbv_leg_update(struct tbv_leg *leg, const struct tbv_hello *hello,
 		    u32 gbps)
 {
@@ -157,12 +183,15 @@ bool tbv_leg_update(struct tbv_leg *leg, const struct tbv_hello *hello,
 	bool joined;
 
 	tbv_mutex_lock(&peers->lock);
-	joined = !list_empty(&leg->node);
+	joined = !list_empty(&leg->node) &&
+		 tbv_trust_judge(leg, hello) == TBV_WELCOME;
 	if (joined) {
 		leg->gbps = gbps;
 		measure_speed(peers);
-		if (!tbv_claims_others_mac(peers, hello))
+		if (!tbv_claims_others_mac(peers, hello)) {
 			take_names(leg->peer, hello);
+			tbv_trust_enrol(leg, hello);
+		}
 	}
 	tbv_mutex_unlock(&peers->lock);
 	return joined;

@@ -244,11 +244,11 @@ static bool post_hello(struct tbv_detour *detour,
 		       const struct tbv_parcel *parcel)
 {
 	const struct tbv_label *label = &parcel->label;
-	struct tbv_hello hello;
+	struct tbv_hello_wire hello;
 
-	if (tbv_hello_parse(&hello, parcel->bytes + label_size(label),
-			    le16_to_cpu(label->length)) != TBV_HELLO_GOOD ||
-	    hello.host_id != le64_to_cpu(label->hosts[0]))
+	if (!tbv_hello_accept(&hello, parcel->bytes + label_size(label),
+			      le16_to_cpu(label->length)) ||
+	    hello.host_id != label->hosts[0])
 		return false;
 	detour->mail = hello;
 	detour->has_mail = true;
@@ -293,6 +293,16 @@ static u32 position(const struct tbv_relay *relay,
 	return 0;
 }
 
+static bool may_relay(const struct tbv_relay *relay,
+		      const struct tbv_label *label)
+{
+	for (u32 i = 0; i < label->host_count; i++)
+		if (!tbv_is_admitted(&relay->admitted,
+				     le64_to_cpu(label->hosts[i])))
+			return false;
+	return true;
+}
+
 /* Returns whether the parcel was kept. */
 static bool dispatch(struct tbv_relay *relay, struct tbv_channel *from,
 		     struct tbv_parcel *parcel)
@@ -306,7 +316,7 @@ static bool dispatch(struct tbv_relay *relay, struct tbv_channel *from,
 
 	if (here + 1 == label->host_count)
 		detour = find_detour(relay, label);
-	else if (here)
+	else if (here && may_relay(relay, label))
 		next = find_port(relay, le64_to_cpu(label->hosts[here + 1]));
 
 	if (next) {
@@ -486,17 +496,22 @@ static void review_neighbour(struct tbv_relay *relay,
 /* Renews the map, and tells the neighbours if it has changed. */
 void tbv_relay_survey(struct tbv_relay *relay)
 {
+	struct tbv_admitted admitted;
 	struct tbv_peer *peer;
 	struct tbv_map map;
 	bool changed;
+	u8 marks;
 
 	tbv_mutex_lock(&relay->peers->lock);
+	tbv_list_admitted(&admitted, relay->peers);
+	marks = tbv_trust_marks(relay->peers);
 	tbv_for_each_peer(relay->peers, peer)
 		review_neighbour(relay, peer);
 	tbv_mutex_unlock(&relay->peers->lock);
 
 	tbv_lock_bh(&relay->lock);
-	tbv_map_survey(&map, relay->peers->guid, relay->neighbours,
+	relay->admitted = admitted;
+	tbv_map_survey(&map, relay->peers->guid, marks, relay->neighbours,
 		       relay->neighbour_count);
 	changed = !tbv_map_equal(&map, &relay->map);
 	relay->map = map;

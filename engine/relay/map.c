@@ -18,6 +18,7 @@ void tbv_map_build(struct tbv_map_wire *wire, const struct tbv_map *map)
 	for (u32 i = 0; i < TBV_MAX_HOSTS; i++) {
 		wire->hosts[i] = cpu_to_le64(map->hosts[i]);
 		wire->neighbours[i] = map->neighbours[i];
+		wire->marks[i] = map->marks[i];
 	}
 }
 
@@ -34,6 +35,7 @@ bool tbv_map_parse(struct tbv_map *map, const void *data, u32 size)
 			return false;
 		map->hosts[i] = le64_to_cpu(wire.hosts[i]);
 		map->neighbours[i] = wire.neighbours[i];
+		map->marks[i] = wire.marks[i];
 		map->count++;
 	}
 	for (u32 i = 0; i < map->count; i++)
@@ -46,7 +48,8 @@ bool tbv_map_parse(struct tbv_map *map, const void *data, u32 size)
 bool tbv_map_equal(const struct tbv_map *a, const struct tbv_map *b)
 {
 	return !memcmp(a->hosts, b->hosts, sizeof(a->hosts)) &&
-	       !memcmp(a->neighbours, b->neighbours, sizeof(a->neighbours));
+	       !memcmp(a->neighbours, b->neighbours, sizeof(a->neighbours)) &&
+	       !memcmp(a->marks, b->marks, sizeof(a->marks));
 }
 
 /* Notes a cable from host @from. Returns whether it leads to a new host. */
@@ -65,12 +68,14 @@ static bool add_cable(struct tbv_map *map, u32 from, u64 guid)
 	return true;
 }
 
-void tbv_map_survey(struct tbv_map *map, u64 self,
+void tbv_map_survey(struct tbv_map *map, u64 self, u8 marks,
 		    struct tbv_neighbour *const *neighbours, u32 count)
 {
 	const struct tbv_map *witnesses[TBV_MAX_HOSTS] = {};
 
-	*map = (struct tbv_map){ .count = 1, .hosts = { self } };
+	*map = (struct tbv_map){ .count = 1,
+				 .hosts = { self },
+				 .marks = { marks } };
 	for (u32 i = 0; i < count; i++)
 		if (add_cable(map, 0, neighbours[i]->guid))
 			witnesses[map->count - 1] = &neighbours[i]->map;
@@ -81,6 +86,7 @@ void tbv_map_survey(struct tbv_map *map, u64 self,
 
 		if (there == witness->count)
 			continue;
+		map->marks[from] = witness->marks[there];
 		for (u32 i = 0; i < witness->count; i++)
 			if (witness->neighbours[there] >> i & 1 &&
 			    add_cable(map, from, witness->hosts[i]))

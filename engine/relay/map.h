@@ -19,6 +19,7 @@ struct tbv_map {
 	u64 hosts[TBV_MAX_HOSTS];
 	/* A bit for each of @hosts. One that does not relay has none. */
 	u8 neighbours[TBV_MAX_HOSTS];
+	u8 marks[TBV_MAX_HOSTS]; /* of enum tbv_mark */
 	u8 distances[TBV_MAX_HOSTS]; /* not on the wire */
 };
 
@@ -42,7 +43,7 @@ static inline u64 tbv_destination(const struct tbv_itinerary *itinerary)
 void tbv_map_build(struct tbv_map_wire *wire, const struct tbv_map *map);
 bool tbv_map_parse(struct tbv_map *map, const void *data, u32 size);
 bool tbv_map_equal(const struct tbv_map *a, const struct tbv_map *b);
-void tbv_map_survey(struct tbv_map *map, u64 self,
+void tbv_map_survey(struct tbv_map *map, u64 self, u8 marks,
 		    struct tbv_neighbour *const *neighbours, u32 count);
 u32 tbv_map_itineraries(const struct tbv_map *map, struct tbv_itinerary *list);
 

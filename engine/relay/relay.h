@@ -70,7 +70,7 @@ struct tbv_detour {
 	u32 buffers_used;
 	u32 gone; /* frames that have left since the last reap */
 	bool has_mail;
-	struct tbv_hello mail;
+	struct tbv_hello_wire mail;
 
 	/* The review's own. */
 	struct tbv_login login;
@@ -94,6 +94,13 @@ struct tbv_relay_ops {
 	void (*review_soon)(struct tbv_relay *relay);
 };
 
+/* Who may use us as a relay, and whom we use: all, or the members that we have a link to. */
+struct tbv_admitted {
+	bool closed;
+	u32 count;
+	u64 guids[TBV_MAX_PEERS + 1];
+};
+
 struct tbv_relay {
 	const struct tbv_relay_ops *ops;
 	struct tbv_peers *peers;
@@ -103,6 +110,7 @@ struct tbv_relay {
 	bool enabled;
 	struct tbv_neighbour *neighbours[TBV_MAX_HOSTS - 1];
 	u32 neighbour_count;
+	struct tbv_admitted admitted;
 	struct tbv_map map;
 
 	/* The review's own. */
@@ -136,5 +144,10 @@ bool tbv_relay_is_neighbour(struct tbv_relay *relay, u64 guid);
 void tbv_relay_send(struct tbv_detour *detour, enum tbv_parcel_kind kind,
 		    const void *body, u32 length);
 void tbv_relay_recall(struct tbv_detour *detour);
+
+/* members.c, for the review. */
+void tbv_list_admitted(struct tbv_admitted *admitted, struct tbv_peers *peers);
+bool tbv_is_admitted(const struct tbv_admitted *admitted, u64 guid);
+void tbv_relay_introduce(struct tbv_relay *relay);
 
 #endif

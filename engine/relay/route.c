@@ -101,12 +101,11 @@ static struct tbv_detour *to_detour(struct tbv_login *login)
 	return container_of(login, struct tbv_detour, login);
 }
 
-static void send_hello(struct tbv_login *login, const struct tbv_hello *hello)
+static void send_hello(struct tbv_login *login,
+		       const struct tbv_hello_wire *hello)
 {
-	struct tbv_hello_wire wire;
-
-	tbv_hello_build(&wire, hello);
-	tbv_relay_send(to_detour(login), TBV_PARCEL_HELLO, &wire, sizeof(wire));
+	tbv_relay_send(to_detour(login), TBV_PARCEL_HELLO, hello,
+		       sizeof(*hello));
 }
 
 static void set_channel(struct tbv_detour *detour, struct tbv_channel *channel)
@@ -157,7 +156,7 @@ static const struct tbv_login_ops login_ops = {
 static void read_mail(struct tbv_detour *detour, u64 now)
 {
 	struct tbv_relay *relay = detour->relay;
-	struct tbv_hello hello;
+	struct tbv_hello_wire hello;
 	bool has_mail;
 
 	tbv_lock_bh(&relay->lock);
@@ -166,7 +165,7 @@ static void read_mail(struct tbv_detour *detour, u64 now)
 	hello = detour->mail;
 	tbv_unlock_bh(&relay->lock);
 	if (has_mail)
-		tbv_login_take(&detour->login, &hello, TBV_HELLO_GOOD, now);
+		tbv_login_take(&detour->login, &hello, now);
 }
 
 /* The same from both ends. */
@@ -189,10 +188,21 @@ static bool is_same(const struct tbv_itinerary *a,
 	       !memcmp(a->hosts, b->hosts, a->count * sizeof(a->hosts[0]));
 }
 
+/* The far end may be anyone, since its login decides. */
+static bool has_trusted_relays(const struct tbv_relay *relay,
+			       const struct tbv_itinerary *way)
+{
+	for (u32 i = 1; i < way->count - 1; i++)
+		if (!tbv_is_admitted(&relay->admitted, way->hosts[i]))
+			return false;
+	return true;
+}
+
 static void open_detour(struct tbv_relay *relay,
 			const struct tbv_itinerary *itinerary)
 {
-	const struct tbv_way way = way_of(itinerary);
+	const struct tbv_leg leg = { .peers = relay->peers,
+				     .way = way_of(itinerary) };
 	struct tbv_detour *detour, *unused = NULL;
 
 	for_each_detour(relay, detour) {
@@ -203,7 +213,7 @@ static void open_detour(struct tbv_relay *relay,
 	}
 	if (!unused)
 		return;
-	tbv_login_start(&unused->login, &login_ops, relay->peers, &way);
+	tbv_login_start(&unused->login, &login_ops, &leg);
 	tbv_lock_bh(&relay->lock);
 	unused->itinerary = *itinerary;
 	tbv_unlock_bh(&relay->lock);
@@ -236,6 +246,8 @@ static bool is_needed(struct tbv_detour *detour)
 	struct tbv_relay *relay = detour->relay;
 	struct tbv_detour *other;
 
+	if (!has_trusted_relays(relay, way))
+		return false;
 	for (u32 i = 0; i < relay->wanted_count; i++)
 		if (is_same(&relay->wanted[i], way))
 			return true;
@@ -258,6 +270,7 @@ u64 tbv_relay_review(struct tbv_relay *relay, u64 now)
 	tbv_relay_survey(relay);
 	if (!relay->enabled)
 		return deadline;
+	tbv_relay_introduce(relay);
 	relay->wanted_count = tbv_map_itineraries(&relay->map, relay->wanted);
 	for_each_detour(relay, detour) {
 		if (!detour->itinerary.count || is_needed(detour))
@@ -267,7 +280,8 @@ u64 tbv_relay_review(struct tbv_relay *relay, u64 now)
 		close_detour(detour, false);
 	}
 	for (u32 i = 0; i < relay->wanted_count; i++)
-		if (relay->wanted[i].count > 2)
+		if (relay->wanted[i].count > 2 &&
+		    has_trusted_relays(relay, &relay->wanted[i]))
 			open_detour(relay, &relay->wanted[i]);
 	for_each_detour(relay, detour) {
 		if (!detour->itinerary.count)
@@ -309,7 +323,7 @@ void tbv_relay_init(struct tbv_relay *relay, const struct tbv_relay_ops *ops,
 	relay->enabled = enabled;
 	relay->queue_limit = TBV_RELAY_QUEUE;
 	tbv_lock_init(&relay->lock);
-	tbv_map_survey(&relay->map, peers->guid, NULL, 0);
+	tbv_map_survey(&relay->map, peers->guid, 0, NULL, 0);
 	for_each_detour(relay, detour) {
 		detour->relay = relay;
 		INIT_LIST_HEAD(&detour->arrived);

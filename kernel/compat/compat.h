@@ -13,6 +13,10 @@
 #include <asm/unaligned.h>
 #endif
 
+#ifdef HAVE_LINUX_HEX
+#include <linux/hex.h>
+#endif
+
 #ifdef HAVE_PROBE_ID
 #define TBV_PROBE(name, service) name(service, const struct tb_service_id *id)
 #else
@@ -61,6 +65,10 @@
 #define tbv_netdev_set_lockless(netdev) ((netdev)->lltx = true)
 #else
 #define tbv_netdev_set_lockless(netdev) ((netdev)->features |= NETIF_F_LLTX)
+#endif
+
+#ifndef HAVE_BLAKE2S_CTX
+#define blake2s_ctx blake2s_state
 #endif
 
 #ifndef HAVE_BH_WORKQUEUE

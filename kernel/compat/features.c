@@ -6,6 +6,7 @@
  * tb/quirks.c uses, and hold on every kernel so far.
  */
 
+#include <crypto/blake2s.h>
 #include <linux/dma-buf.h>
 #include <linux/hrtimer.h>
 #include <linux/module.h>
@@ -16,6 +17,10 @@
 
 #ifdef TRY_LINUX_UNALIGNED
 #include <linux/unaligned.h>
+#endif
+
+#ifdef TRY_LINUX_HEX
+#include <linux/hex.h>
 #endif
 
 #ifdef TRY_BARE_NAMESPACE
@@ -93,6 +98,9 @@ static void __maybe_unused try_feature(struct tb_service_driver *service,
 #endif
 #ifdef TRY_PROPERTIES_CHANGED
 	tb_service_properties_changed(NULL);
+#endif
+#ifdef TRY_BLAKE2S_CTX
+	(void)sizeof(struct blake2s_ctx);
 #endif
 #ifdef TRY_BH_WORKQUEUE
 	queue_work(system_bh_wq, NULL);

@@ -3,6 +3,7 @@
 #ifndef TBV_KERNEL_COMPAT_TBV_PLATFORM_H
 #define TBV_KERNEL_COMPAT_TBV_PLATFORM_H
 
+#include <crypto/algapi.h>
 #include <linux/atomic.h>
 #include <linux/cache.h>
 #include <linux/etherdevice.h>

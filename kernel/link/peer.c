@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Gives the engine's peers their memory and their timer, and logs their life. */
 
-#include <linux/siphash.h>
 #include <linux/utsname.h>
 #include <linux/vmalloc.h>
 
 #include "kernel/identity.h"
+#include "kernel/link/crypto.h"
 #include "kernel/link/loopback.h"
 #include "kernel/link/netdev.h"
 #include "kernel/link/peer.h"
@@ -191,6 +191,8 @@ static void lost(struct tbv_peers *peers, struct tbv_peer *peer,
 		[TBV_PEER_STUCK] =
 			"answers, but no data gets through (check the cables)",
 		[TBV_PEER_LEFT_BEHIND] = "is left behind",
+		[TBV_PEER_NO_MEMBER] = "is not a member",
+		[TBV_PEER_REFUSES_US] = "no longer trusts this host",
 	};
 
 	if (was_up)
@@ -215,23 +217,36 @@ static void nudge(struct tbv_peer *peer)
 	tbv_napi_wake(peer->channel);
 }
 
-static u64 hash(const struct tbv_secret *key, const void *data, size_t size)
-{
-	return siphash(
-		data, size,
-		&(const siphash_key_t){ { key->words[0], key->words[1] } });
-}
-
 static void introduce(struct tbv_peers *peers, struct tbv_hello *hello)
 {
 	tbv_own_macs(hello->mac, hello->gid_mac);
 	strscpy_pad(hello->name, init_utsname()->nodename, sizeof(hello->name));
 }
 
+static void refused(struct tbv_peers *peers, const struct tbv_refusal *refusal)
+{
+	events->refused(refusal);
+}
+
+static void members_changed(struct tbv_peers *peers)
+{
+	events->members_changed();
+}
+
+static void cable_gone(struct tbv_peers *peers)
+{
+	tbv_detours_review();
+}
+
 static const struct tbv_peer_ops ops = {
 	.random = get_random_u64,
-	.hash = hash,
+	.hash = tbv_hash,
+	.authenticate = tbv_authenticate,
 	.introduce = introduce,
+	.agree = tbv_agree,
+	.refused = refused,
+	.members_changed = members_changed,
+	.cable_gone = cable_gone,
 	.grow = grow,
 	.changed = changed,
 	.lost = lost,
@@ -241,8 +256,13 @@ static const struct tbv_peer_ops ops = {
 int tbv_links_init(struct tbv_engine *engine,
 		   const struct tbv_peer_events *handlers)
 {
+	struct tbv_key key;
+	int err = tbv_secret_make(&key);
+
+	if (err)
+		return err;
 	events = handlers;
-	tbv_peers_init(&tbv_peers, &ops, tbv_self.guid);
+	tbv_peers_init(&tbv_peers, &ops, tbv_self.guid, &key);
 	loopback = tbv_loopback_create(engine, events->poll_hook);
 	return loopback ? 0 : -ENOMEM;
 }
@@ -255,4 +275,5 @@ void tbv_links_exit(void)
 	tbv_for_each_peer(&tbv_peers, peer)
 		destroy_peer(to_kpeer(peer->channel));
 	tbv_loopback_destroy(loopback);
+	tbv_secret_wipe();
 }

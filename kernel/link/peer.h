@@ -19,11 +19,13 @@ struct tbv_kpeer {
 	u32 rails_logged; /* under the peers' mutex */
 };
 
-/* What the layers above want to know. The first three run under the peers' mutex. */
+/* What the layers above want to know. Its functions run under the peers' mutex. */
 struct tbv_peer_events {
 	int (*added)(struct tbv_kpeer *peer);
 	void (*changed)(void);
 	void (*lost)(const struct tbv_channel *channel);
+	void (*refused)(const struct tbv_refusal *refusal);
+	void (*members_changed)(void);
 	const struct tbv_poll_hook *poll_hook;
 };
 

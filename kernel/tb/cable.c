@@ -245,7 +245,8 @@ static void describe_rails(struct tbv_login *login, struct tbv_hello *hello,
 	}
 }
 
-static void send_hello(struct tbv_login *login, const struct tbv_hello *hello)
+static void send_hello(struct tbv_login *login,
+		       const struct tbv_hello_wire *hello)
 {
 	tbv_control_send(to_cable(login)->xd, hello);
 }
@@ -264,7 +265,7 @@ static void log_trouble(struct tbv_login *login)
 			"the host on this cable speaks wire versions %u to %u and we speak %u; install the same release on both\n",
 			login->their_versions >> 16,
 			login->their_versions & U16_MAX, TBV_WIRE_VERSION);
-	else if (login->refusal == TBV_NO_ROOM)
+	else if (login->admission == TBV_NO_ROOM)
 		dev_warn(dev, "refused %s: no memory for another peer\n",
 			 login->theirs.name);
 	else
@@ -295,6 +296,8 @@ static u32 rails_possible(const struct tb_xdomain *xd)
 /* Rings are reserved at once, before a network manager lets another start them. */
 int tbv_cable_start(struct tbv_cable *cable, struct tb_xdomain *xd)
 {
+	struct tbv_leg leg = { .peers = &tbv_peers };
+
 	memset(cable, 0, sizeof(*cable));
 	cable->xd = xd;
 	cable->controller = tbv_controller_get(xd);
@@ -306,7 +309,8 @@ int tbv_cable_start(struct tbv_cable *cable, struct tb_xdomain *xd)
 		if (i < min_t(u32, cable->rail_limit, UNCONTESTED_RAILS))
 			reserve(cable, &cable->rails[i]);
 	}
-	tbv_login_start(&cable->login, &login_ops, &tbv_peers, NULL);
+	export_uuid(leg.cable.bytes, xd->remote_uuid);
+	tbv_login_start(&cable->login, &login_ops, &leg);
 	tbv_cable_stats_add(cable);
 	return 0;
 }

@@ -19,6 +19,7 @@ static ssize_t state_show(struct device *dev, struct device_attribute *attr,
 		[TBV_LOGIN_REFUSED] = "refused",
 		[TBV_LOGIN_JOINED] = "joined",
 		[TBV_LOGIN_LEFT] = "left",
+		[TBV_LOGIN_UNTRUSTED] = "untrusted",
 	};
 	const struct tbv_cable *cable = dev_get_drvdata(dev);
 

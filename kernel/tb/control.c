@@ -46,7 +46,7 @@ static struct tbv_message *outbox;
 static DEFINE_MUTEX(outbox_lock);
 
 /* Requests would be matched with replies by route alone, so all are replies. */
-void tbv_control_send(struct tb_xdomain *xd, const struct tbv_hello *hello)
+void tbv_control_send(struct tb_xdomain *xd, const struct tbv_hello_wire *hello)
 {
 	const size_t uncounted = offsetof(struct tbv_envelope, protocol);
 	const struct tbv_envelope envelope = {
@@ -57,13 +57,10 @@ void tbv_control_send(struct tb_xdomain *xd, const struct tbv_hello *hello)
 		.from = *xd->local_uuid,
 		.to = *xd->remote_uuid,
 	};
-	struct tbv_hello_wire wire;
-
-	tbv_hello_build(&wire, hello);
 
 	mutex_lock(&outbox_lock);
 	outbox->envelope = envelope;
-	outbox->hello = wire;
+	outbox->hello = *hello;
 	/* One that fails is one that is lost, and is repeated like it. */
 	tb_xdomain_response(xd, outbox, sizeof(*outbox),
 			    TB_CFG_PKG_XDOMAIN_RESP);
@@ -83,26 +80,24 @@ static bool came_by(const struct tbv_envelope *envelope,
 static int receive(const void *buffer, size_t size, void *data)
 {
 	const struct tbv_envelope *envelope = buffer;
-	enum tbv_hello_check check;
+	struct tbv_hello_wire hello;
+	bool good, stray = true;
 	struct tbv_inbox *inbox;
-	struct tbv_hello hello;
-	bool stray = true;
 
 	if (size < sizeof(*envelope))
 		return 1;
-	check = tbv_hello_parse(&hello, envelope + 1, size - sizeof(*envelope));
+	good = tbv_hello_accept(&hello, envelope + 1, size - sizeof(*envelope));
 
 	spin_lock(&inboxes_lock);
 	list_for_each_entry(inbox, &inboxes, node) {
 		if (!came_by(envelope, inbox->xd))
 			continue;
 		stray = false;
-		if (check == TBV_HELLO_MALFORMED) {
+		if (!good) {
 			atomic_long_inc(&tbv_bad_hellos);
 			break;
 		}
 		inbox->hello = hello;
-		inbox->check = check;
 		inbox->full = true;
 		inbox->arrived(inbox);
 	}
@@ -112,8 +107,7 @@ static int receive(const void *buffer, size_t size, void *data)
 	return 1;
 }
 
-bool tbv_inbox_take(struct tbv_inbox *inbox, struct tbv_hello *hello,
-		    enum tbv_hello_check *check)
+bool tbv_inbox_take(struct tbv_inbox *inbox, struct tbv_hello_wire *hello)
 {
 	bool full;
 
@@ -121,9 +115,19 @@ bool tbv_inbox_take(struct tbv_inbox *inbox, struct tbv_hello *hello,
 	full = inbox->full;
 	inbox->full = false;
 	*hello = inbox->hello;
-	*check = inbox->check;
 	spin_unlock(&inboxes_lock);
 	return full;
+}
+
+/* Has the owner of each run, as if a message had come. */
+void tbv_inboxes_wake(void)
+{
+	struct tbv_inbox *inbox;
+
+	spin_lock(&inboxes_lock);
+	list_for_each_entry(inbox, &inboxes, node)
+		inbox->arrived(inbox);
+	spin_unlock(&inboxes_lock);
 }
 
 void tbv_inbox_open(struct tbv_inbox *inbox)

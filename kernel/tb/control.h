@@ -15,8 +15,7 @@ struct tbv_inbox {
 	void (*arrived)(struct tbv_inbox *inbox);
 	/* Under the lock of the list. */
 	bool full;
-	enum tbv_hello_check check;
-	struct tbv_hello hello;
+	struct tbv_hello_wire hello;
 };
 
 extern const uuid_t tbv_protocol_uuid;
@@ -26,8 +25,9 @@ int tbv_control_init(struct work_struct *on_stray);
 void tbv_control_exit(void);
 void tbv_inbox_open(struct tbv_inbox *inbox);
 void tbv_inbox_close(struct tbv_inbox *inbox);
-bool tbv_inbox_take(struct tbv_inbox *inbox, struct tbv_hello *hello,
-		    enum tbv_hello_check *check);
-void tbv_control_send(struct tb_xdomain *xd, const struct tbv_hello *hello);
+bool tbv_inbox_take(struct tbv_inbox *inbox, struct tbv_hello_wire *hello);
+void tbv_inboxes_wake(void);
+void tbv_control_send(struct tb_xdomain *xd,
+		      const struct tbv_hello_wire *hello);
 
 #endif

@@ -56,18 +56,17 @@ static void run_login(struct work_struct *work)
 	struct tbv_service *bound =
 		container_of(work, struct tbv_service, work.work);
 	struct tbv_login *login = &bound->cable.login;
-	enum tbv_hello_check check;
-	struct tbv_hello hello;
+	struct tbv_hello_wire hello;
 	u64 now, next;
 	bool has_mail;
 
 	if (READ_ONCE(bound->stopping))
 		return;
-	has_mail = tbv_inbox_take(&bound->inbox, &hello, &check);
+	has_mail = tbv_inbox_take(&bound->inbox, &hello);
 	remind_if_silent(bound, has_mail);
 	login->gbps = tbv_cable_gbps(bound->inbox.xd);
 	if (has_mail)
-		tbv_login_take(login, &hello, check, ktime_get_ns());
+		tbv_login_take(login, &hello, ktime_get_ns());
 	next = tbv_login_run(login, ktime_get_ns());
 	now = min(ktime_get_ns(), next);
 	queue_delayed_work(tbv_quirk_workqueue(bound->inbox.xd), &bound->work,
@@ -105,11 +104,10 @@ static int start(struct tbv_service *bound)
 static bool await_farewell(struct tbv_service *bound)
 {
 	unsigned long left = GOODBYE_INTERVAL;
-	enum tbv_hello_check check;
-	struct tbv_hello hello;
+	struct tbv_hello_wire hello;
 
 	while ((left = wait_for_completion_timeout(&bound->mail, left)))
-		if (tbv_inbox_take(&bound->inbox, &hello, &check) &&
+		if (tbv_inbox_take(&bound->inbox, &hello) &&
 		    tbv_login_farewell_seen(&bound->cable.login, &hello))
 			return true;
 	return false;

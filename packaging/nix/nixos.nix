@@ -8,11 +8,22 @@
 let
   cfg = config.hardware.thunderbolt-ibverbs;
   text = value: if lib.isBool value then lib.boolToString value else toString value;
-  words = lib.mapAttrsToList (name: value: "${name}=${text value}") cfg.parameters;
+  parameters = cfg.parameters // lib.optionalAttrs cfg.trust { members_only = 1; };
+  words = lib.mapAttrsToList (name: value: "${name}=${text value}") parameters;
+  tbv = pkgs.callPackage ./tbv.nix { };
 in
 {
   options.hardware.thunderbolt-ibverbs = {
     enable = lib.mkEnableOption "RDMA over USB4 and Thunderbolt cables";
+
+    trust = lib.mkOption {
+      type = lib.types.bool;
+      default = false;
+      description = ''
+        Admit only members, and open the firewall to them. Run `tbv up --trust` once to
+        admit the hosts on the cables, or `tbv trust NAME` for each.
+      '';
+    };
 
     parameters = lib.mkOption {
       type = with lib.types; attrsOf (oneOf [ bool int singleLineStr ]);
@@ -36,8 +47,10 @@ in
         options thunderbolt_ibverbs ${toString words}
       '';
     environment.systemPackages = [
-      (pkgs.callPackage ./tbv.nix { })
+      tbv
       pkgs.rdma-core
     ];
+    services.udev.packages = [ tbv ];
+    networking.firewall.trustedInterfaces = lib.optional cfg.trust "tbv0";
   };
 }

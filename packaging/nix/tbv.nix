@@ -24,7 +24,10 @@ stdenv.mkDerivation {
   ];
 
   enableParallelBuilding = true;
-  makeFlags = [ "PREFIX=${placeholder "out"}" ];
+  makeFlags = [
+    "PREFIX=${placeholder "out"}"
+    "UDEVDIR=${placeholder "out"}/lib/udev/rules.d"
+  ];
   buildFlags = [ "tbv" ];
   installTargets = [ "install-tbv" ];
 

@@ -20,7 +20,7 @@ expect_contents() {
 	mapfile -t files < <(dkms_source_files)
 	expect_files "$1/dkms" "${files[@]}" "$OPTIONS_FILE" "usr/lib/modules-load.d/$NAME.conf"
 	expect_files "$1/tools" usr/bin/{tbv,tbv_vllm_smoke.sh} usr/share/man/man1/tbv.1.gz \
-		usr/share/bash-completion/completions/tbv
+		usr/share/bash-completion/completions/tbv usr/lib/udev/rules.d/60-tbv-trust.rules
 	expect "$1/tools/usr/bin/tbv" --help
 	stock=$(echo /usr/lib/*/libibverbs/librxe-rdmav*.so)
 	expect_files "$1/provider" "$2/libibverbs/libusb4_rdma-${stock##*-}"

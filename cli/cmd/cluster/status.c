@@ -81,9 +81,11 @@ static void find_missing(json_object *hosts, struct list *problems)
 
 void find_problems(json_object *hosts, struct list *problems)
 {
-	json_object *host;
+	json_object *host, *refusal;
 
 	for_each_item(host, hosts) {
+		json_object *refusals =
+			get_value(part_of(host, "trust"), "refusals");
 		const char *name = get_text(host, "host");
 
 		if (get_text(host, "error"))
@@ -96,6 +98,13 @@ void find_problems(json_object *hosts, struct list *problems)
 			list_add(problems,
 				 format("%s has no working link", name));
 		find_cable_problems(hosts, host, problems);
+		for_each_item(refusal, refusals)
+			if (get_flag(refusal, "by_this_host"))
+				list_add(problems,
+					 format("%s: %s; %s: %s", name,
+						get_text(refusal, "seen"),
+						get_text(refusal, "fix"),
+						get_text(refusal, "command")));
 	}
 	find_missing(hosts, problems);
 }

@@ -122,15 +122,15 @@ static bool check_far_driver(const struct cable *cable)
 		finding(FAIL, check, "%s: both ends have the same GUID", name);
 		fix("if the cable joins two hosts, load the module on one with node_guid= and 16 hex digits of your choice",
 		    NULL);
-	} else if (!same(cable->state, "joined")) {
+	} else if (!same(cable->state, "joined") &&
+		   !same(cable->state, "untrusted")) {
 		finding(FAIL, check, "%s: the login has not succeeded (%s)",
 			name, cable->state ?: "the driver is not bound");
 		fix("replug the cable, and read dmesg on both hosts", NULL);
 	} else {
-		return !finding(PASS, check, "%s: both hosts run this driver",
-				name);
+		finding(PASS, check, "%s: both hosts run this driver", name);
 	}
-	return false;
+	return same(cable->state, "joined");
 }
 
 static bool is_hung(const struct cable *cable)
@@ -234,6 +234,7 @@ void check_cables(const struct exam *exam, json_object *report)
 	check_cable_count(&fabric);
 	check_ring(&topology);
 	check_members();
+	check_trust();
 	for (size_t i = 0; i < fabric.cable_count; i++) {
 		const struct cable *cable = &fabric.cable[i];
 

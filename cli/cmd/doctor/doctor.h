@@ -62,6 +62,7 @@ void check_machine(void);
 void check_provider_faults(const struct device *device);
 /* Also adds "topology" to @report. */
 void check_cables(const struct exam *exam, json_object *report);
+void check_trust(void);
 void check_apple(const struct cable *cable);
 bool only_apple_matters(const struct device *device);
 void check_apple_port(const struct device *device);

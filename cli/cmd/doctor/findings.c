@@ -11,7 +11,8 @@ static const char check_names[] =
 	"module mtu nccl-device nccl-protocol next-kernel numa numa-balancing packages "
 	"parent path-mtu pause-frames pcie peer peer-clock peer-driver peer-firewall "
 	"permissions pfc port provider provider-faults rails rate relay ring route "
-	"secure-boot selinux ssh ssh-back state subnet-manager thunderbolt-ip traffic-class";
+	"secure-boot selinux ssh ssh-back state subnet-manager thunderbolt-ip traffic-class "
+	"trust";
 
 static const char *const level_names[] = { "pass", "unknown", "warn", "fail" };
 static const enum colour level_colours[] = { GREEN, CYAN, YELLOW, RED };

@@ -4,14 +4,14 @@ TOP := ../../..
 OBJ := $(TOP)/build/tests/fuzz
 CC := clang
 VARIANT = $(SANITIZED) -fsanitize=fuzzer-no-link
-TARGETS := $(addprefix $(OBJ)/fuzz-,hello link relay transport)
+TARGETS := $(addprefix $(OBJ)/fuzz-,hello link login relay transport)
 
 all: $(TARGETS)
 
 include ../engine.mk
 
-$(OBJ)/fuzz-link $(OBJ)/fuzz-relay $(OBJ)/fuzz-transport: $(OBJ)/victim.o
-$(OBJ)/fuzz-relay: $(OBJ)/relay_victim.o
+$(filter-out %-hello,$(TARGETS)): $(OBJ)/victim.o
+$(OBJ)/fuzz-login $(OBJ)/fuzz-relay: $(OBJ)/relay_victim.o
 
 $(TARGETS): $(OBJ)/fuzz-%: $(OBJ)/%.o $(OBJ)/checked_lock.o $(ENGINE_OBJECTS)
 	$(CC) $(FLAGS) -fsanitize=fuzzer -o $@ $^

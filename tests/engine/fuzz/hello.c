@@ -10,7 +10,8 @@ static void check_good(const struct tbv_hello *hello)
 				    "ABCDEFGHIJKLMNOPQRSTUVWXYZ-._";
 
 	check(!hello->name[strspn(hello->name, plain)], "a name is not tamed");
-	check(hello->host_id && hello->nonce, "an identity is missing");
+	check(hello->host_id && hello->nonce && tbv_is_key(&hello->key),
+	      "an identity is missing");
 	check(!(hello->mac[0] & 1) && !(hello->gid_mac[0] & 1),
 	      "a host has a multicast address");
 	check(hello->rails_wanted <= TBV_CABLE_RAILS,

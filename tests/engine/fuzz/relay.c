@@ -54,6 +54,7 @@ static void send_map(struct input *input)
 	for (u32 i = 0; i < hosts.count; i++) {
 		map.hosts[i] = cpu_to_le64(hosts.hosts[i]);
 		map.neighbours[i] = take(input, 1);
+		map.marks[i] = take(input, 1);
 	}
 	send_packet(&packet, &map,
 		    min(take_near(input, sizeof(map)), sizeof(map)));
@@ -213,6 +214,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	relay_victim_start(choice % 2 ? GUID_LOWER_VICTIM : GUID_HIGHER_VICTIM,
 			   choice != 0xff);
 	relay_victim.host.shortage_odds = choice & 2 ? 8 : 0;
+	if (choice & 4) {
+		administer(&relay_victim.host, tbv_trust_close_on_links);
+		relay_host_load_key(&relay_victim.host);
+	}
 	while (input.size) {
 		act(&input);
 		relay_victim_run(TBV_USEC);

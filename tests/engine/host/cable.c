@@ -39,15 +39,15 @@ static void deliver(struct timer *timer)
 		timer_set(timer, now + 1 + up_to(cable->delay_ns));
 }
 
-static void send_hello(struct tbv_login *login, const struct tbv_hello *hello)
+static void send_hello(struct tbv_login *login,
+		       const struct tbv_hello_wire *hello)
 {
 	struct cable *cable = to_cable(login);
 
 	if (cable->wire->cuts ||
 	    cable->sent_count - cable->delivered == CABLE_MEMORY)
 		return;
-	tbv_hello_build(&cable->sent[cable->sent_count++ % CABLE_MEMORY],
-			hello);
+	cable->sent[cable->sent_count++ % CABLE_MEMORY] = *hello;
 	timer_hasten(&cable->delivery, now + 1 + up_to(cable->delay_ns));
 }
 
@@ -94,16 +94,14 @@ static const struct tbv_login_ops ops = {
 static void run_login(struct timer *timer)
 {
 	struct cable *cable = container_of(timer, struct cable, work);
-	enum tbv_hello_check verdict;
-	struct tbv_hello hello;
+	struct tbv_hello_wire hello;
 	u64 deadline;
 
 	if (cable->has_mail) {
 		cable->has_mail = false;
-		verdict = tbv_hello_parse(&hello, &cable->mail,
-					  sizeof(cable->mail));
-		check(verdict != TBV_HELLO_MALFORMED, "a hello is malformed");
-		tbv_login_take(&cable->login, &hello, verdict, now);
+		check(tbv_hello_accept(&hello, &cable->mail, sizeof(hello)),
+		      "a hello is malformed");
+		tbv_login_take(&cable->login, &hello, now);
 	}
 	deadline = tbv_login_run(&cable->login, now);
 	check(deadline > now, "a login is due when it has just run");
@@ -118,12 +116,24 @@ void cable_init(struct cable *cable, struct relay_host *host, struct wire *wire,
 	timer_init(&cable->delivery, IN_HARDWARE, deliver);
 }
 
+struct tbv_cable_id cable_id(const struct cable *cable)
+{
+	struct tbv_cable_id id = {};
+	uintptr_t far = (uintptr_t)cable->far;
+
+	memcpy(id.bytes, &far, sizeof(far));
+	return id;
+}
+
 void cable_bind(struct cable *cable)
 {
+	const struct tbv_leg leg = { .peers = &cable->host->table,
+				     .cable = cable_id(cable) };
+
 	check(!cable->bound, "a cable is bound twice");
 	cable->bound = true;
 	cable->has_mail = false;
-	tbv_login_start(&cable->login, &ops, &cable->host->table, NULL);
+	tbv_login_start(&cable->login, &ops, &leg);
 	timer_set(&cable->work, now);
 }
 

@@ -35,6 +35,7 @@ struct cable {
 
 void cable_init(struct cable *cable, struct relay_host *host, struct wire *wire,
 		struct cable *far);
+struct tbv_cable_id cable_id(const struct cable *cable);
 /* None of these may race. */
 void cable_bind(struct cable *cable);
 /* The goodbye is sent only if the cable is not cut. */

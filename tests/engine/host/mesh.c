@@ -34,6 +34,19 @@ static void review(struct timer *timer)
 	timer_hasten(timer, relay_host_review(&node->relay, now));
 }
 
+static void run_logins(struct relay_host *relay)
+{
+	u32 node = container_of(relay, struct node, relay) - mesh.nodes;
+
+	for (u32 i = 0; i < mesh.count; i++) {
+		if (i == node)
+			continue;
+		for_each_cable(cable, node, i)
+			if (cable->bound)
+				timer_hasten(&cable->work, now);
+	}
+}
+
 static void rails_changed(struct port *port)
 {
 	review_soon(&container_of(port->host, struct node, host)->relay);
@@ -55,7 +68,8 @@ static void start_relay(u32 index)
 	struct node *node = &mesh.nodes[index];
 
 	node->relay = (struct relay_host){ .arrived = arrived,
-					   .review_soon = review_soon };
+					   .review_soon = review_soon,
+					   .run_logins = run_logins };
 	relay_host_init(&node->relay, &node->host, guid_of(index), true);
 	for (u32 i = 0; i < mesh.count; i++)
 		if (i != index)
@@ -141,8 +155,26 @@ void mesh_plug(u32 a, u32 b)
 	plug_end(b, a);
 }
 
+void mesh_close(u32 node, u8 cables)
+{
+	struct relay_host *relay = &mesh.nodes[node].relay;
+
+	for (u32 i = 0; i < mesh.count; i++) {
+		if (!(cables >> i & 1))
+			continue;
+		for_each_cable(cable, node, i) {
+			const struct tbv_cable_id id = cable_id(cable);
+
+			administer(relay, tbv_trust_add_seat, &id);
+		}
+	}
+	administer(relay, tbv_trust_close_on_links);
+	relay_host_load_key(relay);
+}
+
 void mesh_restart(u32 node, bool says_goodbye)
 {
+	struct tbv_trust saved = mesh.nodes[node].relay.table.trust;
 	u8 plugged = mesh.cables[node];
 
 	if (says_goodbye)
@@ -157,6 +189,8 @@ void mesh_restart(u32 node, bool says_goodbye)
 	}
 	relay_host_stop(&mesh.nodes[node].relay);
 	start_relay(node);
+	if (saved.key_lasts)
+		mesh.nodes[node].relay.table.trust = saved;
 	for (u32 i = 0; i < mesh.count; i++)
 		if (plugged >> i & 1)
 			plug_end(node, i);

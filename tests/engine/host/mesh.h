@@ -50,7 +50,9 @@ void mesh_plug(u32 a, u32 b);
 void mesh_cut(u32 a, u32 b);
 /* Without this, @a learns of a cut only from the silence. */
 void mesh_notice_cut(u32 a, u32 b);
-/* It forgets everything, and its neighbours get no event. */
+/* As tbv up --trust does, with a bit in @cables for each node that is cabled to it. */
+void mesh_close(u32 node, u8 cables);
+/* It keeps only a lasting key and its members, and its neighbours get no event. */
 void mesh_restart(u32 node, bool says_goodbye);
 /* Runs until each link has its cable or else all shortest ways, and no more. */
 void mesh_settle(void);

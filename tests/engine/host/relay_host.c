@@ -18,8 +18,20 @@ static u64 random_number(void)
 u64 relay_hash(u64 key, const void *data, size_t size)
 {
 	for (size_t i = 0; i < size / sizeof(u64); i++) {
-		key ^= ((const u64 *)data)[i];
+		key ^= get_unaligned((const u64 *)data + i);
 		key = next_random(&key);
+	}
+	return key;
+}
+
+struct tbv_key key_of(u64 number)
+{
+	struct tbv_key key;
+
+	for (size_t at = 0; at < sizeof(key); at += sizeof(u64)) {
+		u64 word = next_random(&number);
+
+		memcpy(key.bytes + at, &word, sizeof(word));
 	}
 	return key;
 }
@@ -81,6 +93,47 @@ static u64 hash(const struct tbv_secret *key, const void *data, size_t size)
 static void introduce(struct tbv_peers *peers, struct tbv_hello *hello)
 {
 	memcpy(hello->mac, owner_of(peers)->mac, sizeof(hello->mac));
+	memcpy(hello->name, owner_of(peers)->name, sizeof(hello->name));
+}
+
+static void authenticate(const struct tbv_key *key, const void *data,
+			 size_t size, struct tbv_key *result)
+{
+	*result = key_of(
+		relay_hash(relay_hash(0, key, sizeof(*key)), data, size));
+}
+
+/* It needs no secret, since a test signs only as the hosts that it plays. */
+static bool agree(struct tbv_peers *peers, const struct tbv_key *theirs,
+		  struct tbv_key *result)
+{
+	owner_of(peers)->agreements++;
+	*result = key_of(relay_hash(0, theirs, sizeof(*theirs)) +
+			 relay_hash(0, &peers->trust.key, sizeof(*theirs)));
+	return true;
+}
+
+static void refused(struct tbv_peers *peers, const struct tbv_refusal *refusal)
+{
+	check(refusal->ours || refusal->theirs, "a welcome is reported");
+	owner_of(peers)->refusals_reported++;
+}
+
+void relay_host_review_trust(struct relay_host *relay)
+{
+	review_soon(&relay->engine);
+	if (relay->run_logins)
+		relay->run_logins(relay);
+}
+
+static void members_changed(struct tbv_peers *peers)
+{
+	relay_host_review_trust(owner_of(peers));
+}
+
+static void cable_gone(struct tbv_peers *peers)
+{
+	review_soon(&owner_of(peers)->engine);
 }
 
 /* Each peer that a test expects has been added. */
@@ -112,19 +165,52 @@ static void nudge(struct tbv_peer *peer)
 static const struct tbv_peer_ops peer_ops = {
 	.random = random_number,
 	.hash = hash,
+	.authenticate = authenticate,
 	.introduce = introduce,
+	.agree = agree,
+	.refused = refused,
+	.members_changed = members_changed,
+	.cable_gone = cable_gone,
 	.grow = grow,
 	.changed = peer_changed,
 	.lost = lost,
 	.nudge = nudge,
 };
 
+struct tbv_hello_wire signed_by(const struct tbv_key *key,
+				const struct tbv_leg *leg,
+				const struct tbv_hello *hello)
+{
+	static struct relay_host signer;
+	const struct tbv_leg far = { .peers = &signer.table, .way = leg->way };
+	const struct tbv_key *to = &leg->peers->trust.key;
+	struct tbv_handshake handshake = {};
+	struct tbv_hello_wire wire;
+
+	tbv_peers_init(&signer.table, &peer_ops, hello->host_id, key);
+	tbv_handshake_is_ready(&handshake, &signer.table);
+	tbv_handshake_meet(&handshake, &signer.table, to, 0);
+	tbv_hello_build(&wire, hello);
+	tbv_handshake_sign(&handshake, &far, to, &wire);
+	return wire;
+}
+
+void relay_host_load_key(struct relay_host *relay)
+{
+	const struct tbv_key key = key_of(relay->table.guid);
+
+	administer(relay, tbv_trust_set_key, &key, true);
+}
+
 void relay_host_init(struct relay_host *relay, struct host *host, u64 guid,
 		     bool enabled)
 {
+	const struct tbv_key passing_key = key_of(random_number());
+
+	snprintf(relay->name, sizeof(relay->name), "%llx", guid);
 	relay->host = host;
 	memcpy(relay->mac + 1, &guid, sizeof(relay->mac) - 1);
-	tbv_peers_init(&relay->table, &peer_ops, guid);
+	tbv_peers_init(&relay->table, &peer_ops, guid, &passing_key);
 	tbv_relay_init(&relay->engine, &relay_ops, &relay->table, enabled);
 	for (u32 i = 0; i < TBV_MAX_DETOURS; i++)
 		relay->engine.detours[i].rail = &relay->rails[i];

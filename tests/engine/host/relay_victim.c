@@ -21,7 +21,9 @@ static void assume_link(u64 guid, struct tbv_channel *channel)
 {
 	struct relay_host *relay = &relay_victim.host;
 	struct relay_peer *peer = relay_host_add_peer(relay, guid, channel);
-	const struct tbv_hello hello = { .host_id = guid };
+	const struct tbv_hello hello = { .host_id = guid,
+					 .key = key_of(guid),
+					 .key_lasts = true };
 	const struct tbv_secret token = { { 1, 1 } };
 
 	tbv_mutex_lock(&relay->table.lock);
@@ -144,6 +146,8 @@ struct tbv_hello honest_hello(const struct tbv_detour *detour, u64 nonce)
 		.nonce = nonce,
 		.echo = detour->login.nonce,
 		.serial_seen = detour->login.ours.serial,
+		.key = key_of(tbv_destination(&detour->itinerary)),
+		.key_lasts = true,
 	};
 	struct tbv_secret token = tbv_peer_in_use(far) ? far->token :
 							 founding_token(&hello);
@@ -154,9 +158,9 @@ struct tbv_hello honest_hello(const struct tbv_detour *detour, u64 nonce)
 
 void send_hello(const struct tbv_detour *detour, const struct tbv_hello *hello)
 {
-	struct tbv_hello_wire wire;
+	struct tbv_hello_wire wire =
+		signed_by(&hello->key, &detour->login.leg, hello);
 
-	tbv_hello_build(&wire, hello);
 	send_back(detour, TBV_PARCEL_HELLO, &wire, sizeof(wire));
 }
 

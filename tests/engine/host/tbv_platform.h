@@ -134,6 +134,9 @@ static inline u64 ether_addr_to_u64(const u8 *mac)
 	return be64toh(number) >> 16;
 }
 
+#define crypto_memneq memcmp
+#define memzero_explicit explicit_bzero
+
 #define local_bh_disable() ((void)0)
 #define local_bh_enable() ((void)0)
 

@@ -296,6 +296,29 @@ static void characterise(void)
 	}
 }
 
+/* Each node closes its membership in its turn, and some load the driver only then. */
+static void close_in_any_order(void)
+{
+	u32 all = (1U << mesh.count) - 1, closed = 0;
+	u32 loaded = one_of(0, all, below(all));
+
+	while (closed != all) {
+		u32 node = below(mesh.count);
+
+		if (closed >> node & 1)
+			continue;
+		for_each_pair(a, b)
+			if (loaded >> a & loaded >> b & 1)
+				mend(a, b);
+		for (u64 until = now + one_of(0, TBV_MSEC, 5 * TBV_SEC);
+		     now < until && clock_step();)
+			;
+		mesh_close(node, planned[node]);
+		closed |= 1U << node;
+		loaded |= closed;
+	}
+}
+
 static void run_traffic(void)
 {
 	for_each_pair(a, b)
@@ -329,6 +352,8 @@ void all_to_all(const struct network_shape *shape, u32 operations,
 	pause_ns = one_of(0, TBV_MSEC, TBV_SEC);
 	plan_cables();
 	characterise();
+	if (one_in(2))
+		close_in_any_order();
 	for_each_pair(a, b)
 		mend(a, b);
 	mesh_settle();

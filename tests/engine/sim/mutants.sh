@@ -69,7 +69,7 @@ mutant closes-before-copies memory/keys.c 'tbv_crews_await(region->shared_in)' '
 mutant stops-before-copies transport/qp.c 'tbv_crew_await(&qp->channel->link.rx.crew);' '' --scripted 'copies_*'
 
 # The rules of login and admission.
-mutant no-echo login/login.c 'hello->echo == login->nonce && !is_replay' '!is_replay' --scripted 'hello_that_*'
+mutant no-echo login/login.c 'le64_to_cpu(wire->echo) == login->nonce &&' '' --scripted 'hello_that_*'
 mutant old-login login/login.c 'tbv_before(hello->serial_seen, login->first_serial)' false --scripted 'no_earlier_*'
 mutant old-serial login/login.c 'tbv_before(hello->serial, login->theirs.serial)' false --scripted 'no_earlier_*'
 mutant no-repeat login/login.c '(!is_settled(login) && now >= login->repeat_at)' false --relay
@@ -86,4 +86,19 @@ mutant stolen-mac login/admit.c 'if (tbv_claims_others_mac(peers, hello))' 'if (
 mutant stolen-mac-later login/peers.c '!tbv_claims_others_mac(peers, hello)' true --scripted 'peer_cannot_*'
 mutant no-goodbye login/peers.c 'why && list_empty' '!why && why && list_empty' --scripted 'goodbye_*'
 mutant no-timeout login/peers.c 'now > peer->since + timeout_ns' false --scripted 'link_outlives_*'
+
+# The handshake and the membership.
+mutant no-signature login/handshake.c 'return !crypto_memneq(' 'return hello || !crypto_memneq(' --scripted 'recorded_*'
+mutant unsigned-way login/handshake.c '{ .way = leg->way }' '{}' --scripted 'signature_*'
+mutant free-pairings login/handshake.c 'shake->paid_until > now + PAIRING_CREDIT_NS' false --scripted 'flood_*'
+mutant any-key login/trust.c 'tbv_same_key(&member->host.key, &host->key)' host --scripted 'copied_*'
+mutant no-refusal login/admit.c '!tbv_trust_is_mutual(leg, hello)' false --scripted 'stranger_gets_*'
+mutant lasting-seat login/trust.c '*seat = trust->seats[--trust->seat_count]' '(void)seat' --scripted 'seat_admits_one_*'
+mutant never-settles login/trust.c '!(marks & TBV_MARK_EXPECTING)' false --scripted 'stranger_gets_*'
+mutant settles-early login/trust.c '!(marks & TBV_MARK_EXPECTING)' true --scripted 'seat_admits_the_*'
+mutant introduced-again login/trust.c 'member->stage = TBV_SETTLED' '(void)member' --scripted 'forgotten_*'
+mutant relays-for-strangers relay/forward.c 'here && may_relay(relay, label)' 'here || may_relay(relay, label)' \
+	--scripted 'stranger_behind_*'
+mutant strangers-relay relay/route.c 'i < way->count - 1' false --scripted 'stranger_is_not_*'
+mutant strangers-introduce relay/members.c 'reach = map->distances[host]' '(void)reach' --scripted 'stranger_cannot_*'
 finish

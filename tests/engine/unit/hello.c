@@ -20,6 +20,9 @@ static const struct tbv_hello sample = {
 	.mac = { 2, 1 },
 	.gid_mac = { 2, 2 },
 	.name = "host-1.example",
+	.key = { { 7, 8, 9 } },
+	.key_lasts = true,
+	.standing = TBV_OTHER_KEY,
 };
 
 TEST(hello_keeps_every_field)

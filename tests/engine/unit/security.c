@@ -60,7 +60,7 @@ TEST(no_detour_leads_to_a_neighbour)
 	u32 count, detours = 0;
 	struct tbv_map map;
 
-	tbv_map_survey(&map, 1, neighbours, ARRAY_SIZE(neighbours));
+	tbv_map_survey(&map, 1, 0, neighbours, ARRAY_SIZE(neighbours));
 	count = tbv_map_itineraries(&map, ways);
 	for (u32 i = 0; i < count; i++) {
 		if (ways[i].count < 3)

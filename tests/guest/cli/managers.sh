@@ -8,7 +8,7 @@ tbnet_exists() {
 }
 
 tbv_files() {
-	find /etc/{NetworkManager,modules-load.d,security,systemd,udev} /var/lib/tbv \
+	find /etc/{NetworkManager,modprobe.d,modules-load.d,security,systemd,tbv/members,udev} /var/lib/tbv \
 		-type f -path '*tbv*' 2>/dev/null
 }
 

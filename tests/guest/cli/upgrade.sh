@@ -60,6 +60,9 @@ format_1_opens() {
 	gives 0 tbv up
 	says "tbv0 is $CHOSEN."
 	reload_and_up
+	gives 0 tbv trust --json
+	holds ".closed and [.members[].name] == [\"$OTHER\"]"
+	expect grep -q " $OTHER$" /etc/tbv/members
 	leaves_nothing
 }
 

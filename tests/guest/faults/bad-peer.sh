@@ -183,7 +183,7 @@ no_common_version() {
 	on 2 service_on_cable_0 bind
 	on 1 claim_other_versions
 	if ((LAB_HOST != 3)); then
-		await logged "wire versions 1 to 1 and we speak 2;"
+		await logged "wire versions 1 to 1 and we speak 3;"
 		expect summary_is peers_up 1
 	fi
 	advances good

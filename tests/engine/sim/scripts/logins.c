@@ -122,14 +122,16 @@ SCRIPT(only_the_lower_guid_founds_a_link)
 	for (u32 node = 0; node <= 2; node += 2) {
 		struct cable *cable = end_at(node, 2 - node);
 		struct tbv_hello hello = {
-			.host_id = cable->far->host->table.guid, .nonce = 1
+			.host_id = cable->far->host->table.guid,
+			.nonce = 1,
+			.key = key_of(1),
 		};
 		struct tbv_hello_wire wire;
 
 		cable->loss_ppm = PPM;
 		cable_bind(cable);
 		hello.echo = cable->login.nonce;
-		tbv_hello_build(&wire, &hello);
+		wire = signed_by(&hello.key, &cable->login.leg, &hello);
 		cable_inject(cable->far, &wire);
 		run_for(TBV_MSEC);
 		check((cable->login.state == TBV_LOGIN_JOINED) ==
@@ -148,7 +150,7 @@ SCRIPT(hello_that_echoes_nothing_is_only_answered)
 	hello = end_at(1, 0)->login.ours;
 	hello.echo++;
 	hello.flags = TBV_HELLO_LEAVING;
-	tbv_hello_build(&wire, &hello);
+	wire = signed_by(&hello.key, &end_at(0, 1)->login.leg, &hello);
 	cable_inject(end_at(1, 0), &wire);
 	run_for(TBV_MSEC);
 	expect_the_first_link();

@@ -35,7 +35,7 @@ connects_to() {
 	if ((LAB_HOST == $1)); then
 		rping -s -a "$ADDRESS" -C 1 &
 		server=$!
-		eventually cm_listens
+		await cm_listens
 	fi
 	meet
 	((LAB_HOST != 3)) || gives "$2" timeout "$PATIENCE" rping -c -a "192.168.9.$1" -C 1
@@ -56,7 +56,7 @@ host_3_reaches_nobody() {
 two_hosts_close() {
 	move unplug 1 3
 	move unplug 2 3
-	eventually status_holds ".cables | length == $((LAB_HOST != 3))"
+	await status_holds ".cables | length == $((LAB_HOST != 3))"
 	on 1 gives 0 tbv up --trust "$ADDRESS/24"
 	! is_server || says "for the first host to log in on cable"
 	on 2 gives 0 tbv up --trust "$ADDRESS/24"
@@ -73,7 +73,7 @@ two_hosts_close() {
 stranger_is_refused() {
 	move plug 2 3
 	if ((LAB_HOST != 1)); then
-		eventually logged "sudo tbv trust host3"
+		await logged "sudo tbv trust host3"
 		gives 0 as_nobody tbv
 		says "sudo tbv trust host3"
 		gives 1 as_nobody tbv doctor --json
@@ -88,7 +88,7 @@ member_cannot_bring_it_in() {
 	((LAB_HOST != 2)) || says "Admitted host3, "
 	((LAB_HOST != 3)) || reaches 2
 	connects_to 2 0
-	((LAB_HOST == 2)) || eventually logged "$(is_server && echo refused host3 || echo host1 refuses)"
+	((LAB_HOST == 2)) || await logged "$(is_server && echo refused host3 || echo host1 refuses)"
 	((LAB_HOST != 3)) || gives 1 ping -c 2 -w 2 192.168.9.1
 	connects_to 1 255
 }
@@ -106,14 +106,14 @@ is_forgotten() {
 		on "$host" gives 0 tbv trust --forget host3
 		((LAB_HOST != host)) || expect summary_is peers_up 1
 	done
-	eventually refusals_are $((LAB_HOST != 1))
+	await refusals_are $((LAB_HOST != 1))
 	host_3_reaches_nobody
 	((LAB_HOST == 3)) || expect status_holds '.missing == []'
 	move unplug 2 3
 }
 
 is_closed_while_it_loads() {
-	expect modprobe -r "$MODULE"
+	expect rmmod "$MODULE"
 	expect modprobe "$MODULE"
 	expect_equal "the membership" "$(<"$TRUST/membership")" loading
 	gives 1 tbv doctor --json
@@ -145,16 +145,16 @@ replay_login() {
 	service=$(basename "$DRIVER"/*-*.*)
 	echo "$service" >"$DRIVER/unbind"
 	set_qp_timeout 100
-	eventually logged "host2 stayed silent"
+	await logged "host2 stayed silent"
 	hellos_of 1 >/tmp/earlier
 	echo "$service" >"$DRIVER/bind"
 	sed "s/^/inject $channel /" /tmp/recording | labctl batch
 	# The same under another nonce asks for an answer, which tells host 1's.
 	labctl inject "$channel" "${hello::FLAGS_OFFSET}00000009${hello:FLAGS_OFFSET+8:16}$nonce${hello:ECHO_OFFSET}"
-	eventually has_answered "$nonce"
+	await has_answered "$nonce"
 	hellos_of 1 >/tmp/earlier
 	labctl inject "$channel" "${hello::FLAGS_OFFSET}00000009${hello:FLAGS_OFFSET+8:32}${answer:NONCE_OFFSET:16}${hello:ECHO_OFFSET+16}"
-	eventually has_answered "${hello:NONCE_OFFSET:16}"
+	await has_answered "${hello:NONCE_OFFSET:16}"
 	expect_equal "the login's state" "$(<"$DRIVER/$service/ibverbs/state")" login
 	expect summary_is peers_up 0
 	set_qp_timeout 30000
@@ -163,14 +163,14 @@ replay_login() {
 }
 
 copies_host_2() {
-	expect modprobe -r "$MODULE"
+	expect rmmod "$MODULE"
 	expect hostname host2
 	expect modprobe "$MODULE" "node_guid=$1"
 	gives 0 tbv up
 }
 
 names_the_copy() {
-	eventually logged "refused host2, which has a member's name or GUID but another key"
+	await logged "refused host2, which has a member's name or GUID but another key"
 	gives 1 tbv trust host2
 	says "but another key"
 	gives 1 tbv doctor --json
@@ -180,12 +180,12 @@ names_the_copy() {
 copy_is_refused() {
 	! is_server || awk '$1 == "member" { print $2 }' "$TRUST/membership" >/mnt/out/guid
 	move unplug 1 2
-	! is_server || { set_qp_timeout 100 && eventually summary_is peers_up 0; }
+	! is_server || { set_qp_timeout 100 && await summary_is peers_up 0; }
 	meet
 	on 3 copies_host_2 "$(</mnt/out/guid)"
 	move plug 1 3
 	on 1 names_the_copy
-	((LAB_HOST != 3)) || eventually logged "host1 refuses this host, which has a member's"
+	((LAB_HOST != 3)) || await logged "host1 refuses this host, which has a member's"
 	((LAB_HOST != 3)) || gives 1 ping -c 2 -w 2 192.168.9.1
 	expect summary_is peers_up 0
 }

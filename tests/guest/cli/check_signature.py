@@ -4,14 +4,11 @@
 
 Checks a cable's hello, as the router has captured it, by docs/wire-format.md.
 """
-import array
 import hashlib
 import sys
 
 agreed, first, second, message = map(bytes.fromhex, sys.argv[1:])
-dwords = array.array("I", message[52:])
-dwords.byteswap()
-hello = dwords.tobytes()
+hello = message[52:]
 
 label = b"thunderbolt-ibverbs login".ljust(32, b"\0")
 context = label + min(first, second) + max(first, second)

@@ -150,10 +150,10 @@ replay_login() {
 	echo "$service" >"$DRIVER/bind"
 	sed "s/^/inject $channel /" /tmp/recording | labctl batch
 	# The same under another nonce asks for an answer, which tells host 1's.
-	labctl inject "$channel" "${hello::FLAGS_OFFSET}00000009${hello:FLAGS_OFFSET+8:16}$nonce${hello:ECHO_OFFSET}"
+	labctl inject "$channel" "${hello::FLAGS_OFFSET}09000000${hello:FLAGS_OFFSET+8:16}$nonce${hello:ECHO_OFFSET}"
 	await has_answered "$nonce"
 	hellos_of 1 >/tmp/earlier
-	labctl inject "$channel" "${hello::FLAGS_OFFSET}00000009${hello:FLAGS_OFFSET+8:32}${answer:NONCE_OFFSET:16}${hello:ECHO_OFFSET+16}"
+	labctl inject "$channel" "${hello::FLAGS_OFFSET}09000000${hello:FLAGS_OFFSET+8:32}${answer:NONCE_OFFSET:16}${hello:ECHO_OFFSET+16}"
 	await has_answered "${hello:NONCE_OFFSET:16}"
 	expect_equal "the login's state" "$(<"$DRIVER/$service/ibverbs/state")" login
 	expect summary_is peers_up 0

@@ -25,7 +25,7 @@ refusals_are() {
 }
 
 reaches() {
-	expect ping -c 1 -w "$PATIENCE" "192.168.9.$1"
+	await ping -c 1 -w 2 "192.168.9.$1"
 }
 
 # connects_to HOST STATUS: host 3 calls it with rdma_cm.

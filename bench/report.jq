@@ -57,6 +57,8 @@ def lab_results: 1048576 as $mib |
    | at_most(0.25)),
   (result("Frames per 4 KiB message, pipelined"; ours("message_frames"; 4096); "") | at_most(1.1)),
   (result("64 B messages per frame, pipelined"; 1 / ours("message_frames"; 64); "") | at_least(16)),
+  (result("Frames per 4 KiB message, in lists of 32"; ours("listed_frames"; 4096); "") | at_most(1.1)),
+  (result("64 B messages per frame, in lists of 32"; 1 / ours("listed_frames"; 64); "") | at_least(16)),
   (result("Interrupts per exchange of 20 KiB, on a host"; ours("exchange_interrupts"; 20480); "")
    | at_most(0.2)),
   result("The same with poll_max_us=0"; ours("unpolled_exchange_interrupts"; 20480); ""),

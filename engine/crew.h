@@ -13,6 +13,8 @@
 #define TBV_MAX_HELPERS 4U
 /* The pieces of a longer message are copied together, at the end of a round. */
 #define TBV_SHARED_ABOVE (2 * TBV_FRAME_SIZE)
+/* A message this long is stored past the cache, whose lines it would only fetch. */
+#define TBV_STREAMED_FROM (256U << 10)
 /* How long a helper waits for the next copy. */
 #define TBV_HELPER_PATIENCE_NS (200 * TBV_USEC)
 
@@ -38,7 +40,7 @@ struct tbv_crew {
 	u32 helpers;
 	/* The leader's own. */
 	u32 finished;
-	bool streams; /* the message that it is placing */
+	bool streams; /* the message that it is copying */
 	u64 behind_since;
 	u32 added ____cacheline_aligned;
 	u32 claimed ____cacheline_aligned;
@@ -70,6 +72,7 @@ static inline void tbv_crew_finish(struct tbv_crew *crew)
 /* The crew for the pieces of a message of @length, or NULL to copy at once. */
 static inline struct tbv_crew *tbv_crew_for(struct tbv_crew *crew, u32 length)
 {
+	crew->streams = length >= TBV_STREAMED_FROM;
 	return length > TBV_SHARED_ABOVE ? crew : NULL;
 }
 

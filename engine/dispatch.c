@@ -236,7 +236,7 @@ static void receive_frame(struct tbv_channel *channel,
 	u32 withdrawn = le16_to_cpu(READ_ONCE(header->seal.withdrawn));
 	const struct tbv_packet *packet;
 	struct tbv_contents walk;
-	struct tbv_arrival in;
+	struct tbv_arrival in __uninitialized;
 
 	in.channel = channel;
 	tbv_contents_open(&walk, header + 1, frame->length - sizeof(*header),

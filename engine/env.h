@@ -7,7 +7,8 @@
  *    their conversions, mem*(), READ_ONCE() and its kin, cmpxchg(),
  *    get_unaligned(), prefetch() and prefetchw(), cpu_relax(), min(), max(),
  *    container_of(), ether_addr_to_u64(), local_bh_disable(), iowrite32(),
- *    dma_rmb(), crypto_memneq(), memzero_explicit() and struct list_head;
+ *    dma_rmb(), crypto_memneq(), memzero_explicit(), __uninitialized and
+ *    struct list_head;
  *  - tbv_lock_t, with tbv_lock_init(), tbv_lock(), tbv_unlock() and
  *    tbv_assert_held(), and tbv_lock_bh() and tbv_unlock_bh(), which also keep
  *    other calls from interrupting;

@@ -16,7 +16,6 @@
 
 /* As in the module. */
 #define BUDGET 64U
-#define INLINE_BUDGET 16U
 
 static const struct tbv_poll_limits limits = { 50 * TBV_USEC, 20 * TBV_MSEC };
 
@@ -143,7 +142,8 @@ static void run_answer(struct timer *timer)
 	struct port *port = &net.ports[machine - machines];
 
 	port->lag_ns = 0;
-	pump_on(port, &machine->receiver, INLINE_BUDGET);
+	pump_on(port, &machine->receiver,
+		tbv_channel_inline_budget(&port->channel));
 }
 
 static u64 noticing_cost(const struct port *port)
@@ -183,7 +183,8 @@ void cores_post(struct sim_qp *qp)
 	port->lag_ns = SYSTEM_CALL_NS;
 	if (tbv_qp_kick(&qp->host.engine) &&
 	    tbv_channel_has_flows(&port->channel))
-		pump_on(port, &machine_of(port)->program, INLINE_BUDGET);
+		pump_on(port, &machine_of(port)->program,
+			tbv_channel_inline_budget(&port->channel));
 }
 
 void cores_start(u32 cores)

@@ -162,6 +162,7 @@ u64 tbv_channel_next_look(struct tbv_channel *channel, u64 now);
 void tbv_flow_start(struct tbv_channel *channel, struct tbv_flow *flow);
 void tbv_flow_stop(struct tbv_channel *channel, struct tbv_flow *flow);
 void tbv_flow_favour(struct tbv_channel *channel, struct tbv_flow *flow);
+u32 tbv_channel_inline_budget(const struct tbv_channel *channel);
 bool tbv_channel_pump(struct tbv_channel *channel, u64 now, u32 budget);
 u64 tbv_channel_deadline(struct tbv_channel *channel);
 bool tbv_channel_is_stuck(struct tbv_channel *channel, u64 now, u64 timeout_ns);

@@ -6,6 +6,7 @@
 #define BODY_SIZE ((u32)(TBV_FRAME_SIZE - sizeof(struct tbv_link_header)))
 /* So many small packets take about as long as a full one. */
 #define TURNS_PER_FRAME 8U
+#define INLINE_BUDGET 16U
 #define PREFETCH_AHEAD 384U
 
 /* A frame that is being filled. */
@@ -132,7 +133,7 @@ static void add_table(struct tbv_packer *packer)
 static u32 send_frame(struct tbv_channel *channel, void *body)
 {
 	u32 room = TBV_PAYLOAD_SIZE, turns = 0;
-	struct tbv_packer packer;
+	struct tbv_packer packer __uninitialized;
 
 	memset(&packer, 0, offsetof(struct tbv_packer, table));
 	packer.body = body;
@@ -165,6 +166,15 @@ static u32 send_frame(struct tbv_channel *channel, void *body)
 				0);
 	}
 	return turns;
+}
+
+/*
+ * For a pump in another's context, after which the sender does the rest. A backlog
+ * is all the sender's, whose batches are longer and take fewer doorbells.
+ */
+u32 tbv_channel_inline_budget(const struct tbv_channel *channel)
+{
+	return tbv_link_has_backlog(&channel->link) ? 0 : INLINE_BUDGET;
 }
 
 /* Does the work of about @budget frames, and returns whether more could go now. */

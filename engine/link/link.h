@@ -279,6 +279,12 @@ static inline struct tbv_frame *tbv_link_peek(struct tbv_link *link, u32 ahead)
 __le32 tbv_frame_check(const struct tbv_link_header *header, const void *body,
 		       u32 length);
 
+/* Whether it has long had more to send than could go. This needs no lock. */
+static inline bool tbv_link_has_backlog(const struct tbv_link *link)
+{
+	return READ_ONCE(link->tx.streak) == 2 * TBV_TX_BATCH;
+}
+
 /* link.c. These take the locks themselves, and start from zeroed memory. */
 void tbv_rail_init(struct tbv_rail *rail, const struct tbv_rail_ops *ops,
 		   void *status_page, u32 capacity);

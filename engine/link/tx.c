@@ -192,7 +192,7 @@ void tbv_link_end(struct tbv_link *link, bool has_more)
 	tbv_assert_held(&link->tx.lock);
 	flush(link);
 	if (!has_more)
-		link->tx.streak = 0;
+		WRITE_ONCE(link->tx.streak, 0);
 }
 
 /* The caller gives the @stamp its type, and says whether the frame is packed. */
@@ -331,6 +331,17 @@ static bool is_still_queued(struct tbv_link *link, const struct tbv_sent *sent)
 	return true;
 }
 
+/* Topping up rails that are nearly full would take a doorbell for each frame. */
+static bool can_wait_for_room(struct tbv_link *link,
+			      const struct tbv_rail *rail)
+{
+	if (link->tx.batched || !tbv_link_has_backlog(link) ||
+	    rail->tx.queued <= link->tx.depth - link->tx.depth / 8)
+		return false;
+	tbv_link_await_refill(link, rail);
+	return true;
+}
+
 /* Returns where to build the next frame's body, or NULL if none can go now. */
 void *tbv_link_claim(struct tbv_link *link)
 {
@@ -341,7 +352,9 @@ void *tbv_link_claim(struct tbv_link *link)
 	    is_still_queued(link, &tx->sent[tx->next % TBV_TX_WINDOW]))
 		return NULL;
 	tx->claimed = rail_for_data(link, RESERVE_NEW, NULL);
-	return tx->claimed ? tbv_link_body(link, tx->next) : NULL;
+	if (!tx->claimed || can_wait_for_room(link, tx->claimed))
+		return NULL;
+	return tbv_link_body(link, tx->next);
 }
 
 void tbv_link_commit(struct tbv_link *link, u32 length, u32 packed)
@@ -363,7 +376,7 @@ void tbv_link_commit(struct tbv_link *link, u32 length, u32 packed)
 	send_data(link, tx->claimed, seq);
 	tbv_count(link, TBV_DATA_TX_POSTED, 1);
 	/* Idle rails get a frame at once, and then half as many as they have had. */
-	tx->streak = min(tx->streak + 1, 2 * TBV_TX_BATCH);
+	WRITE_ONCE(tx->streak, min(tx->streak + 1, 2 * TBV_TX_BATCH));
 	if (tx->batched >= tx->streak / 2)
 		flush(link);
 }

@@ -98,7 +98,7 @@ static inline void copy_range(struct tbv_region *region, u64 addr,
 		crew = NULL;
 	if (crew && !READ_ONCE(region->shared_in))
 		WRITE_ONCE(region->shared_in, crew->engine);
-	if (crew && !copy->to && crew->streams)
+	if (crew && crew->streams)
 		piece.kind = TBV_COPY_STREAMING;
 	if (copy->to && unlikely(region->write_combined))
 		piece.kind = TBV_COPY_FROM_COMBINED;

@@ -16,8 +16,6 @@
 #define TBV_LAZY_ACK_NS (400 * TBV_USEC)
 /* How often a QP that waits for its peer looks at what has become of that. */
 #define TBV_TICK_NS (250 * TBV_MSEC)
-/* A message this long is placed past the cache, whose lines it would only fetch. */
-#define TBV_STREAMED_FROM (256U << 10)
 #define TBV_FULL_ALLOWANCE (1U << 30)
 /* Sends, and receives, that are flushed under one hold of a QP's locks. */
 #define TBV_FLUSH_BATCH 64U
@@ -238,7 +236,6 @@ static inline struct tbv_crew *tbv_arrival_crew(const struct tbv_arrival *in,
 	struct tbv_crew *crew = &in->channel->link.rx.crew;
 
 	WRITE_ONCE(in->channel->polling.bytes_to_come, to_follow);
-	crew->streams = length >= TBV_STREAMED_FROM;
 	if (to_follow >= sizeof(u64))
 		return tbv_crew_for(crew, length);
 	tbv_crew_finish(crew);

@@ -67,6 +67,11 @@
 #define tbv_netdev_set_lockless(netdev) ((netdev)->features |= NETIF_F_LLTX)
 #endif
 
+/* Spares the data path the zeroing of its larger variables. */
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 #ifndef HAVE_BLAKE2S_CTX
 #define blake2s_ctx blake2s_state
 #endif

@@ -8,9 +8,6 @@
 #include "kernel/link/contexts.h"
 #include "kernel/link/netdev.h"
 
-/* Frames sent in a caller's context before the sender takes over. */
-#define INLINE_BUDGET 16
-
 static void schedule_sender_here(void *data)
 {
 	struct tbv_napi *napi = data;
@@ -99,7 +96,8 @@ void tbv_napi_answer(struct tbv_napi *napi, bool arrived)
 
 	if (!READ_ONCE(napi->sender_runs)) {
 		spin_lock(&link->tx.lock);
-		more = pump(napi, INLINE_BUDGET, now);
+		more = pump(napi, tbv_channel_inline_budget(&napi->channel),
+			    now);
 		spin_unlock(&link->tx.lock);
 	}
 	if (more)

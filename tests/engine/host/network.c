@@ -542,4 +542,6 @@ void network_stop(void)
 {
 	for (u32 i = 0; i < PORT_COUNT; i++)
 		port_stop(&net.ports[i]);
+	/* It may watch a QP that has gone, and a mesh would call it next. */
+	net.on_transmit = NULL;
 }

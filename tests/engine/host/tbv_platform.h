@@ -60,6 +60,7 @@ typedef __s64 s64;
 #define wmb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define dma_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 #define __iomem
+#define __uninitialized
 #define iowrite32(value, address) WRITE_ONCE(*(u32 *)(address), value)
 #define cpu_relax() tbv_may_race()
 #define cmpxchg(p, old, new) \

@@ -62,6 +62,7 @@ mutant torn-parcels relay/forward.c 'port->leaving->bytes + port->sent' 'port->l
 # Packed frames and shared copies.
 mutant withdraws-all transport/flush.c 'link, seq, groups)' 'link, seq, 0xffff)' --scripted 'withdrawing_*'
 mutant gathers-for-good transport/send_done.c 'was_full || gathered' 'was_full || (gathered && !qp)' --scripted 'stream_*'
+mutant tops-up-rails link/tx.c 'link->tx.batched || !tbv_link_has_backlog(link)' link --scripted 'bulk_*'
 mutant ends-before-copies transport/qp.h $'\ttbv_crew_finish(crew);\n' ''
 mutant sends-before-copies link/tx.c 'tbv_crew_finish(&tx->crew);' ''
 mutant recycles-before-copies dispatch.c 'tbv_crew_finish(&link->rx.crew);' ''

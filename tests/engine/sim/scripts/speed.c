@@ -107,15 +107,15 @@ static void count_doorbell(struct port *port)
 	doorbells += port->far != port;
 }
 
-SCRIPT(bulk_rings_few_doorbells)
+static void expect_few_doorbells(u64 latency_ns)
 {
 	struct end *pair;
 	u64 before;
 
 	script_start(4);
 	pair = open_warm_connection();
-	net.ports[PORT_A].latency_ns = 60 * TBV_USEC;
-	net.ports[PORT_B].latency_ns = 60 * TBV_USEC;
+	net.ports[PORT_A].latency_ns = latency_ns;
+	net.ports[PORT_B].latency_ns = latency_ns;
 	stream_for(pair, TBV_MSEC);
 	net.on_doorbell = count_doorbell;
 	doorbells = 0;
@@ -125,6 +125,13 @@ SCRIPT(bulk_rings_few_doorbells)
 	      "%u doorbells for %llu frames", doorbells,
 	      data_frames() - before);
 	script_stop();
+}
+
+/* A prompt sender finds room for only a few frames each time that it looks. */
+SCRIPT(bulk_rings_few_doorbells)
+{
+	expect_few_doorbells(60 * TBV_USEC);
+	expect_few_doorbells(0);
 }
 
 static bool polls_after(struct tbv_channel *channel, u64 ns)

@@ -9,11 +9,11 @@
 #include "kernel/identity.h"
 #include "kernel/link/netdev.h"
 #include "kernel/link/relay.h"
+#include "kernel/membership.h"
 #include "kernel/params.h"
 #include "kernel/sysfs.h"
 #include "kernel/tb/cable.h"
 #include "kernel/tb/service.h"
-#include "kernel/trust.h"
 #include "kernel/verbs/device.h"
 #include "kernel/verbs/doorbell.h"
 #include "kernel/verbs/tally.h"
@@ -56,8 +56,8 @@ static const struct tbv_peer_events peer_events = {
 	.added = tbv_sysfs_add_peer,
 	.changed = tbv_devices_review,
 	.lost = tbv_qps_lose_peer,
-	.refused = tbv_trust_log_refusal,
-	.members_changed = tbv_trust_announce,
+	.refused = tbv_membership_log_refusal,
+	.members_changed = tbv_membership_announce,
 	.poll_hook = &tbv_doorbell_hook,
 };
 
@@ -98,12 +98,12 @@ static int __init tbv_init(void)
 	err = tbv_sysfs_init(&platform->dev);
 	if (err)
 		goto remove_device;
-	err = tbv_trust_init(&platform->dev);
+	err = tbv_membership_init(&platform->dev);
 	if (err)
 		goto exit_sysfs;
 	err = tbv_apple_init();
 	if (err)
-		goto exit_trust;
+		goto exit_membership;
 	err = tbv_cables_init();
 	if (err)
 		goto exit_apple;
@@ -113,8 +113,8 @@ exit_apple:
 	/* Cables may have been bound for a moment, and have left links behind. */
 	tbv_detours_stop();
 	tbv_apple_exit();
-exit_trust:
-	tbv_trust_exit();
+exit_membership:
+	tbv_membership_exit();
 exit_sysfs:
 	tbv_sysfs_exit();
 remove_device:
@@ -142,7 +142,7 @@ exit_keys:
 
 static void __exit tbv_exit(void)
 {
-	tbv_trust_exit();
+	tbv_membership_exit();
 	tbv_detours_stop();
 	tbv_cables_exit();
 	tbv_apple_exit();

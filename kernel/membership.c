@@ -8,9 +8,9 @@
 
 #include "kernel/link/crypto.h"
 #include "kernel/link/relay.h"
+#include "kernel/membership.h"
 #include "kernel/params.h"
 #include "kernel/tb/control.h"
-#include "kernel/trust.h"
 
 /* A fingerprint is the first half of a key. */
 #define FINGERPRINT "%16phN"
@@ -30,7 +30,7 @@ static void review_logins(void)
 	tbv_detours_review();
 }
 
-void tbv_trust_announce(void)
+void tbv_membership_announce(void)
 {
 	review_logins();
 	kobject_uevent(&owner->kobj, KOBJ_CHANGE);
@@ -76,7 +76,7 @@ static void log_theirs(enum tbv_standing standing, const char *name)
 			name);
 }
 
-void tbv_trust_log_refusal(const struct tbv_refusal *refusal)
+void tbv_membership_log_refusal(const struct tbv_refusal *refusal)
 {
 	lockdep_assert_held(&tbv_peers.lock);
 	log_ours(refusal->ours, &refusal->host);
@@ -269,7 +269,7 @@ static const struct attribute_group folder = { .name = "trust",
 					       .attrs = files };
 
 /* Comes before the first login. */
-int tbv_trust_init(struct device *parent)
+int tbv_membership_init(struct device *parent)
 {
 	int err;
 
@@ -285,7 +285,7 @@ int tbv_trust_init(struct device *parent)
 	return err;
 }
 
-void tbv_trust_exit(void)
+void tbv_membership_exit(void)
 {
 	sysfs_remove_group(&owner->kobj, &folder);
 }

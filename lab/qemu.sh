@@ -170,7 +170,11 @@ qemu_command() {
 		add_disk "$cmdline"
 		return
 	fi
-	[[ -z ${option[systemd]} ]] || add_layer "$host"
+	if [[ ${option[systemd]} ]]; then
+		add_layer "$host"
+		# The image's caches are up to date, and a guest would take minutes to rebuild them.
+		cmdline+=' systemd.condition_needs_update=0'
+	fi
 	if [[ ${option[secure-boot]} ]]; then
 		add_secure_boot "$host" "$cmdline"
 	else

@@ -27,7 +27,7 @@ closes_in_any_order() {
 	local host
 
 	expect cp -r /mnt/share/root/{etc,usr} /
-	expect tar -C / -xf /mnt/share/modules.tar
+	expect tar -C /usr/lib/modules -xf /mnt/share/modules.tar
 	expect udevadm control --reload
 	for host in $(shuf -i 1-4 --random-source=<(sha256sum <<<"$SEED")); do
 		echo "host $host is next"

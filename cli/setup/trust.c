@@ -211,7 +211,8 @@ void close_membership(bool lasting)
 
 void end_membership(void)
 {
-	bool had_members = members_file();
+	bool was_closed = members_file() || file_exists(LASTING_OPTION) ||
+			  file_exists(PASSING_OPTION);
 
 	if (is_required_by_others())
 		return;
@@ -220,7 +221,7 @@ void end_membership(void)
 	remove_file(PASSING_OPTION);
 	remove_file(LASTING_MEMBERS);
 	remove_file(PASSING_MEMBERS);
-	if (had_members && !is_dry_run() && file_exists(TRUST_FOLDER))
+	if (was_closed && !is_dry_run() && file_exists(TRUST_FOLDER))
 		insist(try_control("open"));
 	unlock_trust();
 }

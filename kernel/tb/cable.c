@@ -251,25 +251,27 @@ static void send_hello(struct tbv_login *login,
 	tbv_control_send(to_cable(login)->xd, hello);
 }
 
+/* A flood of hellos can change the state at will. */
 static void log_trouble(struct tbv_login *login)
 {
 	struct device *dev = &to_cable(login)->xd->dev;
 
 	if (login->state == TBV_LOGIN_SAME_GUID)
-		dev_warn(
+		dev_warn_ratelimited(
 			dev,
 			"the host on this cable has our GUID; unless the cable loops back, give one of them node_guid=\n");
 	else if (login->state == TBV_LOGIN_OTHER_VERSION)
-		dev_warn(
+		dev_warn_ratelimited(
 			dev,
 			"the host on this cable speaks wire versions %u to %u and we speak %u; install the same release on both\n",
 			login->their_versions >> 16,
 			login->their_versions & U16_MAX, TBV_WIRE_VERSION);
 	else if (login->admission == TBV_NO_ROOM)
-		dev_warn(dev, "refused %s: no memory for another peer\n",
-			 login->theirs.name);
+		dev_warn_ratelimited(dev,
+				     "refused %s: no memory for another peer\n",
+				     login->theirs.name);
 	else
-		dev_warn(
+		dev_warn_ratelimited(
 			dev,
 			"refused %s: another cable's host has its GUID or MAC\n",
 			login->theirs.name);

@@ -60,9 +60,9 @@ format_1_opens() {
 	gives 0 tbv up
 	says "tbv0 is $CHOSEN."
 	reload_and_up
-	gives 0 tbv trust --json
-	holds ".closed and [.members[].name] == [\"$OTHER\"]"
-	expect grep -q " $OTHER$" /etc/tbv/members
+	gives 0 tbv status --json
+	holds '.trust.closed and .trust.seats == [] and [.trust.members[].guid] == [.peers[].guid]'
+	expect grep -qE "^member $(jq -r '.peers[0].guid' "$OUT") \\w{64} " /etc/tbv/members
 	leaves_nothing
 }
 

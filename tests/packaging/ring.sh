@@ -12,7 +12,7 @@ is_whole() {
 
 	eventually summary_is peers_up 3
 	for host in 1 2 3 4; do
-		((host == LAB_HOST)) || expect ping -c 1 -w "$PATIENCE" "192.168.9.$host"
+		((host == LAB_HOST)) || eventually ping -c 1 -w 2 "192.168.9.$host"
 	done
 	gives 0 tbv trust --json
 	holds '.closed and .seats == [] and .refusals == [] and [.members[].fingerprint | length] == [32, 32, 32]'

@@ -190,6 +190,7 @@ TEST(doorbell, none_is_lost_when_the_cpu_is_wanted)
 	chase_the_end(ep, 0, 50, true);
 }
 
+/* A round posts on all before it waits, or it could outlast every run of the poller. */
 TEST(doorbell, more_qps_than_are_watched)
 {
 	struct endpoint *eps[20];
@@ -200,10 +201,12 @@ TEST(doorbell, more_qps_than_are_watched)
 	if (!is_client)
 		return;
 	prepare(LONGEST_POLL_US);
-	while (silent < ARRAY_SIZE(eps) / 2) {
+	for (int64_t previous = -1; silent < ARRAY_SIZE(eps) / 2; previous++) {
 		silent = 0;
 		for (size_t i = 0; i < ARRAY_SIZE(eps); i++)
-			silent += counts_silently(eps[i]);
+			silent += posts_silently(eps[i]);
+		for (size_t i = 0; i < ARRAY_SIZE(eps); i++)
+			await_count(eps[i], previous);
 		CHECK(silent < ARRAY_SIZE(eps));
 	}
 }

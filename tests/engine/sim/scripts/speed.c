@@ -107,8 +107,16 @@ static void count_doorbell(struct port *port)
 	doorbells += port->far != port;
 }
 
+/* As frames that come the other way would. */
+static void wake_sender(struct timer *timer)
+{
+	port_wake(&net.ports[PORT_A]);
+	timer_set(timer, now + TBV_USEC);
+}
+
 static void expect_few_doorbells(u64 latency_ns)
 {
+	struct timer waker;
 	struct end *pair;
 	u64 before;
 
@@ -116,11 +124,15 @@ static void expect_few_doorbells(u64 latency_ns)
 	pair = open_warm_connection();
 	net.ports[PORT_A].latency_ns = latency_ns;
 	net.ports[PORT_B].latency_ns = latency_ns;
+	timer_init(&waker, IN_HARDWARE, wake_sender);
+	if (!latency_ns)
+		timer_set(&waker, now);
 	stream_for(pair, TBV_MSEC);
 	net.on_doorbell = count_doorbell;
 	doorbells = 0;
 	before = data_frames();
 	stream_for(pair, 10 * TBV_MSEC);
+	timer_cancel(&waker);
 	check(doorbells && 4 * doorbells < data_frames() - before,
 	      "%u doorbells for %llu frames", doorbells,
 	      data_frames() - before);

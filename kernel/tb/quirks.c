@@ -67,12 +67,14 @@ bool tbv_quirk_has_free_rings(struct tb_nhi *nhi)
 }
 
 /*
- * Before 7.3; RING_NO_INTERRUPT and CORE_RINGS. A TX ring cannot be allocated
- * for polling, and the core's worker would be a second reaper.
+ * All kernels; RING_NO_INTERRUPT and CORE_RINGS. The core's worker would be a
+ * second reaper of a ring that is not polled. A stop has left polling, and before
+ * 7.3 a TX ring cannot be allocated for it.
  */
-void tbv_quirk_poll_only(struct tbv_ring *ring, void (*start_poll)(void *data))
+void tbv_quirk_enter_polling(struct tbv_ring *ring,
+			     void (*start_poll)(void *data))
 {
-	if (RING_FLAG_NO_INTERRUPT)
+	if (ring->ring->flags & RING_FLAG_NO_INTERRUPT)
 		return;
 	ring->ring->start_poll = start_poll;
 	ring->ring->poll_data = ring;

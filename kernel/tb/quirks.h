@@ -10,7 +10,8 @@
 /* Rings */
 u32 tbv_quirk_data_rings(const struct tb_xdomain *xd);
 bool tbv_quirk_has_free_rings(struct tb_nhi *nhi);
-void tbv_quirk_poll_only(struct tbv_ring *ring, void (*start_poll)(void *data));
+void tbv_quirk_enter_polling(struct tbv_ring *ring,
+			     void (*start_poll)(void *data));
 void tbv_quirk_leave_polling(struct tbv_ring *ring);
 void tbv_quirk_set_throttle(struct tbv_ring *ring, u32 ns);
 void tbv_quirk_restore_throttle(struct tbv_ring *ring);

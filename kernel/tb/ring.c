@@ -53,8 +53,7 @@ static bool start(struct tbv_ring *ring)
 
 	if (ring->interrupt)
 		tb_ring_throttling(ring->ring, ns);
-	else
-		tbv_quirk_poll_only(ring, start_poll);
+	tbv_quirk_enter_polling(ring, start_poll);
 	tbv_quirk_set_throttle(ring, ns);
 	tb_ring_start(ring->ring);
 	return tbv_quirk_was_started(ring->ring);

@@ -77,6 +77,12 @@ rings_are_stopped_under_us() {
 	link_is_whole
 }
 
+# The backup timer alone would carry the traffic, so the interrupts need a check.
+stopped_rings_work_again() {
+	beside_traffic rings_are_stopped_under_us
+	no_wake_up_is_lost silent
+}
+
 find_stream() {
 	stream=$(grep -lx stream /sys/bus/thunderbolt/devices/0-1.*/key | cut -d/ -f6)
 	[[ $stream ]]
@@ -109,7 +115,7 @@ trial rings.outlast_a_replug starts_no_ring beside_traffic replug
 trial rings.outlast_a_reload_of_the_peer starts_no_ring reload_the_peer
 long_trial rings.are_kept_from_thunderbolt_net starts_no_ring network_waits_for_the_peer
 long_trial rings.hung_controller_is_named_and_sleep_cures_it hung_controller_is_named
-long_trial rings.are_stopped_under_us beside_traffic rings_are_stopped_under_us
+long_trial rings.are_stopped_under_us stopped_rings_work_again
 if modinfo thunderbolt_stream &>/dev/null; then
 	long_trial rings.stream_holds_a_hopid stream_holds_a_hopid
 elif is_long; then

@@ -51,21 +51,29 @@ throttles_are() {
 	expect_equal "the throttles" "$(labctl throttles | cut -d' ' -f3 | sort -u | xargs)" "$1"
 }
 
+# Rings outlast their cable, unless frames are stuck on them in the core's own lists.
+stop_rings_of_one_cable() {
+	router set unplugged_tx=stall
+	carry_data cable0.rail{0,1}
+	router unplug 0
+	await summary_is rails_up $((RAILS / 2))
+	is_server || await not rings_are $((2 * RAILS))
+}
+
 # The rings share one throttle. The first to stop must leave it, and the last restore the core's.
 shared_throttle_is_restored() {
 	local ours
 
+	reload own_descriptors=0
 	ours=$(labctl throttles | awk 'NR == 1 { print $3 }')
 	expect test "$ours" -lt 128000
-	router unplug 0
-	await summary_is rails_up $((RAILS / 2))
-	is_server || await rings_are "$RAILS" # once its controller would sleep
+	beside_traffic stop_rings_of_one_cable
 	is_server || throttles_are "$ours"
 	on 2 rmmod "$MODULE"
 	is_server || throttles_are 128000
 	on 2 modprobe "$MODULE"
 	router plug 0
-	link_is_whole
+	reload
 }
 
 # logs_in_under SETTING...

@@ -11,7 +11,7 @@ install_packages() {
 	# depmod would unpack thousands of modules on an emulated CPU.
 	mkdir -p /etc/depmod.d
 	find "/lib/modules/$(uname -r)"/kernel{,/drivers,/net} -mindepth 1 -maxdepth 1 -printf 'exclude %f\n' |
-		grep -vwE 'drivers|net|lib|arch|thunderbolt|infiniband|core|configfs|fs' >/etc/depmod.d/lab.conf
+		grep -vwE 'drivers|net|lib|crypto|arch|thunderbolt|infiniband|core|configfs|fs' >/etc/depmod.d/lab.conf
 	expect cp /mnt/share/mok.{key,pub} /var/lib/dkms
 	expect tar -C /tmp -xf /mnt/share/ccache.tar
 	expect tests/packaging/cached-dpkg /mnt/share/*.deb

@@ -18,17 +18,25 @@ void objects_release(size_t mark)
 					  array_length(kept) - mark);
 }
 
+/* Otherwise a value that found no memory would read as null. */
+static json_object *made(json_object *value)
+{
+	if (!value)
+		out_of_memory();
+	return value;
+}
+
 json_object *keep_object(json_object *object)
 {
 	if (!kept)
-		kept = json_object_new_array();
+		kept = made(json_object_new_array());
 	json_object_array_add(kept, object);
 	return object;
 }
 
 json_object *new_object(void)
 {
-	return keep_object(json_object_new_object());
+	return keep_object(made(json_object_new_object()));
 }
 
 json_object *parse_json(const char *text)
@@ -39,13 +47,15 @@ json_object *parse_json(const char *text)
 void put_text(json_object *object, const char *key, const char *text)
 {
 	json_object_object_add(
-		object, key, text ? json_object_new_string(plain(text)) : NULL);
+		object, key,
+		text ? made(json_object_new_string(plain(text))) : NULL);
 }
 
 void put_whole(json_object *object, const char *key, long long number)
 {
 	json_object_object_add(
-		object, key, number < 0 ? NULL : json_object_new_int64(number));
+		object, key,
+		number < 0 ? NULL : made(json_object_new_int64(number)));
 }
 
 void put_real(json_object *object, const char *key, double number)
@@ -53,14 +63,15 @@ void put_real(json_object *object, const char *key, double number)
 	json_object *value = NULL;
 
 	if (number >= 0 && isfinite(number))
-		value = json_object_new_double_s(number,
-						 format("%.6g", number));
+		value = made(json_object_new_double_s(number,
+						      format("%.6g", number)));
 	json_object_object_add(object, key, value);
 }
 
 void put_flag(json_object *object, const char *key, bool flag)
 {
-	json_object_object_add(object, key, json_object_new_boolean(flag));
+	json_object_object_add(object, key,
+			       made(json_object_new_boolean(flag)));
 }
 
 void put_words(json_object *object, const char *key, const char *const *words)
@@ -68,7 +79,8 @@ void put_words(json_object *object, const char *key, const char *const *words)
 	json_object *array = put_array(object, key);
 
 	for (; words && *words; words++)
-		json_object_array_add(array, json_object_new_string(*words));
+		json_object_array_add(array,
+				      made(json_object_new_string(*words)));
 }
 
 void put_shared(json_object *object, const char *key, json_object *value)
@@ -78,7 +90,7 @@ void put_shared(json_object *object, const char *key, json_object *value)
 
 json_object *put_object(json_object *object, const char *key)
 {
-	json_object *value = json_object_new_object();
+	json_object *value = made(json_object_new_object());
 
 	json_object_object_add(object, key, value);
 	return value;
@@ -86,7 +98,7 @@ json_object *put_object(json_object *object, const char *key)
 
 json_object *put_array(json_object *object, const char *key)
 {
-	json_object *value = json_object_new_array();
+	json_object *value = made(json_object_new_array());
 
 	json_object_object_add(object, key, value);
 	return value;
@@ -94,7 +106,7 @@ json_object *put_array(json_object *object, const char *key)
 
 json_object *append_object(json_object *array)
 {
-	json_object *item = json_object_new_object();
+	json_object *item = made(json_object_new_object());
 
 	json_object_array_add(array, item);
 	return item;
@@ -179,7 +191,11 @@ json_object *find_item(json_object *array, const char *key, const char *text)
 
 const char *json_text(json_object *object)
 {
-	return json_object_to_json_string_ext(
+	const char *text = json_object_to_json_string_ext(
 		object, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
 				JSON_C_TO_STRING_NOSLASHESCAPE);
+
+	if (!text)
+		out_of_memory();
+	return text;
 }

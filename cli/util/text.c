@@ -16,7 +16,7 @@ struct block {
 static struct block *newest_block;
 void (*last_words)(const char *reason);
 
-static void NO_RETURN out_of_memory(void)
+void out_of_memory(void)
 {
 	fputs("tbv: out of memory\n", stderr);
 	exit(EXIT_FINDING);

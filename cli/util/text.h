@@ -100,6 +100,7 @@ const char *paint(enum colour colour, const char *text);
 
 void notice(const char *pattern, ...) PRINTF_LIKE(1);
 void die(const char *pattern, ...) PRINTF_LIKE(1) NO_RETURN;
+void out_of_memory(void) NO_RETURN;
 /* If set, die() calls this once, after it has printed the reason. */
 extern void (*last_words)(const char *reason);
 

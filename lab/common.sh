@@ -32,7 +32,9 @@ need_on_machine() {
 		die "packages are missing; install them first: sudo apt-get install ${missing[*]}"
 	fi
 	say "installing ${missing[*]} on this machine"
-	"${as_root[@]}" apt-get -qq update >&2 || say "apt-get update failed; using the old lists"
+	# Two runs may get here together, and apt-get update does not wait for its lock.
+	"${as_root[@]}" flock /var/lib/apt apt-get -qq update >&2 ||
+		say "apt-get update failed; using the old lists"
 	"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
 		install --no-install-recommends "${missing[@]}" >/dev/null ||
 		die "apt-get could not install ${missing[*]}"

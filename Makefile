@@ -8,7 +8,8 @@ MAKEFLAGS += --no-print-directory
 GUEST_PROGRAM_DIRS := $(dir $(wildcard \
 	tests/verbs/Makefile tests/verbs/mac/Makefile examples/Makefile cli/Makefile))
 
-RUN_OPTIONS = $(if $(SHARD),--shard $(SHARD)) $(if $(RESUME),--resume)
+RUN_OPTIONS = $(if $(SHARD),--shard $(SHARD)) $(if $(RESUME),--resume) \
+	$(if $(TEST_JOBS),--jobs $(TEST_JOBS))
 
 include packaging/install.mk
 
@@ -24,6 +25,8 @@ shell: ## open a console on each of two emulated hosts
 test: ## run the quick tests (TESTS="SUITE SUITE:TEST" picks some)
 	@set -f; tests/run $(TESTS)
 
+# One suite leaves much of two cores idle while it boots, builds or waits for a timer.
+test-full: TEST_JOBS ?= $(if $(TESTS),1,2)
 test-full: ## run every kind of test (SHARD=1/4 a part; RESUME=1 what has not passed)
 	@set -f; tests/run --full $(RUN_OPTIONS) $(TESTS)
 

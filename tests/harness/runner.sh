@@ -10,6 +10,8 @@ trap 'rm -rf "$SCRATCH"' EXIT
 . tests/lib/lib.sh
 tree=$SCRATCH/tree
 mkdir -p "$tree/tests/made-up"
+export MEETING=$SCRATCH/meeting
+mkfifo "$MEETING"
 cp tests/run "$tree/tests/"
 cat >"$tree/tests/made-up/suites" <<'END'
 good     both  9  echo PASS a; echo '[1] PASS b'; echo 'SKIP c: no reason'
@@ -23,6 +25,10 @@ soaks    soak  9  echo PASS a
 known    named 9  echo PASS a; echo 'lab: a known fault of the stock kernel ended the run: x'; echo 'FAIL b: died'; exit 77
 blames   named 9  echo 'FAIL a: why'; echo 'lab: a known fault of the stock kernel ended the run: x'; exit 77
 once     named 9  ! test -e ran && touch ran && echo PASS a
+speaks   named 9  pwd >"$MEETING" && echo PASS a
+listens  named 9  read -r other <"$MEETING" && [ "$other" != "$PWD" ] && echo PASS a
+kills    named 9  kill -KILL "$(awk '{ print $4 }' /proc/$PPID/stat)"
+stays    named 9  echo $$ >"$MEETING"; exec sleep 30
 END
 echo 'build/
 ran' >"$tree/.gitignore"
@@ -45,8 +51,6 @@ shards_cover_all() {
 }
 
 resumes_on_one_commit_only() {
-	expect git init -q "$tree"
-	expect commit first
 	ends_with 1 '2 passed, 1 failed' once dies
 	ends_with 1 '2 passed, 1 failed' --resume once dies
 	never_says '== dies passed'
@@ -55,6 +59,34 @@ resumes_on_one_commit_only() {
 	ends_with 1 '0 passed, 1 failed' --resume once
 }
 
+jobs_count_as_one_runner_does() {
+	ends_with 1 '5 passed, 5 failed' --full --jobs 3
+	says_like '^1 skipped'
+	says_like '^failed: mixed: a: why'
+	ends_with 0 '2 passed, 0 failed' --full --resume good
+	says '== good passed before'
+}
+
+interrupt_ends_the_jobs() {
+	local runner suite
+
+	"$tree/tests/run" --jobs 2 stays >"$OUT" &
+	runner=$!
+	read -r suite <"$MEETING"
+	kill "$runner"
+	wait "$runner"
+	expect_equal "the status" $? 130
+	expect test ! -e "/proc/$suite"
+}
+
+jobs_never_test_an_older_tree() {
+	echo 'new named 9 echo PASS a' >>"$tree/tests/made-up/suites"
+	ends_with 0 '1 passed, 0 failed' --jobs 2 new
+	expect commit third
+	ends_with 0 '1 passed, 0 failed' --jobs 2 new
+}
+
+git init -q "$tree" && commit first || exit
 check skip_is_not_a_pass ends_with 0 '2 passed, 0 failed' good
 check worst_host_counts ends_with 1 '0 passed, 1 failed' mixed
 check death_fails ends_with 1 '1 passed, 1 failed' dies
@@ -68,4 +100,9 @@ check known_fault_is_a_skip ends_with 0 '1 passed, 0 failed' known
 check known_fault_excuses_nothing_before_it ends_with 1 '0 passed, 1 failed' blames
 check shards_cover_all shards_cover_all
 check resumes_on_one_commit_only resumes_on_one_commit_only
+check jobs_run_together_and_apart ends_with 0 '2 passed, 0 failed' --jobs 2 speaks listens
+check jobs_count_as_one_runner_does jobs_count_as_one_runner_does
+check lost_job_fails ends_with 1 '2 passed, 1 failed' --jobs 2 kills good
+check interrupt_ends_the_jobs interrupt_ends_the_jobs
+check jobs_never_test_an_older_tree jobs_never_test_an_older_tree
 finish

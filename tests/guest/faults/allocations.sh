@@ -30,12 +30,18 @@ has_struck() {
 	(($(<"$FAULTS/$1/times") == 0))
 }
 
-# The kernel fails an allocation when its running count reaches a multiple of the interval.
+# arm KIND N: the kernel fails an allocation when its running count reaches a multiple of
+# the interval. A task that was preempted in the check while another's allocation failed
+# is still counted, so the count can be one past ours. That would make it miss the very
+# next allocation, which therefore gets an interval of 1: that strikes without counting.
 arm() {
-	allocations[$1]=$((allocations[$1] + $2))
-	# It does not count at all with an interval of 1.
-	((allocations[$1] > 1)) || allocations[$1]=2
-	configure "$1" interval="${allocations[$1]}" times=1
+	local interval=1
+
+	if (($2 > 1)); then
+		allocations[$1]=$((allocations[$1] + $2))
+		interval=${allocations[$1]}
+	fi
+	configure "$1" interval="$interval" times=1
 }
 
 # sweep KIND COMMAND...: fails the nth allocation, for rising n, until COMMAND makes fewer.

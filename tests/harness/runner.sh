@@ -29,6 +29,8 @@ speaks   named 9  pwd >"$MEETING" && echo PASS a
 listens  named 9  read -r other <"$MEETING" && [ "$other" != "$PWD" ] && echo PASS a
 kills    named 9  kill -KILL "$(awk '{ print $4 }' /proc/$PPID/stat)"
 stays    named 9  echo $$ >"$MEETING"; exec sleep 30
+crowds   named 9  alone mkdir "$MEETING.room" && sleep 0.5 && rmdir "$MEETING.room" && echo PASS a
+visits   named 9  mkdir "$MEETING.room" && sleep 0.5 && rmdir "$MEETING.room" && echo PASS a
 END
 echo 'build/
 ran' >"$tree/.gitignore"
@@ -101,6 +103,8 @@ check known_fault_excuses_nothing_before_it ends_with 1 '0 passed, 1 failed' bla
 check shards_cover_all shards_cover_all
 check resumes_on_one_commit_only resumes_on_one_commit_only
 check jobs_run_together_and_apart ends_with 0 '2 passed, 0 failed' --jobs 2 speaks listens
+check alone_has_no_neighbour ends_with 0 '3 passed, 0 failed' --jobs 3 crowds visits crowds
+check alone_needs_no_jobs ends_with 0 '1 passed, 0 failed' crowds
 check jobs_count_as_one_runner_does jobs_count_as_one_runner_does
 check lost_job_fails ends_with 1 '2 passed, 1 failed' --jobs 2 kills good
 check interrupt_ends_the_jobs interrupt_ends_the_jobs

@@ -6,6 +6,10 @@
 readonly NQN=nqn.2026-01.org.example:lab
 readonly NVMET=/sys/kernel/config/nvmet
 readonly NVME_BYTES=$((8 << 20))
+# Small writes travel inside the command, and the target READs the others.
+readonly FIO=(fio --name=verify --filename=/dev/nvme0n1 --allow_file_create=0 --size="$NVME_BYTES"
+	--direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite --bssplit=4k/50:32k/30:512k/20
+	--randseed=1 --verify=crc32c --verify_fatal=1 --verify_state_save=0)
 
 start_target() {
 	local subsystem=$NVMET/subsystems/$NQN port=$NVMET/ports/1
@@ -38,28 +42,21 @@ connect_to_target() {
 		eventually test -b /dev/nvme0n1
 }
 
-# Small writes travel inside the command, and the target READs the others.
-run_fio() {
-	timeout "$PATIENCE" fio --name=verify \
-		--filename=/dev/nvme0n1 --allow_file_create=0 --size="$NVME_BYTES" \
-		--direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite \
-		--bssplit=4k/50:32k/30:512k/20 --randseed=1 --verify=crc32c --verify_fatal=1 \
-		--verify_state_save=0 "$@"
-}
-
 has_written() {
 	(($(awk '{ print $5 }' /sys/block/nvme0n1/stat) > $1))
 }
 
+# fio must outlast the steps that take its disk away, so its own time counts from their end.
 disconnect_during_io() {
 	local fio writes
 
 	read -r _ _ _ _ writes _ </sys/block/nvme0n1/stat
-	run_fio --loops=100000 &
+	"${FIO[@]}" --loops=100000 &
 	fio=$!
 	eventually has_ended_or "$fio" has_written $((writes + 20))
 	expect kill -0 "$fio"
 	expect timeout "$PATIENCE" nvme disconnect -n "$NQN"
+	eventually has_ended_or "$fio" false || kill "$fio"
 	wait "$fio"
 	expect_equal "the status of fio, whose disk has gone" $? 1
 }
@@ -68,7 +65,7 @@ disconnect_during_io() {
 nvme_over_fabrics() {
 	on 1 start_target
 	on "$1" connect_to_target
-	expect_payload_near "$2" on "$1" run_fio
+	expect_payload_near "$2" on "$1" timeout "$PATIENCE" "${FIO[@]}"
 	on "$1" disconnect_during_io
 	on 1 stop_target
 }

@@ -13,7 +13,7 @@ run_mpi() {
 	meet
 	if is_server; then
 		hosts=$(seq -s , -f host%g "$LAB_HOSTS")
-		timeout $((2 * PATIENCE)) mpirun --allow-run-as-root --host "$hosts" \
+		timeout --kill-after 10 $((2 * PATIENCE)) mpirun --allow-run-as-root --host "$hosts" \
 			--prtemca plm_ssh_agent "$PWD/tests/guest/programs/helpers/remote-shell" \
 			--prtemca plm_ssh_no_tree_spawn 1 --prtemca if_include 198.51.100.0/24 \
 			"$@" >"$OUT" || complain "mpirun gave status $?"

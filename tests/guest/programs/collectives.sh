@@ -6,6 +6,7 @@
 
 # See allreduce.h.
 readonly REDUCED_BYTES=$((4 << 20))
+readonly REMOTE_SHELL=$PWD/tests/guest/programs/helpers/remote-shell
 
 run_mpi() {
 	local hosts
@@ -14,7 +15,7 @@ run_mpi() {
 	if is_server; then
 		hosts=$(seq -s , -f host%g "$LAB_HOSTS")
 		timeout --kill-after 10 $((2 * PATIENCE)) mpirun --allow-run-as-root --host "$hosts" \
-			--prtemca plm_ssh_agent "$PWD/tests/guest/programs/helpers/remote-shell" \
+			--prtemca plm_ssh_agent "$REMOTE_SHELL" \
 			--prtemca plm_ssh_no_tree_spawn 1 --prtemca if_include 198.51.100.0/24 \
 			"$@" >"$OUT" || complain "mpirun gave status $?"
 		cat "$OUT"
@@ -30,16 +31,24 @@ all_reduce() {
 	expect_payload_between $((2 * REDUCED_BYTES)) $((5 * REDUCED_BYTES)) run_mpi "$@"
 }
 
-socat -d0 "TCP-LISTEN:5022,bind=198.51.100.$LAB_HOST,fork" EXEC:bash,stderr &
-remote_shell=$!
+# Without nofork, socat would kill the command half a second after its input ends.
+socat -d0 "TCP-LISTEN:5022,bind=198.51.100.$LAB_HOST,fork" EXEC:bash,stderr,nofork &
+shell_server=$!
 eventually listens_on 5022 || return
 eventually summary_is peers_up $((LAB_HOSTS - 1)) || return
+
+# mpirun waits for ever for a daemon that was slow to start and got killed.
+slow_command_ends() {
+	gives 0 "$REMOTE_SHELL" "host$LAB_HOST" 'sleep 3; echo ended' && says ended
+}
+
+check remote_shell.slow_command_ends slow_command_ends
 
 pull_midway() {
 	local before
 
 	before=$(payload_bytes)
-	eventually has_moved $((before + REDUCED_BYTES / 4))
+	eventually has_moved $((before + REDUCED_BYTES / 4)) || return
 	labctl unplug "$1" && ! has_moved $((before + 2 * REDUCED_BYTES))
 }
 
@@ -78,4 +87,4 @@ check_all_reduce gloo --mca pml ob1 --mca btl self,tcp \
 	--mca btl_tcp_if_include 198.51.100.0/24 \
 	build/programs/gloo-allreduce "$DEVICE" 0
 
-kill "$remote_shell"
+kill "$shell_server"

@@ -5,6 +5,8 @@
 FAULTS=/sys/kernel/debug
 # Frames of the allocator, and of a helper or two, lie between it and our code.
 STACK_DEPTH=10
+# As verbs-test words it for a call that should work, and for one that should fail otherwise.
+NO_MEMORY='Cannot allocate memory|gave ENOMEM|\) is 12, not '
 declare -A allocations=([failslab]=0 [fail_page_alloc]=0)
 
 # configure KIND NAME=VALUE...
@@ -67,15 +69,28 @@ sweep() {
 	((struck)) || complain "nothing was allocated"
 }
 
+port_is_active() {
+	grep -q ACTIVE "$PORT_DIR/state"
+}
+
+load_again() {
+	expect rmmod "$MODULE"
+	expect modprobe "$MODULE"
+}
+
 # The load or a probe may fail; if not, the login has to get over its failure.
+# The driver must also work without its file in debugfs, which labctl reads.
 load_and_log_in() {
 	[[ ! -d /sys/module/$MODULE ]] || expect rmmod "$MODULE"
 	dmesg --clear
 	if ! modprobe "$MODULE"; then
 		expect modprobe "$MODULE"
 	elif logged "probe with driver $MODULE failed with error -12"; then
-		expect rmmod "$MODULE"
-		expect modprobe "$MODULE"
+		load_again
+	elif [[ ! -e $SUMMARY ]]; then
+		expect has_struck "$kind"
+		eventually port_is_active
+		load_again
 	else
 		LAB_UP_SECONDS=$PATIENCE expect labctl up "$RAILS"
 	fi
@@ -87,7 +102,7 @@ works_or_lacks_memory() {
 
 	! has_struck "$kind" || armed=
 	output=$("$@" 2>&1) && return
-	[[ $armed && $output == *'Cannot allocate memory'* ]] && has_struck "$kind" && return
+	[[ $armed && $output =~ $NO_MEMORY ]] && has_struck "$kind" && return
 	complain "'$*' failed: $output"
 }
 

@@ -45,17 +45,22 @@ stick_takes_files() {
 	expect umount /run/stick
 }
 
-options_and_typed_lines() {
-	meet
+# reload_with PARAMETER...
+reload_with() {
 	echo "options $MODULE poll_us=77" >>/etc/modprobe.d/thunderbolt-ibverbs.conf
+	expect udevadm settle
 	expect rmmod "$MODULE"
 	# shellcheck disable=SC2086 # words are meant
-	if is_server; then
-		expect modprobe "$MODULE" $STAGED
-	else
-		expect modprobe "$MODULE" $STAGED roce_netdev="$(lan_interface)"
+	expect modprobe "$MODULE" $STAGED "$@"
+	eventually summary_is rails_up 4
+}
+
+# The hosts take turns, since udev loads the module as soon as the peer's driver appears.
+options_and_typed_lines() {
+	on 1 reload_with
+	on 2 reload_with roce_netdev="$(lan_interface)"
+	is_server ||
 		expect_equal "the GIDs' interface" "$(<"$PORT_DIR/gid_attrs/ndevs/0")" "$(lan_interface)"
-	fi
 	expect_equal poll_us "$(<"$PARAMETERS/poll_us")" 77
 	eventually summary_is rails_up 4
 }

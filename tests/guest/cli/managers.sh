@@ -24,6 +24,14 @@ start_udev() {
 	[[ -e /run/udev/control ]] || expect /usr/lib/systemd/systemd-udevd --daemon
 }
 
+# Not "udevadm settle": a udevd without systemd's socket asks for credentials only after
+# it has accepted a connection, and hangs up on a ping that was sent in between.
+settle_udev() {
+	# Once this event is done, every earlier one is in the queue or done too.
+	expect udevadm trigger --settle --action=change /sys/class/mem/null
+	eventually test ! -e /run/udev/queue
+}
+
 # Both raise thunderbolt-net's interfaces unasked, as on a desktop.
 start_manager() {
 	start_dbus
@@ -31,7 +39,7 @@ start_manager() {
 	expect modprobe thunderbolt_net
 	expect udevadm trigger --settle --action=change /sys/class/net/{lo,eth0}
 	eventually tbnet_exists
-	expect udevadm settle
+	settle_udev
 	if is_server; then
 		printf '%s\n' '[keyfile]' 'unmanaged-devices=interface-name:eth0' \
 			>/etc/NetworkManager/conf.d/10-lab.conf

@@ -58,7 +58,7 @@ address_outlasts_replug() {
 
 down_after_reboot() {
 	# udev loads the module for each service that the replug has added.
-	expect udevadm settle
+	settle_udev
 	meet
 	gives 0 tbv down
 	never_says failed

@@ -22,11 +22,12 @@ demo: ## boot two emulated hosts and run RDMA between them
 shell: ## open a console on each of two emulated hosts
 	@lab/run --shell
 
-test: ## run the quick tests (TESTS="SUITE SUITE:TEST" picks some)
-	@set -f; tests/run $(TESTS)
-
 # One suite leaves much of two cores idle while it boots, builds or waits for a timer.
-test-full: TEST_JOBS ?= $(if $(TESTS),1,2)
+test test-full: TEST_JOBS ?= $(if $(TESTS),1,2)
+
+test: ## run the quick tests (TESTS="SUITE SUITE:TEST" picks some)
+	@set -f; tests/run $(RUN_OPTIONS) $(TESTS)
+
 test-full: ## run every kind of test (SHARD=1/4 a part; RESUME=1 what has not passed)
 	@set -f; tests/run --full $(RUN_OPTIONS) $(TESTS)
 

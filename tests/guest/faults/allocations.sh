@@ -69,10 +69,6 @@ sweep() {
 	((struck)) || complain "nothing was allocated"
 }
 
-port_is_active() {
-	grep -q ACTIVE "$PORT_DIR/state"
-}
-
 load_again() {
 	expect rmmod "$MODULE"
 	expect modprobe "$MODULE"
@@ -89,7 +85,7 @@ load_and_log_in() {
 		load_again
 	elif [[ ! -e $SUMMARY ]]; then
 		expect has_struck "$kind"
-		eventually port_is_active
+		eventually grep -q ACTIVE "$PORT_DIR/state"
 		load_again
 	else
 		LAB_UP_SECONDS=$PATIENCE expect labctl up "$RAILS"

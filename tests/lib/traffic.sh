@@ -99,6 +99,11 @@ advances() {
 	kill -0 "${traffic[$1]}" || complain "the traffic ended: $(<"/tmp/$1.output")"
 }
 
+# signal_traffic NAME SIGNAL
+signal_traffic() {
+	kill -s "$2" "${traffic[$1]}"
+}
+
 # ends NAME STATUS
 ends() {
 	[[ ${traffic[$1]-} ]] || return 0
@@ -119,7 +124,7 @@ stop_traffic() {
 fails_with_events() {
 	[[ ${traffic[$1]-} ]] || return 0
 	ends "$1" "$QPS_FAILED"
-	expect grep -q "failed_qps=$QPS events=$QPS" "/tmp/$1.output"
+	expect grep -q "failed_qps=$QPS events=$QPS " "/tmp/$1.output"
 }
 
 # beside_traffic COMMAND...: the traffic must come through without an error.

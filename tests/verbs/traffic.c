@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "lib/endpoint.h"
@@ -327,15 +328,24 @@ static void sleep_until_completion(void)
 	}
 }
 
+/*
+ * When a device goes, the kernel discards the QP events that are still unread
+ * and, some time later, ends with one event that stands for every QP.
+ */
 static void count_events(void)
 {
 	struct ibv_async_event event;
+	struct ibv_port_attr port;
 
-	while (!stays_quiet(device.context->async_fd) &&
-	       !ibv_get_async_event(device.context, &event)) {
-		qp_events += event.event_type == IBV_EVENT_QP_FATAL ||
-			     event.event_type == IBV_EVENT_DEVICE_FATAL;
+	while (!stays_quiet(device.context->async_fd) ||
+	       ibv_query_port(device.context, PORT, &port)) {
+		MUST(ibv_get_async_event(device.context, &event));
 		ibv_ack_async_event(&event);
+		qp_events += event.event_type == IBV_EVENT_QP_FATAL;
+		if (event.event_type == IBV_EVENT_DEVICE_FATAL) {
+			qp_events = MAX(qp_events, flow_count);
+			return;
+		}
 	}
 }
 

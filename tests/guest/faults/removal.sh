@@ -54,7 +54,18 @@ unload_thunderbolt_too() {
 	start_traffic busy 2
 	on 2 silently modprobe -C /dev/null -r thunderbolt-ibverbs
 	is_server || expect test ! -d /sys/module/thunderbolt
-	ends busy "$QPS_FAILED"
+	fails_with_events busy
+}
+
+# The kernel discards the events of its QPs, so the device's event must tell it.
+program_sleeps_through_an_unload() {
+	start_traffic idle 2 --idle
+	on 2 signal_traffic idle STOP
+	on 2 rmmod "$MODULE"
+	on 2 signal_traffic idle CONT
+	fails_with_events idle
+	on 2 modprobe "$MODULE"
+	new_qps_work
 }
 
 # The second unload shows that we come after ib_uverbs among the RDMA core's
@@ -89,5 +100,6 @@ goes_while_we_are_unloaded() {
 trial removal.removed_and_rescanned beside_traffic one_goes_and_returns remove_controllers rescan_controllers
 long_trial removal.unbound_and_bound beside_traffic one_goes_and_returns unbind_controller bind_controller
 long_trial removal.all_go_then_a_reload all_go_then_a_reload
+long_trial removal.program_sleeps_through_an_unload program_sleeps_through_an_unload
 long_trial removal.modules_come_and_go modules_come_and_go
 long_trial removal.goes_while_we_are_unloaded goes_while_we_are_unloaded

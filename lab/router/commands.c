@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <err.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -100,12 +101,17 @@ static bool do_booted(struct request *request)
 
 static bool move_cable(struct request *request, bool plugged)
 {
-	unsigned int index;
+	unsigned int index, bytes = 0;
 
 	if (!parse_index(request, request->arguments[0], "cable",
-			 lab.cable_count, &index))
+			 lab.cable_count, &index) ||
+	    (request->count > 1 && !parse_index(request, request->arguments[1],
+						"byte count", INT_MAX, &bytes)))
 		return false;
-	cable_move(&lab.cables[index], plugged);
+	if (bytes)
+		lab.cables[index].bytes_to_pull = bytes;
+	else
+		cable_move(&lab.cables[index], plugged);
 	return true;
 }
 
@@ -336,7 +342,7 @@ static const struct command {
 } commands[] = {
 	{ "sync", do_sync, 1, 1, "NAME" },
 	{ "plug", do_plug, 1, 1, "CABLE" },
-	{ "unplug", do_unplug, 1, 1, "CABLE" },
+	{ "unplug", do_unplug, 1, 2, "CABLE [BYTES]" },
 	{ "cables", do_cables, 0, 0, "" },
 	{ "set", do_set, 1, MAX_WORDS, "KEY=VALUE..." },
 	{ "reset", do_reset, 0, 0, "" },

@@ -315,6 +315,17 @@ void data_send(struct end *end, unsigned int hop, struct frame *frame)
 	cross_cable(end, rail);
 }
 
+static void count_down_to_pull(struct cable *cable, unsigned int bytes)
+{
+	if (cable->bytes_to_pull > bytes) {
+		cable->bytes_to_pull -= bytes;
+	} else if (cable->bytes_to_pull) {
+		cable_move(cable, false);
+		/* Control packets have had their turn, and the plug event is one. */
+		loop_wake_at(loop_now);
+	}
+}
+
 /* Returns whether the ring moved. */
 static bool transmit(struct ring *tx)
 {
@@ -322,6 +333,7 @@ static bool transmit(struct ring *tx)
 	struct end *end;
 	struct rail *rail = data_rail(tx, &end);
 	struct frame *frame;
+	unsigned int size;
 
 	if (!rail || !end->cable->up) {
 		if (setting(host, rail ? SET_UNPLUGGED_TX : SET_NO_PATH) ==
@@ -336,9 +348,12 @@ static bool transmit(struct ring *tx)
 		return false;
 
 	frame = ring_transmit(tx, !happens(&rail->node, SET_COMPLETION_LOSS));
-	if (frame)
-		data_send(end, hop_of(end, rail), frame);
-	return frame;
+	if (!frame)
+		return false;
+	size = frame->size;
+	data_send(end, hop_of(end, rail), frame);
+	count_down_to_pull(end->cable, size);
+	return true;
 }
 
 void data_run(struct controller *controller)

@@ -145,6 +145,8 @@ struct cable {
 	bool bonded;
 	/* As trained when the link came up. */
 	unsigned int speed, lanes;
+	/* If not 0, it is pulled when it has carried so much more. */
+	unsigned int bytes_to_pull;
 };
 
 struct controller {

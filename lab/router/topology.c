@@ -197,6 +197,7 @@ void cable_move(struct cable *cable, bool plugged)
 	for (int i = 0; plugged && !cable->plugged && i < 2; i++)
 		wake_on_connect(&cable->ends[i]);
 	cable->plugged = plugged;
+	cable->bytes_to_pull = 0;
 	cable_update(cable);
 }
 

@@ -74,6 +74,24 @@ frames_can_be_replayed() {
 	eventually file_above "$net/statistics/rx_packets" $((packets + 99))
 }
 
+pings_the_cable_out() {
+	answers -s 3000
+	is_unplugged 0
+}
+
+pull_waits_for_its_bytes() {
+	local bytes
+
+	bytes=$(labctl stats bytes)
+	router unplug 0 20000
+	eventually pings_the_cable_out
+	bytes=$(($(labctl stats bytes) - bytes))
+	expect test 20000 -le "$bytes" -a "$bytes" -lt 30000
+	eventually test ! -e /sys/bus/thunderbolt/devices/0-1
+	router plug 0
+	connect
+}
+
 refuses() {
 	local message
 
@@ -88,6 +106,7 @@ mistakes_are_named() {
 	refuses "names none that exists" set cable7.loss=0
 	refuses "power-on" set host=intel
 	refuses "not a cable" unplug 1
+	refuses "not a byte count" unplug 0 soon
 	refuses "in hex" inject host1.cable0.rail0 xyz
 	refuses "of a sender" captured host3.cable0.control
 	refuses "no counter" stats colour
@@ -143,6 +162,7 @@ trial "labctl names mistakes" mistakes_are_named
 [[ ${2-} != msi ]] || trial "an interrupt outlasts MSI going off" interrupt_outlasts_msi_off
 if [[ ${1-} == long ]]; then
 	trial "a replugged cable returns" replug
+	trial "a pull waits for its bytes" pull_waits_for_its_bytes
 	trial "a suspended host returns" suspend_and_resume
 	trial "a crashed host returns" crash_and_return
 fi

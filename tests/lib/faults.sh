@@ -11,6 +11,10 @@ await() {
 	[[ -z $problem ]] && eventually "$@"
 }
 
+is_unplugged() {
+	labctl cables | grep -x "$1 .* unplugged"
+}
+
 counter_above() {
 	(($(labctl stats "$1") > $2))
 }

@@ -40,33 +40,26 @@ has_moved() {
 	(($(payload_bytes) >= $1))
 }
 
-# pulling CABLES BYTES COMMAND...: pulls them once so much of the payload has moved.
+# pulling CABLES BYTES COMMAND...: the router pulls each once it has carried so much.
+# A script that watched a counter could come too late for a short job.
 pulling() {
-	local cable puller start
+	local cable
 
-	start=$(payload_bytes)
-	if is_server; then
-		{
-			eventually has_moved $((start + $2)) || exit
-			for cable in $1; do
-				labctl unplug "$cable"
-			done
-			payload_bytes >"$SCRATCH/pulled-at"
-		} &
-		puller=$!
-	fi
+	for cable in $1; do
+		router unplug "$cable" "$2"
+	done
 	"${@:3}"
-	! is_server || wait "$puller" || complain "the cables were not pulled"
 	meet
 	for cable in $1; do
-		on 1 labctl plug "$cable"
+		expect is_unplugged "$cable"
+		router plug "$cable"
 	done
 	expect labctl up
 }
 
-# After pulling: the job went on for at least so many bytes.
-went_on() {
-	! is_server || expect has_moved $(($(<"$SCRATCH/pulled-at") + $1))
+# past_a_pull COMMAND...: most of the job is still to come when cable 0 goes.
+past_a_pull() {
+	expect_payload $((4 << 20)) pulling 0 $((512 << 10)) "$@"
 }
 
 # with_loss COMMAND...

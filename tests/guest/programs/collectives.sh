@@ -44,37 +44,13 @@ slow_command_ends() {
 
 check remote_shell.slow_command_ends slow_command_ends
 
-pull_midway() {
-	local before
-
-	before=$(payload_bytes)
-	eventually has_moved $((before + REDUCED_BYTES / 4)) || return
-	labctl unplug "$1" && ! has_moved $((before + 2 * REDUCED_BYTES))
-}
-
-# with_cut CABLE COMMAND...: the rails are slowed, so that the cut comes in time.
-with_cut() {
-	local puller
-
-	on 1 labctl set rate=8M
-	if is_server; then
-		pull_midway "$1" &
-		puller=$!
-	fi
-	"${@:2}"
-	! is_server || wait "$puller" || complain "the cable was not pulled midway"
-	on 1 labctl reset
-	on 1 labctl plug "$1"
-	expect labctl up
-}
-
 # check_all_reduce NAME ARGUMENT...
 check_all_reduce() {
 	local cable
 
 	check "$1.allreduce" all_reduce "${@:2}"
 	for cable in ${CUTS-}; do
-		check "$1.cut_cable_$cable" with_cut "$cable" all_reduce "${@:2}"
+		check "$1.cut_cable_$cable" pulling "$cable" $((REDUCED_BYTES / 8)) all_reduce "${@:2}"
 	done
 }
 

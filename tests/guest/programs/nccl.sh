@@ -29,13 +29,8 @@ with_our_provider() {
 	says_like 'flushes=[1-9]'
 }
 
-one_cable_pulled() {
-	pulling 0 $((2 << 20)) transport --rounds 6
-	went_on $((1 << 20))
-}
-
 both_cables_pulled() {
-	pulling "0 1" $((1 << 20)) run_rank 1 --rounds 100000
+	pulling "0 1" $((512 << 10)) run_rank 1 --rounds 100000
 	says "NCCL's result is"
 	says "the command failed with status 3"
 	log_means failed 'any(.hosts[0].remarks[]; .id | test("async-event|status-12"))'
@@ -50,7 +45,7 @@ check nccl.stock_provider with_stock_provider
 check nccl.inline transport NCCL_IB_USE_INLINE=1
 check nccl.several_qps_with_loss with_loss transport NCCL_IB_QPS_PER_CONNECTION=4 \
 	NCCL_IB_SPLIT_DATA_ON_QPS=1 NCCL_IB_ADAPTIVE_ROUTING=1
-check nccl.one_cable_pulled one_cable_pulled
+check nccl.one_cable_pulled past_a_pull transport --rounds 6
 check nccl.both_cables_pulled with_short_outages both_cables_pulled
 check nccl.no_device no_device
 check nccl.our_provider with_our_provider

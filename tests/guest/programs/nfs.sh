@@ -55,14 +55,13 @@ across_replug() {
 	local start
 
 	start=$(payload_bytes)
-	on 1 labctl set rate=4M
+	router unplug 0 $((FILE_BYTES / 12))
+	router unplug 1 $((FILE_BYTES / 12))
 	if is_server; then
 		meet
-		eventually has_moved $((start + FILE_BYTES / 6))
-		expect labctl batch <<<$'unplug 0\nunplug 1'
 		eventually summary_is rails_up 0
 		expect not has_moved $((start + FILE_BYTES))
-		expect labctl batch <<<$'plug 0\nplug 1\nset rate=0'
+		expect labctl batch <<<$'plug 0\nplug 1'
 		meet
 	else
 		read_weights

@@ -30,13 +30,8 @@ flush_left_on() {
 		log_means failed 'any(.hosts[0].remarks[].meaning; test("FLUSH_DISABLE"))'
 }
 
-one_cable_pulled() {
-	pulling 0 $((2 << 20)) all_reduce Simple --rounds 2
-	went_on $((1 << 20))
-}
-
 both_cables_pulled() {
-	pulling "0 1" $((1 << 20)) run_rank 1 NCCL_PROTO=Simple --rounds 100000
+	pulling "0 1" $((512 << 10)) run_rank 1 NCCL_PROTO=Simple --rounds 100000
 	says "RCCL's result is"
 	says "the command failed with status 3"
 	log_means failed
@@ -49,7 +44,7 @@ if ((LAB_HOSTS == 2)); then
 	check rccl.simple all_reduce Simple
 	check rccl.ll_with_loss with_loss all_reduce LL
 	check rccl.flush_left_on flush_left_on
-	check rccl.one_cable_pulled one_cable_pulled
+	check rccl.one_cable_pulled past_a_pull all_reduce Simple --rounds 2
 	check rccl.both_cables_pulled with_short_outages both_cables_pulled
 else
 	eventually summary_is peers_up 2 || return

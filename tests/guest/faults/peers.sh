@@ -74,9 +74,9 @@ partner_is_killed() {
 # For longer than a silent host would be waited for.
 partner_pauses() {
 	set_qp_timeout 1000
-	on 2 kill -STOP "${traffic[busy]}"
+	on 2 signal_traffic busy STOP
 	sleep 2
-	on 2 kill -CONT "${traffic[busy]}"
+	on 2 signal_traffic busy CONT
 	set_qp_timeout 30000
 }
 

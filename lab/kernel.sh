@@ -23,7 +23,7 @@ find_kernel() {
 		vmlinuz=$root/boot/vmlinuz-$release
 		[[ $wanted == newest || $release. == "$wanted"[.+-]* ]] && return
 	done
-	die "no kernel '$wanted'; there are newest, debug, 6.1, sid, ${releases//$'\n'/, }"
+	die "no kernel '$wanted'; there are newest, debug, kcsan, 6.1, sid, ${releases//$'\n'/, }"
 }
 
 # Prints the files of these modules and of all they need, in the order to load them.

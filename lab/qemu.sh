@@ -142,7 +142,7 @@ qemu_command() {
 		qemu+=(-accel kvm -cpu host)
 	else
 		# Fast string instructions are slow here, and would count once per byte.
-		qemu+=(-accel tcg -cpu max,-erms,-fsrm,-la57)
+		qemu+=(-accel tcg -cpu max,-erms,-fsrm,-fsrs,-la57)
 	fi
 	[[ -z ${option[icount]} ]] || qemu+=(-icount shift=0,sleep=on)
 	[[ $iommu == off ]] || qemu+=(-device intel-iommu,caching-mode=on,intremap=off)

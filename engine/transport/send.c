@@ -130,6 +130,8 @@ static int fill_payload(struct tbv_qp *qp, struct tbv_send *send,
 	if (unlikely(!may_read(qp, send, size) ||
 		     !tbv_qp_load(qp, send, packet->payload, size,
 				  tbv_crew_for(crew, send->length)))) {
+		/* No copy may be left to land on the packet that takes this place. */
+		tbv_crew_finish(crew);
 		send->result = TBV_LOCAL_PROTECTION_ERROR;
 		return TBV_NOTHING;
 	}

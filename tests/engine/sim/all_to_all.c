@@ -325,6 +325,9 @@ static void run_traffic(void)
 		open_end(a, b);
 	for_each_pair(a, b)
 		sim_qp_connect(ends[a][b].qp, ends[b][a].qp);
+	for_each_pair(a, b)
+		if (one_in(mesh.count))
+			leavers_add(mesh_port(a, b));
 	for (u32 i = 0; i < MAX_CUTS; i++) {
 		cuts[i].active = false;
 		timer_init(&cuts[i].timer, IN_HARDWARE, continue_cut);
@@ -333,7 +336,7 @@ static void run_traffic(void)
 	timer_init(&next_fault, IN_HARDWARE, break_something);
 	timer_set(&next_fault, now + up_to(TBV_MSEC));
 
-	for (progress_at = now; busy_ends;)
+	for (progress_at = now; busy_ends || !leavers_done();)
 		check(clock_step() && now - progress_at < HANG_NS,
 		      "hung at %llu ns, with %u ends to go", now, busy_ends);
 	timer_cancel(&next_fault);

@@ -25,18 +25,23 @@ static u32 missing_from(const struct tbv_region *region, u64 page)
 	return page ? 0 : region->skew & ~7U;
 }
 
+static u32 size_of_page(const struct tbv_region *region, u64 page)
+{
+	u64 end = region->skew + region->length;
+
+	return min(end - page * TBV_PAGE_SIZE, (u64)TBV_PAGE_SIZE) -
+	       missing_from(region, page);
+}
+
 static void allocate_pages(struct tbv_region *region)
 {
 	u64 end = region->skew + region->length;
 
 	region->page_count = end / TBV_PAGE_SIZE + 1;
 	region->pages = zeroed(region->page_count * sizeof(u8 *));
-	for (u64 i = 0; i < region->page_count; i++) {
-		u32 size = min(end - i * TBV_PAGE_SIZE, (u64)TBV_PAGE_SIZE);
-		u32 missing = missing_from(region, i);
-
-		region->pages[i] = (u8 *)zeroed(size - missing) - missing;
-	}
+	for (u64 i = 0; i < region->page_count; i++)
+		region->pages[i] = (u8 *)zeroed(size_of_page(region, i)) -
+				   missing_from(region, i);
 }
 
 static void create_part(struct area *area, u32 index, u32 length, u32 access,
@@ -107,6 +112,24 @@ void area_free(struct area *area)
 		free(region->pages);
 	}
 	free_later(area);
+}
+
+void area_close(struct area *area, u32 part)
+{
+	struct tbv_region *region = &area->regions[part];
+
+	if (!region->valid)
+		return;
+	check(tbv_region_close(region), "a region still has a window");
+	for (u64 i = 0; i < region->page_count; i++) {
+		u32 size = size_of_page(region, i);
+		u32 missing = missing_from(region, i);
+		u8 *old = region->pages[i] + missing;
+
+		region->pages[i] =
+			(u8 *)memcpy(zeroed(size), old, size) - missing;
+		free(old);
+	}
 }
 
 /* Returns the SGE that has @offset, and makes that count from its start. */

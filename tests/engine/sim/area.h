@@ -27,6 +27,8 @@ struct area *area_create(struct host *host, u32 length, u32 parts, u32 access,
 /* Checks that nothing beside the SGEs has changed. NULL is no area. */
 void area_free(struct area *area);
 
+/* Closes the region of one SGE. Its pages move, so that a late access is reported. */
+void area_close(struct area *area, u32 part);
 /* Takes the rights from the region that has this byte. */
 void area_withhold(struct area *area, u32 offset);
 

@@ -47,7 +47,7 @@ static void run_to_the_end(void)
 	u64 progress = 0, since = now, steps = 0;
 
 	while (!connections_done() || !reconnects_done() || !datagrams_done() ||
-	       !faults_done()) {
+	       !leavers_done() || !faults_done()) {
 		u64 finished = totals.succeeded + totals.failed +
 			       totals.datagrams + totals.packets;
 
@@ -80,6 +80,8 @@ static void two_hosts(struct network_shape *shape, u32 operations)
 	reconnects_start();
 	net.after_frame = watch_memory;
 	datagrams_start();
+	for (u32 count = below(4); count; count--)
+		leavers_add(&net.ports[one_in(6) ? PORT_LOOPBACK : below(2)]);
 	faults_start();
 	run_to_the_end();
 	reconnects_stop();
@@ -114,6 +116,8 @@ static void print_totals(u64 seeds)
 	printf("%llu seeds, %llu faults: %llu operations succeeded (%llu bytes) and %llu failed as they had to; %llu datagrams, %llu Ethernet packets\n",
 	       seeds, totals.faults, totals.succeeded, totals.bytes,
 	       totals.failed, totals.datagrams, totals.packets);
+	printf("  %llu programs left in mid-message\n",
+	       totals.left_in_mid_message);
 	printf("  %llu packed frames; helpers made copies %llu times\n",
 	       totals.packed_frames, totals.helper_rounds);
 	for (u32 which = 0; which < TBV_COUNTER_COUNT; which++)

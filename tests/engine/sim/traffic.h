@@ -101,6 +101,7 @@ struct totals {
 	u64 faults;
 	u64 packed_frames;
 	u64 helper_rounds;
+	u64 left_in_mid_message;
 };
 
 extern struct totals totals;
@@ -139,6 +140,10 @@ void reconnects_watch(void);
 bool reconnects_done(void);
 void reconnects_excuse(void);
 void reconnects_stop(void);
+
+/* leavers.c */
+void leavers_add(struct port *port);
+bool leavers_done(void);
 
 /* datagrams.c */
 void datagrams_offer_ops(struct tbv_ops *ops);

@@ -8,6 +8,8 @@
 #define QUEUE 512U
 #define TO_PEER 0
 #define TO_SELF 1
+#define PIECES 64U
+#define PIECE_SIZE 8192U
 
 /* A SEND for which no receive is posted. */
 static void post_unexpected(struct end *end, u32 length)
@@ -211,4 +213,79 @@ SCRIPT(stuck_peer_holds_datagrams_up_once)
 		      receiver->completions == 100,
 	      "only %u datagrams reach the other host", receiver->completions);
 	stop_datagrams();
+}
+
+static void post_piece(struct side *side, u32 index)
+{
+	struct tbv_sge from = whole(side->source);
+	const struct tbv_send send = {
+		.op = TBV_OP_WRITE,
+		.flags = TBV_WORK_SIGNALED,
+		.sge_count = 1,
+		.length = PIECE_SIZE,
+		.remote.addr = side->peer->target->addr + index * PIECE_SIZE,
+		.remote.key = side->peer->target->key,
+	};
+
+	from.length = PIECE_SIZE;
+	host_post_send(&side->qp->host, &send, &from);
+	sim_qp_kick(side->qp);
+}
+
+/* The next packet is built where the one that failed was begun. */
+static void expect_no_stray_bytes(u32 first_length)
+{
+	const struct host_qp_shape shape = {
+		.sends = 1,
+		.slots = 1,
+		.receives = 1,
+		.send_bytes = 2 * sizeof(struct tbv_sge),
+	};
+	struct sim_qp *near, *far;
+	struct end *loser, *other;
+	struct tbv_sge list[2];
+	struct tbv_send send = { .op = TBV_OP_WRITE, .sge_count = 2 };
+
+	script_start(1);
+	loser = open_connection();
+	other = open_connection();
+	memset(loser->side.outbox, 0xaa, REGION_SIZE);
+	memset(other->side.outbox, 0xbb, REGION_SIZE);
+	near = sim_qp_create(&net.ports[PORT_A], &shape);
+	far = sim_qp_create(&net.ports[PORT_B], &shape);
+	near->owner = loser;
+	near->completed = loser->side.qp->completed;
+	sim_qp_connect(near, far);
+	sim_qp_connect(far, near);
+
+	list[0] = whole(loser->side.source);
+	list[1] = whole(loser->side.target);
+	list[0].length = first_length;
+	list[1].length = TBV_PAGE_SIZE;
+	send.length = first_length + TBV_PAGE_SIZE;
+	send.remote.addr = loser[1].side.target->addr;
+	send.remote.key = loser[1].side.target->key;
+	host_post_send(&near->host, &send, list);
+	sim_qp_kick(near);
+	while (!loser[1].side.inbox[0])
+		clock_step();
+	tbv_region_close(loser->side.target);
+
+	for (u32 i = 0; i < PIECES; i++)
+		post_piece(&other->side, i);
+	await_sends(other, PIECES);
+	check(!memcmp(other[1].side.inbox, other->side.outbox,
+		      PIECES * PIECE_SIZE),
+	      "a bystander's WRITE succeeds with wrong bytes");
+	check(loser->first_failure == TBV_LOCAL_PROTECTION_ERROR,
+	      "the WRITE that lost its region does not fail");
+	sim_qp_destroy(near);
+	sim_qp_destroy(far);
+	script_stop();
+}
+
+SCRIPT(lost_region_spares_the_next_packet)
+{
+	for (u32 i = 0; i < 20; i++)
+		expect_no_stray_bytes(REGION_SIZE * 3 / 4 + 200 * i);
 }

@@ -10,7 +10,7 @@ void tbv_channel_init(struct tbv_channel *channel, struct tbv_engine *engine,
 		      void *const *buffers, u32 depth)
 {
 	channel->engine = engine;
-	tbv_link_init(&channel->link, engine, buffers, depth);
+	tbv_link_init(&channel->link, buffers, depth);
 	tbv_lock_init(&channel->lock);
 	tbv_lock_init(&channel->datagrams.lock);
 	INIT_LIST_HEAD(&channel->flows);
@@ -193,9 +193,6 @@ static bool parse(const struct tbv_packet *packet, struct tbv_arrival *in)
 
 static void receive_packet(struct tbv_arrival *in)
 {
-	/* A message may write where an abandoned one is still being copied. */
-	if (in->flags & TBV_PACKET_FIRST)
-		tbv_crew_finish(&in->channel->link.rx.crew);
 	if (tbv_packet_is_work(in->op))
 		tbv_note_work(in->channel);
 
@@ -262,18 +259,27 @@ void tbv_channel_accept(struct tbv_channel *channel, struct tbv_frame *frame,
 	tbv_link_accept(&channel->link, frame);
 }
 
+/* The link has read its first line already. */
+static void prefetch_frame(const struct tbv_frame *frame)
+{
+	u32 end = frame ? min(frame->length, TBV_PREFETCH_BYTES) : 0;
+
+	for (u32 at = 64; at < end; at += 64)
+		prefetch((const u8 *)frame->data + at);
+}
+
 void tbv_channel_deliver(struct tbv_channel *channel)
 {
 	struct tbv_link *link = &channel->link;
 	const struct tbv_frame *frame;
 	u32 count = 0;
 
-	for (; (frame = tbv_link_peek(link, count)); count++)
+	for (; (frame = tbv_link_peek(link, count)); count++) {
+		prefetch_frame(tbv_link_peek(link, count + 1));
 		receive_frame(channel, frame);
-	if (!count)
-		return;
-	tbv_crew_finish(&link->rx.crew);
-	tbv_link_consume(link, count);
+	}
+	if (count)
+		tbv_link_consume(link, count);
 }
 
 static struct tbv_channel *kick(struct tbv_qp *qp)

@@ -5,7 +5,7 @@
  *
  *  - under their Linux names: the fixed-width and little-endian types with
  *    their conversions, mem*(), READ_ONCE() and its kin, cmpxchg(),
- *    get_unaligned(), prefetch() and prefetchw(), cpu_relax(), min(), max(),
+ *    get_unaligned(), prefetch() and prefetchw(), min(), max(),
  *    container_of(), ether_addr_to_u64(), local_bh_disable(), iowrite32(),
  *    dma_rmb(), crypto_memneq(), memzero_explicit(), __uninitialized and
  *    struct list_head;
@@ -15,8 +15,8 @@
  *  - tbv_rwlock_t, with tbv_rwlock_init(), tbv_read_lock(), tbv_write_lock()
  *    and their unlocks;
  *  - tbv_mutex_t, with tbv_mutex_init(), tbv_mutex_lock() and its unlock;
- *  - tbv_read_combined(), a memcpy() from write-combined memory,
- *    tbv_store_streaming(), which stores a word past the cache, and wmb().
+ *  - tbv_store_ordered(), a release store of payload, and for write-combined
+ *    memory wmb() and tbv_read_combined(), which is a memcpy() from it.
  *
  * A tbv_trace.h beside it supplies tbv_trace(), for the events of kernel/trace.h.
  *

@@ -6,7 +6,6 @@
 #include "engine/work.h"
 
 struct tbv_channel;
-struct tbv_crew;
 struct tbv_engine;
 struct tbv_qp;
 struct tbv_region;
@@ -87,7 +86,6 @@ struct tbv_ops {
 
 struct tbv_engine {
 	const struct tbv_ops *ops;
-	struct tbv_crew *crews; /* that have had a copy */
 };
 
 #endif

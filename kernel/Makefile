@@ -40,8 +40,8 @@ links:
 	done
 
 # sparse cannot follow a function that returns with a lock held or else NULL;
-# lockdep checks those. A list macro hands each of its users all columns. A
-# worker's yield() is meant: it gives way and stays runnable.
+# lockdep checks those. A list macro hands each of its users all columns. The
+# poller's yield() is meant: it gives way and stays runnable.
 lint: OUT := $(TOP)/build/module/lint-$(KVER)
 lint: links
 	+$(KBUILD) W=1 C=1 KCFLAGS='-Werror $(KCFLAGS)' CF='-Wsparse-error -Wno-context' modules

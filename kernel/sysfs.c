@@ -85,23 +85,11 @@ static ssize_t peer_show(struct kobject *kobj, struct kobj_attribute *attr,
 	return length;
 }
 
-/* The CPUs of a role, and for the last role of all that follow. */
-static ssize_t cpus_show(struct kobject *kobj, struct kobj_attribute *attr,
-			 char *text)
+static ssize_t cpu_show(struct kobject *kobj, struct kobj_attribute *attr,
+			char *text)
 {
-	const struct tbv_cores *cores = &peer_of(kobj)->napi.cores;
-	u32 role = which(attr);
-	u32 end = role == TBV_ROLE_HELPER ? TBV_ROLES : role + 1;
-	int at = 0;
-
-	for (; role < end; role++) {
-		int cpu = tbv_cpu_of(cores, role);
-
-		if (cpu >= 0)
-			at += sysfs_emit_at(text, at, "%s%d", at ? " " : "",
-					    cpu);
-	}
-	return at + sysfs_emit_at(text, at, "\n");
+	return sysfs_emit(text, "%d\n",
+			  tbv_cpu_of(&peer_of(kobj)->napi.cores, which(attr)));
 }
 
 static ssize_t counter_show(struct kobject *kobj, struct kobj_attribute *attr,
@@ -125,9 +113,8 @@ static struct attribute *peer_files[] = {
 	PEER_FILE(rails_up, peer_show, PEER_RAILS_UP),
 	PEER_FILE(detours_up, peer_show, PEER_DETOURS_UP),
 	PEER_FILE(polling, peer_show, PEER_POLLING),
-	PEER_FILE(receiving_cpu, cpus_show, TBV_ROLE_RECEIVER),
-	PEER_FILE(sending_cpu, cpus_show, TBV_ROLE_SENDER),
-	PEER_FILE(helping_cpus, cpus_show, TBV_ROLE_HELPER),
+	PEER_FILE(receiving_cpu, cpu_show, TBV_ROLE_RECEIVER),
+	PEER_FILE(sending_cpu, cpu_show, TBV_ROLE_SENDER),
 	NULL,
 };
 

@@ -2,7 +2,7 @@
 
 TOP := ../..
 OBJ := $(TOP)/build/bench/engine
-VARIANT := -O2 -pthread
+VARIANT := -O2
 PROGRAMS := $(OBJ)/simulated $(OBJ)/native $(OBJ)/costed
 
 all: $(PROGRAMS)
@@ -19,7 +19,7 @@ $(ENGINE_OBJECTS): VARIANT += -mgeneral-regs-only
 
 $(OBJ)/simulated: $(NETWORK_OBJECTS)
 $(OBJ)/costed: $(OBJ)/cores.o $(NETWORK_OBJECTS)
-$(OBJ)/native: $(OBJ)/ends.o
+$(OBJ)/native: $(OBJ)/bare.o $(OBJ)/ends.o
 $(OBJ)/ends.o: VARIANT += -mclflushopt
 
 $(PROGRAMS): %: %.o $(OBJ)/report.o $(ENGINE_OBJECTS)

@@ -22,12 +22,10 @@ static const struct tbv_poll_limits limits = { 50 * TBV_USEC, 20 * TBV_MSEC };
 struct core {
 	u64 free_at;
 	bool woken; /* its next round has paid for that */
-	u32 helpers;
 };
 
 static struct machine {
 	struct core receiver, sender, program;
-	struct core *sending; /* the core that has the link's send lock */
 	u64 lock_free_at;
 	bool receiver_has_more;
 	bool sender_has_more;
@@ -35,7 +33,6 @@ static struct machine {
 } machines[2];
 
 struct work_costs sending_costs, receiving_costs;
-static u32 most_helpers;
 
 static struct machine *machine_of(const struct port *port)
 {
@@ -47,28 +44,23 @@ u64 cores_time(const struct port *port)
 	return now + port->lag_ns;
 }
 
-/* What two cores do not gain is taken to be work that no number can share. */
 static void charge_frame(struct port *port, const struct work_costs *costs,
-			 u32 length, u32 helpers)
+			 u32 length)
 {
-	double serial = max(2 / costs->gain - 1, 0.0);
-	double ns = costs->small_ns + (costs->frame_ns - costs->small_ns) *
-					      length / TBV_FRAME_SIZE;
-
-	port->lag_ns += (u64)(ns * (serial + (1 - serial) / (helpers + 1)));
+	port->lag_ns +=
+		(u64)(costs->small_ns + (costs->frame_ns - costs->small_ns) *
+						length / TBV_FRAME_SIZE);
 }
 
 static void charge_sending(struct wire *wire, const u8 *frame, u32 length)
 {
 	(void)frame;
-	charge_frame(wire->port, &sending_costs, length,
-		     machine_of(wire->port)->sending->helpers);
+	charge_frame(wire->port, &sending_costs, length);
 }
 
 static void charge_receiving(struct wire *wire, u32 length)
 {
-	charge_frame(wire->port, &receiving_costs, length,
-		     machine_of(wire->port)->receiver.helpers);
+	charge_frame(wire->port, &receiving_costs, length);
 }
 
 static void charge_doorbell(struct port *port)
@@ -103,7 +95,6 @@ static void pump_on(struct port *port, struct core *core, u32 budget)
 	if (core != &machine->sender && machine->sender_has_more)
 		return;
 	port->lag_ns = max(cores_time(port), machine->lock_free_at) - now;
-	machine->sending = core;
 	more = port_pump(port, budget);
 	tbv_channel_note_round(&port->channel, &limits, false, now);
 	machine->lock_free_at = cores_time(port);
@@ -112,12 +103,6 @@ static void pump_on(struct port *port, struct core *core, u32 budget)
 		machine->sender_has_more = more;
 	if (more)
 		timer_hasten(&port->sender, core->free_at);
-}
-
-static void call_helper(struct core *core, struct tbv_crew *crew, bool behind)
-{
-	if (tbv_crew_needs_help(crew, behind, now))
-		core->helpers = min(core->helpers + 1, most_helpers);
 }
 
 static void run_sender(struct timer *timer)
@@ -132,8 +117,6 @@ static void run_sender(struct timer *timer)
 		return;
 	port->lag_ns = 0;
 	pump_on(port, core, BUDGET);
-	call_helper(core, &port->channel.link.tx.crew,
-		    machine->sender_has_more);
 }
 
 static void run_answer(struct timer *timer)
@@ -168,8 +151,6 @@ static void run_receiver(struct timer *timer)
 	port->lag_ns = 0;
 	machine->receiver_has_more = port_receive(port);
 	tbv_channel_note_round(&port->channel, &limits, true, now);
-	call_helper(core, &port->channel.link.rx.crew,
-		    machine->receiver_has_more);
 	core->free_at = cores_time(port);
 	timer_set(&machine->answer, core->free_at);
 	if (machine->receiver_has_more)
@@ -187,9 +168,8 @@ void cores_post(struct sim_qp *qp)
 			tbv_channel_inline_budget(&port->channel));
 }
 
-void cores_start(u32 cores)
+void cores_start(void)
 {
-	most_helpers = cores - 1;
 	memset(machines, 0, sizeof(machines));
 	for (u32 i = 0; i < 2; i++) {
 		net.ports[i].receiver.run = run_receiver;

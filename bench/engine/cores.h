@@ -7,15 +7,14 @@
 
 /* One direction's work, as the native benchmark has measured it. */
 struct work_costs {
-	double frame_ns; /* a full one, on one core */
+	double frame_ns; /* a full one */
 	double small_ns; /* one of 64 bytes */
-	double gain; /* of two cores over one */
 };
 
 extern struct work_costs sending_costs, receiving_costs;
 
-/* Takes over the contexts of both hosts. A direction may use @cores. */
-void cores_start(u32 cores);
+/* Takes over the contexts of both hosts. */
+void cores_start(void);
 /* A program's call. It sends a little on its own core, as in the module. */
 void cores_post(struct sim_qp *qp);
 /* When what @port is doing now will be visible. */

@@ -14,6 +14,9 @@
 
 #define MIB (1U << 20)
 #define RAILS 4U
+/* What others measure on AMD's rings, and about that with its newer firmware. */
+#define USUAL_RAIL_GBPS 11U
+#define FAST_RAIL_GBPS 19U
 #define QUEUED_MESSAGES 8U
 #define EXCHANGE_BYTES (20U << 10)
 #define EXCHANGES 200U
@@ -50,12 +53,10 @@ static void read_costs(void)
 	struct json_object *native = json_object_from_fd(STDIN_FILENO);
 
 	sending_costs = (struct work_costs){ measured(native, SENDER_FRAME),
-					     measured(native, SENDER_SMALL),
-					     measured(native, SENDER_GAIN) };
+					     measured(native, SENDER_SMALL) };
 	receiving_costs =
 		(struct work_costs){ measured(native, RECEIVER_FRAME),
-				     measured(native, RECEIVER_SMALL),
-				     measured(native, RECEIVER_GAIN) };
+				     measured(native, RECEIVER_SMALL) };
 	json_object_put(native);
 }
 
@@ -87,7 +88,7 @@ static void completed(struct sim_qp *qp, const struct tbv_completion *done)
 		owe(end, 1, cores_time(qp->port));
 }
 
-static void start(u64 rail_gbps, u32 cores, u32 length)
+static void start(u64 rail_gbps, u32 length)
 {
 	const struct network_shape shape = {
 		.rails = RAILS,
@@ -98,7 +99,7 @@ static void start(u64 rail_gbps, u32 cores, u32 length)
 	clock_start(1, 0);
 	network_start(&shape);
 	network_connect();
-	cores_start(cores);
+	cores_start();
 	memset(ends, 0, sizeof(ends));
 	transfer_open(&ends[0].side, &ends[1].side, &net.ports[PORT_A], length);
 	for (struct end *end = ends; end < ends + 2; end++) {
@@ -120,14 +121,14 @@ static void stop(void)
 }
 
 /* From the moment that both programs post, until both have the other's bytes. */
-static double exchange_us(u64 gap_ns)
+static double exchange_us(void)
 {
 	u64 sum = 0, done_at;
 
-	start(13, 1, EXCHANGE_BYTES);
+	start(USUAL_RAIL_GBPS, EXCHANGE_BYTES);
 	done_at = now;
 	for (u32 i = 0; i < WARM_UP_EXCHANGES + EXCHANGES; i++) {
-		u64 begins_at = done_at + gap_ns;
+		u64 begins_at = done_at;
 
 		for (struct end *end = ends; end < ends + 2; end++) {
 			end->arrived_at = 0;
@@ -148,11 +149,12 @@ static u64 bytes_placed(void)
 	       port_counter(&net.ports[PORT_B], TBV_RDMA_RX_BYTES);
 }
 
-static double bulk_gbps(u64 rail_gbps, u32 cores, u32 directions)
+/* The percentage of the rails' rate that is payload. */
+static double bulk_share(u64 rail_gbps, u32 directions)
 {
 	u64 before, since;
 
-	start(rail_gbps, cores, MIB);
+	start(rail_gbps, MIB);
 	for (struct end *end = ends; end < ends + directions; end++) {
 		end->streams = true;
 		owe(end, QUEUED_MESSAGES, now);
@@ -164,29 +166,23 @@ static double bulk_gbps(u64 rail_gbps, u32 cores, u32 directions)
 		clock_step();
 	before = bytes_placed() - before;
 	stop();
-	return 8.0 * (double)before / (double)(now - since);
+	return 100 * 8.0 * (double)before / (double)(now - since) /
+	       (double)(RAILS * rail_gbps * directions);
 }
 
 int main(int argc, char **argv)
 {
-	double back_to_back, after_gap;
-
-	report_open(argc, argv,
-		    "Simulated with costs: one QP on four rails of 13 Gb/s");
+	report_open(
+		argc, argv,
+		"Simulated with costs: one QP on four rails, one core at each end");
 	read_costs();
-	back_to_back = exchange_us(0);
-	after_gap = exchange_us(TBV_MSEC);
-	report("20 KiB exchange, back to back", back_to_back, "us", NO_GOAL, 0);
-	report("The same after a gap of 1 ms", after_gap, "us", AT_MOST, 12);
-	report("That against back to back", after_gap / back_to_back, "times",
-	       AT_MOST, 1.1);
-	report("1 MiB WRITE, one core", bulk_gbps(13, 1, 1), "Gb/s", NO_GOAL,
+	report("20 KiB exchange, back to back", exchange_us(), "us", NO_GOAL,
 	       0);
-	report("1 MiB WRITE, at most two cores", bulk_gbps(13, 2, 1), "Gb/s",
-	       AT_LEAST, 50);
-	report("The same both ways, summed", bulk_gbps(13, 2, 2), "Gb/s",
+	report("1 MiB WRITE on rails of 11 Gb/s, their share",
+	       bulk_share(USUAL_RAIL_GBPS, 1), "%", AT_LEAST, 95);
+	report("The same both ways", bulk_share(USUAL_RAIL_GBPS, 2), "%",
 	       AT_LEAST, 95);
-	report("On rails of 30 Gb/s, at most four cores", bulk_gbps(30, 4, 1),
-	       "Gb/s", AT_LEAST, 105);
+	report("On rails of 19 Gb/s, one way", bulk_share(FAST_RAIL_GBPS, 1),
+	       "%", AT_LEAST, 95);
 	return report_close();
 }

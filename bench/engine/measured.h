@@ -4,10 +4,8 @@
 #define TBV_BENCH_MEASURED_H
 
 #define SENDER_FRAME "1 MiB WRITE, sender, for each frame"
-#define SENDER_GAIN "The sender on two cores, against one"
 #define SENDER_SMALL "64 B WRITE, sender"
 #define RECEIVER_FRAME "1 MiB WRITE, receiver, for each frame"
-#define RECEIVER_GAIN "The receiver on two cores, against one"
 #define RECEIVER_SMALL "64 B WRITE, receiver"
 
 #endif

@@ -5,11 +5,10 @@
  * as by DMA, which is not timed. Each figure is the median of several runs.
  */
 
-#include <pthread.h>
+#include <math.h>
 #include <sched.h>
-#include <sys/mman.h>
 
-#include "ends.h"
+#include "bare.h"
 #include "measured.h"
 #include "report.h"
 
@@ -22,7 +21,6 @@
 #define SMALL_SPAN (64 * 1024UL)
 #define MANY_QPS 1000U
 #define QUEUE 1024U
-#define HEADERS (TBV_FRAME_SIZE - TBV_PAYLOAD_SIZE)
 
 struct job {
 	u32 length;
@@ -42,18 +40,10 @@ struct run {
 	u32 posted;
 	u32 next_qp;
 	u64 at;
-	bool finished ____cacheline_aligned;
-};
-
-/* Nanoseconds for each message. */
-struct cost {
-	double sender;
-	double receiver;
 };
 
 static const struct job small = { SMALL, 1 << 19, 1, QUEUE, 0, SMALL_SPAN };
 static u8 *source, *target;
-static cpu_set_t allowed_cpus;
 
 static void post_one(struct run *run)
 {
@@ -150,125 +140,21 @@ static void prepare(struct run *run)
 	memset(target + job->offset, 0, job->span);
 }
 
-static void move_to_cpu(u32 index)
-{
-	cpu_set_t one;
-
-	CPU_ZERO(&one);
-	for (u32 cpu = 0; cpu < CPU_SETSIZE; cpu++)
-		if (CPU_ISSET(cpu, &allowed_cpus) && !index--)
-			CPU_SET(cpu, &one);
-	check(CPU_COUNT(&one), "this benchmark needs two CPUs");
-	sched_setaffinity(0, sizeof(one), &one);
-}
-
-/* The second core of whichever end has its turn. */
-static void *help(void *argument)
-{
-	struct run *run = argument;
-	struct tbv_crew *sending = &run->ends[0].channel.link.tx.crew;
-	struct tbv_crew *receiving = &run->ends[1].channel.link.rx.crew;
-
-	move_to_cpu(1);
-	tbv_crew_join(sending);
-	tbv_crew_join(receiving);
-	while (!READ_ONCE(run->finished))
-		if (!tbv_crew_help(sending) && !tbv_crew_help(receiving))
-			__builtin_ia32_pause();
-	return NULL;
-}
-
-static struct cost run_once(const struct job *job, bool helped)
+/* Returns the cost of each message. */
+static struct cost run_once(const struct job *job)
 {
 	struct run run = { .job = job };
 	u64 sender = 0, receiver = 0;
-	pthread_t helper;
 
 	prepare(&run);
-	check(!helped || !pthread_create(&helper, NULL, help, &run),
-	      "no thread");
-	while (helped && !READ_ONCE(run.ends[1].channel.link.rx.crew.helpers))
-		sched_yield();
 	while (run.ends[0].completions < job->count) {
 		sender += time_round(&run, &run.ends[0], sender_round);
 		receiver += time_round(&run, &run.ends[1], receiver_round);
 	}
-	WRITE_ONCE(run.finished, true);
-	if (helped)
-		pthread_join(helper, NULL);
 	check(!memcmp(source, target + job->offset, job->span), "wrong bytes");
 	ends_destroy(run.ends);
 	return (struct cost){ (double)sender / job->count,
 			      (double)receiver / job->count };
-}
-
-static u64 time_copies(u8 *to, u32 to_step, const u8 *from, u32 from_step)
-{
-	void *(*volatile copy)(void *, const void *, size_t) = memcpy;
-	u64 since = clock_ns();
-
-	for (size_t i = 0; i < BUDGET; i++)
-		copy(to + i * to_step, from + i * from_step, TBV_PAYLOAD_SIZE);
-	return clock_ns() - since;
-}
-
-/* For each MiB: the same bytes through buffers as cold, and nothing else. */
-static struct cost copy_once(void)
-{
-	const size_t size = TBV_TX_WINDOW * TBV_FRAME_SIZE;
-	const size_t step = BUDGET * TBV_PAYLOAD_SIZE;
-	u8 *out = map_memory(size), *in = map_memory(size);
-	u64 sender = 0, receiver = 0, at = 0;
-
-	for (size_t slot = 0; at + step <= WORKING_SET; at += step) {
-		sender += time_copies(out + slot + HEADERS, TBV_FRAME_SIZE,
-				      source + at, TBV_PAYLOAD_SIZE);
-		copy_by_dma(in + slot, out + slot, BUDGET * TBV_FRAME_SIZE);
-		__builtin_ia32_mfence();
-		receiver += time_copies(target + at, TBV_PAYLOAD_SIZE,
-					in + slot + HEADERS, TBV_FRAME_SIZE);
-		slot = (slot + BUDGET * TBV_FRAME_SIZE) % size;
-	}
-	munmap(out, size);
-	munmap(in, size);
-	return (struct cost){ (double)sender * MIB / (double)at,
-			      (double)receiver * MIB / (double)at };
-}
-
-static void *copy_half(void *start)
-{
-	void *(*volatile copy)(void *, const void *, size_t) = memcpy;
-	size_t first = (u8 *)start - source;
-
-	for (size_t at = first; at < first + WORKING_SET / 2;
-	     at += TBV_PAGE_SIZE)
-		copy(target + at, source + at, TBV_PAGE_SIZE);
-	return NULL;
-}
-
-static void *copy_half_apart(void *start)
-{
-	move_to_cpu(1);
-	return copy_half(start);
-}
-
-/* What this machine's memory allows a second core to add. */
-static double copy_gain(void)
-{
-	u64 since = clock_ns(), alone;
-	pthread_t thread;
-
-	copy_half(source);
-	copy_half(source + WORKING_SET / 2);
-	alone = clock_ns() - since;
-	since = clock_ns();
-	check(!pthread_create(&thread, NULL, copy_half_apart,
-			      source + WORKING_SET / 2),
-	      "no thread");
-	sched_yield();
-	copy_half(source);
-	pthread_join(thread, NULL);
-	return (double)alone / (double)(clock_ns() - since);
 }
 
 static int compare(const void *a, const void *b)
@@ -283,53 +169,46 @@ static double median(double *values)
 	return values[RUNS / 2];
 }
 
-/* The runs of one end. */
+/* The runs of one end, in nanoseconds for each frame. */
 struct samples {
-	double alone[RUNS];
-	double copy[RUNS];
-	double overhead[RUNS];
-	double gain[RUNS];
+	double engine[RUNS];
+	double bare[BARE_WAYS][RUNS];
 };
 
-static void add_sample(struct samples *samples, u32 run, double alone,
-		       double copy, double helped)
+static void report_end(const char *name, const char *ratio_name,
+		       struct samples *samples, bool upwards)
 {
-	const double frames = (double)MIB / TBV_PAYLOAD_SIZE;
+	double engine = median(samples->engine), best = INFINITY;
 
-	samples->alone[run] = alone / frames;
-	samples->copy[run] = copy / frames;
-	samples->overhead[run] = alone / copy;
-	samples->gain[run] = alone / helped;
+	for (u32 way = 0; way < BARE_WAYS; way++)
+		if (!upwards || bare_ways[way].upwards)
+			best = min(best, median(samples->bare[way]));
+	report(name, engine, "ns", NO_GOAL, 0);
+	report("Its best bare copy", best, "ns", NO_GOAL, 0);
+	report(ratio_name, engine / best, "times", AT_MOST, 1.3);
 }
 
 static void measure_bulk(void)
 {
 	const struct job job = { MIB, WORKING_SET / MIB, 1, 8, 0, WORKING_SET };
+	const double frames = (double)MIB / TBV_PAYLOAD_SIZE;
 	struct samples sender, receiver;
-	double bare_gain[RUNS];
 
 	for (u32 i = 0; i < RUNS; i++) {
-		struct cost alone = run_once(&job, false), copy = copy_once();
-		struct cost helped = run_once(&job, true);
+		struct cost cost = run_once(&job);
 
-		add_sample(&sender, i, alone.sender, copy.sender,
-			   helped.sender);
-		add_sample(&receiver, i, alone.receiver, copy.receiver,
-			   helped.receiver);
-		bare_gain[i] = copy_gain();
+		sender.engine[i] = cost.sender / frames;
+		receiver.engine[i] = cost.receiver / frames;
+		for (u32 way = 0; way < BARE_WAYS; way++) {
+			cost = bare_copy(&bare_ways[way], target, source,
+					 WORKING_SET);
+			sender.bare[way][i] = cost.sender;
+			receiver.bare[way][i] = cost.receiver;
+		}
 	}
-	report(SENDER_FRAME, median(sender.alone), "ns", NO_GOAL, 0);
-	report("Its bare copy", median(sender.copy), "ns", NO_GOAL, 0);
-	report("The sender against that", median(sender.overhead), "times",
-	       AT_MOST, 1.15);
-	report(SENDER_GAIN, median(sender.gain), "times", AT_LEAST, 1.7);
-	report(RECEIVER_FRAME, median(receiver.alone), "ns", NO_GOAL, 0);
-	report("Its bare copy", median(receiver.copy), "ns", NO_GOAL, 0);
-	report("The receiver against that", median(receiver.overhead), "times",
-	       AT_MOST, 1.15);
-	report(RECEIVER_GAIN, median(receiver.gain), "times", AT_LEAST, 1.7);
-	report("A bare copy on two cores, against one", median(bare_gain),
-	       "times", NO_GOAL, 0);
+	report_end(SENDER_FRAME, "The sender against that", &sender, false);
+	report_end(RECEIVER_FRAME, "The receiver against that", &receiver,
+		   true);
 }
 
 static void measure_small(void)
@@ -340,9 +219,9 @@ static void measure_small(void)
 	many.qp_count = MANY_QPS;
 	far.offset = GIB - SMALL_SPAN;
 	for (u32 i = 0; i < RUNS; i++) {
-		struct cost cost = run_once(&small, false);
-		struct cost many_cost = run_once(&many, false);
-		struct cost far_cost = run_once(&far, false);
+		struct cost cost = run_once(&small);
+		struct cost many_cost = run_once(&many);
+		struct cost far_cost = run_once(&far);
 		double both = cost.sender + cost.receiver;
 
 		sender[i] = cost.sender;
@@ -361,11 +240,13 @@ static void measure_small(void)
 int main(int argc, char **argv)
 {
 	u64 state = 0;
+	cpu_set_t here;
 
 	report_open(argc, argv,
 		    "Native: the time of each end, with rings in memory");
-	sched_getaffinity(0, sizeof(allowed_cpus), &allowed_cpus);
-	move_to_cpu(0);
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	sched_setaffinity(0, sizeof(here), &here);
 	source = map_memory(WORKING_SET);
 	target = map_memory(GIB);
 	for (u64 i = 0; i < WORKING_SET / sizeof(u64); i++)

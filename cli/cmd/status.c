@@ -11,7 +11,6 @@
 #include "util/options.h"
 #include "util/quantity.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -123,17 +122,11 @@ static void describe_cable(json_object *object, const struct cable *cable)
 static void describe_cores(json_object *object, const struct peer *peer)
 {
 	json_object *cores = put_object(object, "cores");
-	json_object *helping = put_array(cores, "helping");
-	const char *list = file_text("%s/helping_cpus", peer->folder);
-	char *end;
 
 	put_whole(cores, "receiving",
 		  file_number("%s/receiving_cpu", peer->folder));
 	put_whole(cores, "sending",
 		  file_number("%s/sending_cpu", peer->folder));
-	for (; list && isdigit((unsigned char)*list); list = end + !!*end)
-		json_object_array_add(
-			helping, json_object_new_int64(strtol(list, &end, 10)));
 }
 
 static void describe_peers(json_object *array, const struct traffic *total,

@@ -141,6 +141,13 @@ static inline void tbv_note_work(struct tbv_channel *channel)
 		WRITE_ONCE(channel->polling.worked, true);
 }
 
+/* How much of an arriving message is left, which tells the poller of bulk. */
+static inline void tbv_note_bytes_to_come(struct tbv_channel *channel,
+					  u32 bytes)
+{
+	WRITE_ONCE(channel->polling.bytes_to_come, bytes);
+}
+
 /* Whoever starts a flow pumps afterwards, so this needs no lock. */
 static inline bool tbv_channel_has_flows(const struct tbv_channel *channel)
 {

@@ -17,11 +17,8 @@ void tbv_rail_init(struct tbv_rail *rail, const struct tbv_rail_ops *ops,
 	rail->tx.pace.frame_ns = FIRST_PACE_NS;
 }
 
-void tbv_link_init(struct tbv_link *link, struct tbv_engine *engine,
-		   void *const *buffers, u32 depth)
+void tbv_link_init(struct tbv_link *link, void *const *buffers, u32 depth)
 {
-	link->tx.crew.engine = engine;
-	link->rx.crew.engine = engine;
 	link->buffers = buffers;
 	link->tx.depth = depth;
 	link->tx.refill_at = TBV_NEVER;

@@ -9,7 +9,6 @@
 
 #include "engine/contents.h"
 #include "engine/counters.h"
-#include "engine/crew.h"
 
 #define TBV_STATUS_BUFFERS 8U
 #define TBV_STATUS_SIZE (TBV_FRAME_SIZE / TBV_STATUS_BUFFERS)
@@ -18,6 +17,8 @@
 #define TBV_MIN_CAPACITY 128U
 /* The most frames that wait to be handed to their rails together. */
 #define TBV_TX_BATCH 64U
+/* So much of the next frame is fetched while this one's headers are worked on. */
+#define TBV_PREFETCH_BYTES 576U
 /* How often a host asks whether a link is stuck. */
 #define TBV_CHECK_INTERVAL_NS (250 * TBV_MSEC)
 /* The unit of a rail's loss. */
@@ -146,7 +147,7 @@ struct tbv_sent {
 	u32 lost_on; /* the tag of the rail that it waits because of */
 };
 
-/* A frame that is sealed, but whose payload may still be on its way in. */
+/* A frame that is sealed, and waits to share a doorbell with others. */
 struct tbv_batched {
 	struct tbv_rail *rail;
 	u16 buffer;
@@ -185,7 +186,6 @@ struct tbv_link_tx {
 	u32 batched; /* 0 between rounds */
 	struct tbv_batched batch[TBV_TX_BATCH];
 	struct tbv_sent sent[TBV_TX_WINDOW];
-	struct tbv_crew crew;
 };
 
 struct tbv_link_rx {
@@ -198,7 +198,6 @@ struct tbv_link_rx {
 	u32 losses;
 	u64 held_map[TBV_TX_WINDOW / 64];
 	struct tbv_frame *held[TBV_TX_WINDOW];
-	struct tbv_crew crew;
 };
 
 struct tbv_link {
@@ -288,8 +287,7 @@ static inline bool tbv_link_has_backlog(const struct tbv_link *link)
 /* link.c. These take the locks themselves, and start from zeroed memory. */
 void tbv_rail_init(struct tbv_rail *rail, const struct tbv_rail_ops *ops,
 		   void *status_page, u32 capacity);
-void tbv_link_init(struct tbv_link *link, struct tbv_engine *engine,
-		   void *const *buffers, u32 depth);
+void tbv_link_init(struct tbv_link *link, void *const *buffers, u32 depth);
 bool tbv_link_add_rail(struct tbv_link *link, struct tbv_rail *rail, u32 tag);
 void tbv_link_remove_rail(struct tbv_link *link, struct tbv_rail *rail);
 void tbv_link_reset(struct tbv_link *link);

@@ -171,7 +171,6 @@ static void flush(struct tbv_link *link)
 	struct tbv_link_tx *tx = &link->tx;
 	const struct tbv_batched *frame, *end = tx->batch + tx->batched;
 
-	tbv_crew_finish(&tx->crew);
 	tx->batched = 0;
 	for (frame = tx->batch; frame < end; frame++) {
 		frame->rail->ops->transmit(frame->rail, frame->buffer,
@@ -357,16 +356,28 @@ void *tbv_link_claim(struct tbv_link *link)
 	return tbv_link_body(link, tx->next);
 }
 
+/*
+ * The window is larger than a cache keeps of lines a page apart. The next frame
+ * is likely to be as long as this one.
+ */
+static void prefetch_buffers(const struct tbv_link *link, u32 seq, u32 length)
+{
+	u8 *soon = link->buffers[(seq + PREFETCH_AHEAD) % TBV_TX_WINDOW];
+	u8 *next = link->buffers[(seq + 1) % TBV_TX_WINDOW];
+
+	prefetchw(soon);
+	prefetchw(soon + 64);
+	for (u32 at = 128; at < min(length, TBV_PREFETCH_BYTES); at += 64)
+		prefetchw(next + at);
+}
+
 void tbv_link_commit(struct tbv_link *link, u32 length, u32 packed)
 {
 	struct tbv_link_tx *tx = &link->tx;
 	u32 seq = tx->next;
 	struct tbv_link_header *header = link->buffers[seq % TBV_TX_WINDOW];
-	u8(*soon)[64] = link->buffers[(seq + PREFETCH_AHEAD) % TBV_TX_WINDOW];
 
-	/* The window is larger than a cache keeps of lines a page apart. */
-	prefetchw(soon);
-	prefetchw(soon + 1);
+	prefetch_buffers(link, seq, length);
 	header->seq = cpu_to_le32(seq);
 	header->seal.withdrawn = 0;
 	tx->sent[seq % TBV_TX_WINDOW].packed = packed;

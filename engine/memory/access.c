@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Checked access to registered memory. */
 
+#include "engine/memory/copy.h"
 #include "engine/memory/region.h"
 
 #define WORD sizeof(u64)
+
+enum way {
+	FROM_REGION,
+	TO_REGION,
+};
 
 static bool permits(const struct tbv_region *region,
 		    const struct tbv_actor *actor, const struct tbv_sge *range,
@@ -84,46 +90,28 @@ bool tbv_list_check(const struct tbv_actor *actor, const struct tbv_sge *list,
 	return true;
 }
 
-/*
- * Copies between the bytes at @addr and the one side that @copy has. Only a
- * program's own region is left to a crew, since it has few ways to end.
- */
-static inline void copy_range(struct tbv_region *region, u64 addr,
-			      const struct tbv_copy *copy,
-			      struct tbv_crew *crew)
+static __always_inline void copy_piece(const struct tbv_region *region,
+				       enum way way, u8 *memory, u8 *buffer,
+				       u32 length)
 {
-	struct tbv_copy piece = { .kind = copy->kind };
+	bool combined = unlikely(region->write_combined);
 
-	if (region->kind != TBV_REGION_USER)
-		crew = NULL;
-	if (crew && !READ_ONCE(region->shared_in))
-		WRITE_ONCE(region->shared_in, crew->engine);
-	if (crew && crew->streams)
-		piece.kind = TBV_COPY_STREAMING;
-	if (copy->to && unlikely(region->write_combined))
-		piece.kind = TBV_COPY_FROM_COMBINED;
-
-	for (u32 done = 0; done < copy->length; done += piece.length) {
-		u8 *memory;
-
-		piece.length = copy->length - done;
-		memory = locate(region, addr + done, &piece.length);
-		piece.to = copy->to ? copy->to + done : memory;
-		piece.from = copy->to ? memory : copy->from + done;
-		if (crew)
-			tbv_crew_add(crew, &piece);
-		else
-			tbv_copy_now(&piece);
-	}
+	if (way == FROM_REGION && combined)
+		tbv_read_combined(buffer, memory, length);
+	else if (way == FROM_REGION)
+		tbv_copy_upwards(buffer, memory, length);
+	else if (combined)
+		tbv_copy_to_combined(memory, buffer, length,
+				     region->access & TBV_RELAXED_ORDERING);
+	else
+		tbv_copy_upwards(memory, buffer, length);
 }
 
-/* Copies between @range and a buffer: out to @to, or else in from @from. */
-static inline bool copy(const struct tbv_actor *actor,
-			const struct tbv_sge *range, u32 access, u8 *to,
-			const u8 *from, struct tbv_crew *crew)
+/* The copy ends before the region's lock is dropped, so it cannot outlive its key. */
+static __always_inline bool copy(const struct tbv_actor *actor,
+				 const struct tbv_sge *range, u32 access,
+				 enum way way, u8 *buffer)
 {
-	const struct tbv_copy whole = { to, from, range->length,
-					TBV_COPY_PLAIN };
 	struct tbv_region *region;
 
 	if (!range->length)
@@ -131,22 +119,37 @@ static inline bool copy(const struct tbv_actor *actor,
 	region = enter(actor, range, access);
 	if (!region)
 		return false;
-	copy_range(region, range->addr, &whole, crew);
+	for (u32 done = 0, length; done < range->length; done += length) {
+		u8 *memory;
+
+		length = range->length - done;
+		memory = locate(region, range->addr + done, &length);
+		copy_piece(region, way, memory, buffer + done, length);
+	}
 	tbv_read_unlock(&region->lock);
 	return true;
 }
 
 bool tbv_region_read(const struct tbv_actor *actor, const struct tbv_sge *range,
-		     u32 access, void *to, struct tbv_crew *crew)
+		     u32 access, void *to)
 {
-	return copy(actor, range, access, to, NULL, crew);
+	return copy(actor, range, access, FROM_REGION, to);
+}
+
+/* Places one packet of a WRITE. */
+bool tbv_region_place(const struct tbv_actor *actor,
+		      const struct tbv_sge *range, const void *from)
+{
+	return copy(actor, range, TBV_REMOTE_WRITE, TO_REGION, (u8 *)from);
 }
 
 /* The caller knows that the list holds @length more bytes. */
-static inline bool walk(const struct tbv_actor *actor,
-			struct tbv_cursor *cursor, u8 *to, const u8 *from,
-			u32 length, struct tbv_crew *crew)
+static __always_inline bool walk(const struct tbv_actor *actor,
+				 struct tbv_cursor *cursor, enum way way,
+				 u8 *buffer, u32 length)
 {
+	u32 access = way == FROM_REGION ? TBV_LOCAL_READ : TBV_LOCAL_WRITE;
+
 	for (u32 done = 0; done < length;) {
 		const struct tbv_sge *sge = cursor->sge;
 		struct tbv_sge part = {
@@ -156,8 +159,7 @@ static inline bool walk(const struct tbv_actor *actor,
 			.key = sge->key,
 		};
 
-		if (!copy(actor, &part, to ? TBV_LOCAL_READ : TBV_LOCAL_WRITE,
-			  to ? to + done : NULL, to ? NULL : from + done, crew))
+		if (!copy(actor, &part, access, way, buffer + done))
 			return false;
 		done += part.length;
 		cursor->offset += part.length;
@@ -170,57 +172,15 @@ static inline bool walk(const struct tbv_actor *actor,
 }
 
 bool tbv_gather(const struct tbv_actor *actor, struct tbv_cursor *cursor,
-		void *to, u32 length, struct tbv_crew *crew)
+		void *to, u32 length)
 {
-	return walk(actor, cursor, to, NULL, length, crew);
+	return walk(actor, cursor, FROM_REGION, to, length);
 }
 
 bool tbv_scatter(const struct tbv_actor *actor, struct tbv_cursor *cursor,
-		 const void *from, u32 length, struct tbv_crew *crew)
+		 const void *from, u32 length)
 {
-	return walk(actor, cursor, NULL, from, length, crew);
-}
-
-/*
- * Places one packet of a WRITE that has @to_follow bytes after it. If that is
- * less than a word, all before it have been placed and there is no @crew.
- */
-bool tbv_region_place(const struct tbv_actor *actor,
-		      const struct tbv_sge *range, const void *from,
-		      u32 to_follow, struct tbv_crew *crew)
-{
-	struct tbv_copy part = { NULL, from, range->length,
-				 TBV_COPY_WHOLE_WORDS };
-	struct tbv_region *region;
-	u32 body = range->length;
-
-	if (!range->length)
-		return true;
-	region = enter(actor, range, TBV_REMOTE_WRITE);
-	if (!region)
-		return false;
-
-	/* Hold back the words that have any of the message's last 8 bytes. */
-	if (to_follow < WORD) {
-		u64 end = range->addr + range->length;
-		u32 tail = WORD - to_follow;
-
-		tail += (end - tail - region->addr + region->skew) % WORD;
-		body -= min(body, tail);
-	}
-	part.length = body;
-	copy_range(region, range->addr, &part, crew);
-	if (body < range->length) {
-		/* Pairs with the acquire of a program that spins on them. */
-		smp_wmb();
-		if (unlikely(region->write_combined))
-			wmb(); /* such stores pass the lighter barrier */
-		part.from += body;
-		part.length = range->length - body;
-		copy_range(region, range->addr + body, &part, NULL);
-	}
-	tbv_read_unlock(&region->lock);
-	return true;
+	return walk(actor, cursor, TO_REGION, (u8 *)from, length);
 }
 
 bool tbv_region_atomic(const struct tbv_actor *actor,

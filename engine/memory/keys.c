@@ -163,13 +163,6 @@ bool tbv_region_invalidate(const struct tbv_actor *actor, u32 key, bool remote)
 	return allowed;
 }
 
-/* With the lock held for writing, no copy is added meanwhile. */
-static void await_copies(struct tbv_region *region)
-{
-	if (region->shared_in)
-		tbv_crews_await(region->shared_in);
-}
-
 /* Keeps only the key. Refused while a window is bound. */
 bool tbv_region_change(struct tbv_region *region, const struct tbv_region *to)
 {
@@ -178,7 +171,6 @@ bool tbv_region_change(struct tbv_region *region, const struct tbv_region *to)
 	tbv_write_lock(&region->lock);
 	unused = !region->mws;
 	if (unused) {
-		await_copies(region);
 		region->domain = to->domain;
 		region->write_combined = to->write_combined;
 		region->access = to->access;
@@ -200,7 +192,6 @@ bool tbv_region_close(struct tbv_region *region)
 	tbv_write_lock(&region->lock);
 	unused = !region->mws;
 	if (unused) {
-		await_copies(region);
 		make_invalid(region);
 		region->domain = NULL;
 	}

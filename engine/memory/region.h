@@ -3,7 +3,7 @@
 #ifndef TBV_ENGINE_MEMORY_REGION_H
 #define TBV_ENGINE_MEMORY_REGION_H
 
-#include "engine/crew.h"
+#include "engine/ops.h"
 
 /* A region's table has this granularity, whatever the system's pages are. */
 #define TBV_PAGE_SIZE 4096U
@@ -19,6 +19,7 @@ enum tbv_access {
 	TBV_ZERO_BASED = 1 << 5,
 	TBV_FLUSH_GLOBAL = 1 << 8,
 	TBV_FLUSH_PERSISTENT = 1 << 9,
+	TBV_RELAXED_ORDERING = 1 << 20,
 };
 
 enum tbv_region_kind {
@@ -46,8 +47,6 @@ struct tbv_region {
 	u32 mws; /* bound to this region */
 	struct tbv_region *parent; /* of a bound window */
 	u32 owner; /* the QP of a bound type 2 window */
-	/* Set by a reader that has left a copy to a crew of this engine. */
-	struct tbv_engine *shared_in;
 };
 
 /* On whose behalf a key is used. */
@@ -76,26 +75,22 @@ static inline bool tbv_region_covers(const struct tbv_region *region, u64 addr,
 	       addr - region->addr <= region->length - length;
 }
 
-/*
- * access.c. A refusal changes no byte; an empty range is never refused. A copy may
- * be left to the caller's @crew, unless that is NULL.
- */
+/* access.c. A refusal changes no byte; an empty range is never refused. */
 bool tbv_region_check(const struct tbv_actor *actor,
 		      const struct tbv_sge *range, u32 access);
 bool tbv_list_check(const struct tbv_actor *actor, const struct tbv_sge *list,
 		    u32 length, u32 access);
 bool tbv_region_read(const struct tbv_actor *actor, const struct tbv_sge *range,
-		     u32 access, void *to, struct tbv_crew *crew);
+		     u32 access, void *to);
 bool tbv_region_place(const struct tbv_actor *actor,
-		      const struct tbv_sge *range, const void *from,
-		      u32 to_follow, struct tbv_crew *crew);
+		      const struct tbv_sge *range, const void *from);
 bool tbv_region_atomic(const struct tbv_actor *actor,
 		       const struct tbv_sge *range, bool add, u64 compare_add,
 		       u64 swap, u64 *old);
 bool tbv_gather(const struct tbv_actor *actor, struct tbv_cursor *cursor,
-		void *to, u32 length, struct tbv_crew *crew);
+		void *to, u32 length);
 bool tbv_scatter(const struct tbv_actor *actor, struct tbv_cursor *cursor,
-		 const void *from, u32 length, struct tbv_crew *crew);
+		 const void *from, u32 length);
 
 /* keys.c */
 bool tbv_region_bind(const struct tbv_actor *actor,

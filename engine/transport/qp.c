@@ -85,7 +85,7 @@ struct tbv_send *tbv_qp_next_send(struct tbv_qp *qp)
 
 /* Copies the next @size bytes of the message that is being sent. */
 bool tbv_qp_load(struct tbv_qp *qp, const struct tbv_send *send, void *to,
-		 u32 size, struct tbv_crew *crew)
+		 u32 size)
 {
 	struct tbv_requester *req = &qp->requester;
 
@@ -95,7 +95,7 @@ bool tbv_qp_load(struct tbv_qp *qp, const struct tbv_send *send, void *to,
 	}
 	if (!req->offset)
 		req->cursor = (struct tbv_cursor){ .sge = send->sge };
-	return tbv_gather(&qp->actor, &req->cursor, to, size, crew);
+	return tbv_gather(&qp->actor, &req->cursor, to, size);
 }
 
 void tbv_qp_address(struct tbv_qp *qp, struct tbv_packet *packet)
@@ -108,18 +108,8 @@ void tbv_qp_address(struct tbv_qp *qp, struct tbv_packet *packet)
 		packet->flags |= TBV_PACKET_UNRELIABLE;
 }
 
-/* A program may use the memory of a request again as soon as that has failed. */
-static void await_copies(struct tbv_qp *qp)
-{
-	if (!qp->channel)
-		return;
-	tbv_crew_await(&qp->channel->link.rx.crew);
-	tbv_crew_await(&qp->channel->link.tx.crew);
-}
-
 static void fail_oldest(struct tbv_qp *qp, enum tbv_result result)
 {
-	await_copies(qp);
 	/* The state comes first, for a program that asks on seeing the error. */
 	if (qp->type == TBV_QP_RC) {
 		tbv_qp_fail(qp, TBV_EVENT_NONE);
@@ -204,7 +194,6 @@ static void leave_channel(struct tbv_qp *qp)
 
 	if (!channel)
 		return;
-	await_copies(qp);
 	if (responses->head != responses->tail) {
 		u32 msn = responses->queue[responses->head % TBV_MAX_READS].msn;
 

@@ -226,22 +226,6 @@ static inline void tbv_qp_count_received(struct tbv_qp *qp,
 		tbv_qp_ops(qp)->tally(qp->tally, channel, TBV_IN, bytes);
 }
 
-/*
- * The crew for a piece of an arriving message of @length, which has @to_follow
- * bytes after it. The end of a message waits for all that came before.
- */
-static inline struct tbv_crew *tbv_arrival_crew(const struct tbv_arrival *in,
-						u32 length, u32 to_follow)
-{
-	struct tbv_crew *crew = &in->channel->link.rx.crew;
-
-	WRITE_ONCE(in->channel->polling.bytes_to_come, to_follow);
-	if (to_follow >= sizeof(u64))
-		return tbv_crew_for(crew, length);
-	tbv_crew_finish(crew);
-	return NULL;
-}
-
 static inline void tbv_qp_set_timer(struct tbv_qp *qp, u64 delay_ns)
 {
 	tbv_assert_held(&qp->tx_lock);
@@ -271,7 +255,7 @@ void tbv_qp_retire(struct tbv_qp *qp);
 bool tbv_qp_take_receive(struct tbv_qp *qp);
 void tbv_qp_complete_receive(struct tbv_qp *qp, struct tbv_completion *done);
 bool tbv_qp_load(struct tbv_qp *qp, const struct tbv_send *send, void *to,
-		 u32 size, struct tbv_crew *crew);
+		 u32 size);
 void tbv_qp_address(struct tbv_qp *qp, struct tbv_packet *packet);
 
 /* flush.c */

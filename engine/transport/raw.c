@@ -47,7 +47,7 @@ static bool fill(struct tbv_qp *qp, struct tbv_raw_frame *frame)
 
 	frame->length = min(send->length - req->offset, TBV_FRAME_SIZE);
 	/* The far end would join the next message to a part of this one. */
-	if (!tbv_qp_load(qp, send, frame->data, frame->length, NULL)) {
+	if (!tbv_qp_load(qp, send, frame->data, frame->length)) {
 		tbv_qp_fail(qp, TBV_EVENT_FATAL);
 		return false;
 	}
@@ -122,8 +122,8 @@ static enum tbv_raw_fate place(struct tbv_qp *qp,
 		result = result ?: TBV_BAD_RESPONSE;
 	else if (!result && frame->length + !last > room)
 		result = TBV_LOCAL_LENGTH_ERROR;
-	if (!result && !tbv_scatter(&qp->actor, &resp->cursor, frame->data,
-				    frame->length, NULL))
+	if (!result &&
+	    !tbv_scatter(&qp->actor, &resp->cursor, frame->data, frame->length))
 		result = TBV_LOCAL_PROTECTION_ERROR;
 
 	receive->result = result;

@@ -57,8 +57,6 @@ static int fill_data(struct tbv_qp *qp, const struct tbv_response *response,
 {
 	struct tbv_responses *responses = &qp->responses;
 	struct tbv_sge part = response->range;
-	struct tbv_crew *crew =
-		tbv_crew_for(&qp->channel->link.tx.crew, part.length);
 
 	if (response->atomic) {
 		*(__le64 *)packet->payload = cpu_to_le64(part.addr);
@@ -66,8 +64,8 @@ static int fill_data(struct tbv_qp *qp, const struct tbv_response *response,
 	}
 	part.addr += responses->offset;
 	part.length = min(part.length - responses->offset, room);
-	if (tbv_region_read(&qp->actor, &part, TBV_REMOTE_READ, packet->payload,
-			    crew))
+	if (tbv_region_read(&qp->actor, &part, TBV_REMOTE_READ,
+			    packet->payload))
 		return part.length;
 
 	/* The region went away after the request was accepted. */

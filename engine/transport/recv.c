@@ -29,7 +29,6 @@ static enum tbv_verdict fail_receive(struct tbv_qp *qp, enum tbv_result result)
 	enum tbv_verdict verdict =
 		result == TBV_LOCAL_LENGTH_ERROR ? TBV_INVALID : TBV_BROKEN;
 
-	tbv_crew_finish(&qp->channel->link.rx.crew);
 	if (qp->type == TBV_QP_RC)
 		tbv_response_condemn(qp, qp->responder.first.msn, verdict,
 				     TBV_EVENT_NONE);
@@ -142,18 +141,16 @@ static enum tbv_verdict take_piece(struct tbv_qp *qp,
 	const struct tbv_sge range = { first->addr + resp->offset, in->size,
 				       first->key };
 	u32 left = first->length - resp->offset;
-	struct tbv_crew *crew;
 
 	if (!resp->in_message || in->msn != first->msn || in->size > left)
 		return TBV_INVALID;
 	left -= in->size;
-	crew = tbv_arrival_crew(in, first->length, left);
+	tbv_note_bytes_to_come(in->channel, left);
 	if (first->op == TBV_PACKET_WRITE) {
-		if (!tbv_region_place(&qp->actor, &range, in->payload, left,
-				      crew))
+		if (!tbv_region_place(&qp->actor, &range, in->payload))
 			return TBV_DENIED;
 	} else if (!tbv_scatter(&qp->actor, &resp->cursor, in->payload,
-				in->size, crew)) {
+				in->size)) {
 		return fail_receive(qp, TBV_LOCAL_PROTECTION_ERROR);
 	}
 	resp->offset += in->size;

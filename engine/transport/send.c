@@ -116,7 +116,6 @@ static bool ends_in_halves(struct tbv_qp *qp, u32 left, u32 room)
 static int fill_payload(struct tbv_qp *qp, struct tbv_send *send,
 			struct tbv_packet *packet, u32 room)
 {
-	struct tbv_crew *crew = &qp->channel->link.tx.crew;
 	struct tbv_requester *req = &qp->requester;
 	u32 size = send->length - req->offset;
 	bool halved = size > room && ends_in_halves(qp, size, room);
@@ -128,18 +127,12 @@ static int fill_payload(struct tbv_qp *qp, struct tbv_send *send,
 		room -= (send->remote.addr + req->offset + room) % 64;
 	size = min(size, room);
 	if (unlikely(!may_read(qp, send, size) ||
-		     !tbv_qp_load(qp, send, packet->payload, size,
-				  tbv_crew_for(crew, send->length)))) {
-		/* No copy may be left to land on the packet that takes this place. */
-		tbv_crew_finish(crew);
+		     !tbv_qp_load(qp, send, packet->payload, size))) {
 		send->result = TBV_LOCAL_PROTECTION_ERROR;
 		return TBV_NOTHING;
 	}
 	req->offset = req->offset + size < send->length ? req->offset + size :
 							  0;
-	/* A send on UC completes with its last packet. */
-	if (!req->offset && qp->type != TBV_QP_RC)
-		tbv_crew_finish(crew);
 	tbv_count(&qp->channel->link, TBV_RDMA_TX_BYTES, size);
 	tbv_qp_count_sent(qp, qp->channel, size);
 	return halved ? size | TBV_ENDS_FRAME : size;

@@ -102,7 +102,6 @@ static void finish_reading(struct tbv_qp *qp, enum tbv_result result)
 	struct tbv_send *send = qp->reading.send;
 
 	qp->reading.send = NULL;
-	tbv_crew_finish(&qp->channel->link.rx.crew);
 	tbv_lock(&qp->tx_lock);
 	send->done = true;
 	if (result)
@@ -120,7 +119,6 @@ void tbv_take_response(struct tbv_qp *qp, const struct tbv_arrival *in)
 {
 	struct tbv_reading *reading = &qp->reading;
 	const void *data = in->payload;
-	struct tbv_crew *crew;
 	u64 original;
 	u32 length;
 
@@ -146,9 +144,9 @@ void tbv_take_response(struct tbv_qp *qp, const struct tbv_arrival *in)
 		finish_reading(qp, TBV_BAD_RESPONSE);
 		return;
 	}
-	crew = tbv_arrival_crew(in, length,
-				length - reading->offset - in->size);
-	if (!tbv_scatter(&qp->actor, &reading->cursor, data, in->size, crew)) {
+	tbv_note_bytes_to_come(in->channel,
+			       length - reading->offset - in->size);
+	if (!tbv_scatter(&qp->actor, &reading->cursor, data, in->size)) {
 		finish_reading(qp, TBV_LOCAL_PROTECTION_ERROR);
 		return;
 	}

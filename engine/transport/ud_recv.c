@@ -85,10 +85,9 @@ static void place(struct tbv_qp *qp, const struct tbv_arrival *in,
 	} else if (done.result ||
 		   !tbv_list_check(&qp->actor, resp->receive.sge, done.length,
 				   TBV_LOCAL_WRITE) ||
-		   !tbv_scatter(&qp->actor, &resp->cursor, grh, GRH_SIZE,
-				NULL) ||
+		   !tbv_scatter(&qp->actor, &resp->cursor, grh, GRH_SIZE) ||
 		   !tbv_scatter(&qp->actor, &resp->cursor,
-				in->payload + TBV_ROUTE_SIZE, length, NULL)) {
+				in->payload + TBV_ROUTE_SIZE, length)) {
 		done.result = done.result ?: TBV_LOCAL_PROTECTION_ERROR;
 		tbv_qp_fail(qp, TBV_EVENT_NONE);
 	} else {

@@ -40,8 +40,8 @@ static void enqueue(struct tbv_qp *qp, struct tbv_send *send,
 	u32 qkey = send->datagram.qkey;
 
 	tbv_assert_held(&datagrams->lock);
-	if (!tbv_qp_load(qp, send, entry->bytes + TBV_ROUTE_SIZE, send->length,
-			 NULL)) {
+	if (!tbv_qp_load(qp, send, entry->bytes + TBV_ROUTE_SIZE,
+			 send->length)) {
 		send->result = TBV_LOCAL_PROTECTION_ERROR;
 		return;
 	}

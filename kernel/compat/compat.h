@@ -76,8 +76,13 @@
 #define blake2s_ctx blake2s_state
 #endif
 
+/* Its work runs on any CPU, so it need not wait for a real-time program. */
+#ifndef HAVE_DEFAULT_WORKQUEUE
+#define system_dfl_wq system_unbound_wq
+#endif
+
 #ifndef HAVE_BH_WORKQUEUE
-#define system_bh_wq system_highpri_wq
+#define system_bh_wq system_dfl_wq
 #endif
 
 #ifndef HAVE_HRTIMER_SETUP

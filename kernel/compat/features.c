@@ -105,6 +105,9 @@ static void __maybe_unused try_feature(struct tb_service_driver *service,
 #ifdef TRY_BH_WORKQUEUE
 	queue_work(system_bh_wq, NULL);
 #endif
+#ifdef TRY_DEFAULT_WORKQUEUE
+	queue_work(system_dfl_wq, NULL);
+#endif
 #ifdef TRY_HRTIMER_SETUP
 	hrtimer_setup(NULL, NULL, 0, 0);
 #endif

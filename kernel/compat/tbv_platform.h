@@ -38,13 +38,6 @@
 #define tbv_write_lock write_lock
 #define tbv_write_unlock write_unlock
 
-static __always_inline void tbv_store_streaming(u64 *to, u64 word)
-{
-#ifdef CONFIG_X86_64
-	asm volatile("movnti %1, %0" : "=m"(*to) : "r"(word));
-#else
-	WRITE_ONCE(*to, word);
-#endif
-}
+#define tbv_store_ordered smp_store_release
 
 #endif

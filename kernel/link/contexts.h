@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What napi.c and poller.c share, and nobody else needs. */
+/* What napi.c, poller.c and cores.c share, and nobody else needs. */
 #ifndef TBV_KERNEL_LINK_CONTEXTS_H
 #define TBV_KERNEL_LINK_CONTEXTS_H
 
 #include "kernel/link/napi.h"
 #include "kernel/trace.h"
 
-extern const struct tbv_cores_ops tbv_napi_cores_ops;
-
 void tbv_napi_mask(struct tbv_napi *napi);
+void tbv_napi_steer(struct tbv_napi *napi, int cpu);
 int tbv_napi_receive(struct tbv_napi *napi, int budget, u64 now);
 void tbv_napi_answer(struct tbv_napi *napi, bool arrived);
 int tbv_napi_receive_and_rest(struct tbv_napi *napi, int budget);

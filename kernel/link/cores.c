@@ -2,16 +2,19 @@
 /*
  * Picks a link's cores: near the program but not its own, in one cache, and never
  * one that is set aside. While a job runs, they are kept from sleeping deeply,
- * and one that turns out to be wanted by others is given up.
+ * and one that turns out to be wanted by others is given up for a while. Between
+ * jobs, and with polling off, nothing of the machine is changed.
  */
 
 #include <linux/cpu.h>
 #include <linux/sched/isolation.h>
 
-#include "kernel/link/cores.h"
+#include "kernel/link/contexts.h"
 
 #define REVIEW_NS (250 * TBV_MSEC)
 #define IN_USE_NS TBV_SEC
+/* A core that others wanted is tried again after this. */
+#define CROWDED_NS (2 * TBV_SEC)
 /* It allows the lightest sleep alone: AMD's C2 takes 18 us to end. */
 #define WAKE_LATENCY_US 10
 
@@ -25,16 +28,23 @@ enum {
 	COST_PROGRAM = 16,
 };
 
-/* Guards the count of each core's roles, and each link's choice. */
+/* Guards what follows about each core, and each link's choice. */
 static DEFINE_MUTEX(cores_lock);
 static DEFINE_PER_CPU(u32, roles);
+static DEFINE_PER_CPU(u64, crowded_until);
+
+static struct tbv_napi *napi_of(struct tbv_cores *cores)
+{
+	return container_of(cores, struct tbv_napi, cores);
+}
 
 static bool is_busy(const struct tbv_cores *cores, int cpu)
 {
 	return per_cpu(roles, cpu) || cpu == READ_ONCE(cores->program_cpu);
 }
 
-static u32 cost_of(const struct tbv_cores *cores, enum tbv_role role, int cpu)
+static u32 cost_of(const struct tbv_cores *cores, enum tbv_role role, int cpu,
+		   u64 now)
 {
 	int program = READ_ONCE(cores->program_cpu);
 	int near = role == TBV_ROLE_RECEIVER ? program :
@@ -47,24 +57,32 @@ static u32 cost_of(const struct tbv_cores *cores, enum tbv_role role, int cpu)
 			cost += COST_BUSY_SIBLING;
 	if (near >= 0 && tbv_cache_of(cpu) != tbv_cache_of(near))
 		cost += COST_OTHER_CACHE;
-	if (cpumask_test_cpu(cpu, &cores->crowded))
+	if (now < per_cpu(crowded_until, cpu))
 		cost += COST_CROWDED;
 	if (cpu == program)
 		cost += COST_PROGRAM;
 	return cost + (cpu == cores->cpus[role] ? 0 : COST_MOVE);
 }
 
-static int choose(const struct tbv_cores *cores, enum tbv_role role)
+static bool may_use(struct tbv_cores *cores, enum tbv_role role, int cpu)
 {
-	/* A helper that shared its core would add nothing. */
-	u32 least = role < TBV_ROLE_HELPER ? U32_MAX : COST_OTHER_ROLE;
-	int cpu, best = role < TBV_ROLE_HELPER ? raw_smp_processor_id() : -1;
+	const struct task_struct *poller = napi_of(cores)->poller.task;
+
+	return housekeeping_cpu(cpu, HK_TYPE_DOMAIN) &&
+	       housekeeping_cpu(cpu, HK_TYPE_TICK) &&
+	       (role != TBV_ROLE_RECEIVER || !poller ||
+		tbv_affinity_allows(&cores->poller_affinity, poller, cpu));
+}
+
+static int choose(struct tbv_cores *cores, enum tbv_role role, u64 now)
+{
+	int cpu, best = raw_smp_processor_id();
+	u32 least = U32_MAX;
 
 	for_each_online_cpu(cpu) {
-		u32 cost = cost_of(cores, role, cpu);
+		u32 cost = cost_of(cores, role, cpu, now);
 
-		if (cost < least && housekeeping_cpu(cpu, HK_TYPE_DOMAIN) &&
-		    housekeeping_cpu(cpu, HK_TYPE_TICK)) {
+		if (cost < least && may_use(cores, role, cpu)) {
 			least = cost;
 			best = cpu;
 		}
@@ -72,14 +90,20 @@ static int choose(const struct tbv_cores *cores, enum tbv_role role)
 	return best;
 }
 
-/* Helpers seldom run, so other links may take their cores. */
-static void count_roles(const struct tbv_cores *cores, u32 first, u32 end,
-			int change)
+static void choose_all(struct tbv_cores *cores, u64 now)
 {
 	lockdep_assert_held(&cores_lock);
-	for (u32 role = first; role < end; role++)
-		if (cores->cpus[role] >= 0)
-			per_cpu(roles, cores->cpus[role]) += change;
+	for (u32 role = 0; role < TBV_ROLES; role++) {
+		WRITE_ONCE(cores->cpus[role], choose(cores, role, now));
+		per_cpu(roles, cores->cpus[role])++;
+	}
+}
+
+static void give_up_roles(const struct tbv_cores *cores)
+{
+	lockdep_assert_held(&cores_lock);
+	for (u32 role = 0; role < TBV_ROLES; role++)
+		per_cpu(roles, cores->cpus[role])--;
 }
 
 static void drop_latency(struct dev_pm_qos_request *request)
@@ -100,47 +124,30 @@ static void hold_latency(struct dev_pm_qos_request *request, int cpu)
 			       WAKE_LATENCY_US);
 }
 
-static void assign(struct tbv_cores *cores, enum tbv_role role, int cpu)
+/* The poller and the interrupts that it stands in for share a core. */
+static void steer_receiver(struct tbv_cores *cores, int cpu)
 {
-	struct tbv_worker *worker = &cores->workers[role];
+	struct tbv_napi *napi = napi_of(cores);
 
-	WRITE_ONCE(cores->cpus[role], cpu);
-	if (cpu < 0 || !cores->in_use)
-		return;
-	if (role < TBV_ROLE_HELPER)
-		hold_latency(&cores->latency[role], cpu);
-	else if (!worker->task)
-		tbv_worker_start(worker, "copy", cores->index);
-	tbv_worker_move(worker, cpu);
+	if (napi->poller.task)
+		tbv_affinity_steer_task(&cores->poller_affinity,
+					napi->poller.task, cpu);
+	tbv_napi_steer(napi, cpu);
 }
 
-static void choose_all(struct tbv_cores *cores)
+static void occupy(struct tbv_cores *cores, u64 now)
 {
-	int receiver = cores->cpus[TBV_ROLE_RECEIVER];
-
-	for (u32 role = 0; role < TBV_ROLES; role++) {
-		assign(cores, role, choose(cores, role));
-		count_roles(cores, role, role + 1, 1);
-	}
-	count_roles(cores, cores->in_use ? TBV_ROLE_HELPER : 0, TBV_ROLES, -1);
-	if (cores->cpus[TBV_ROLE_RECEIVER] != receiver)
-		cores->ops->steer(cores);
-}
-
-static void note_crowding(struct tbv_cores *cores, u64 now)
-{
+	choose_all(cores, now);
+	steer_receiver(cores, cores->cpus[TBV_ROLE_RECEIVER]);
 	for (u32 role = 0; role < TBV_ROLES; role++)
-		if (tbv_worker_take_wait(&cores->workers[role], now) >
-			    REVIEW_NS / 2 &&
-		    cores->in_use && cores->cpus[role] >= 0)
-			cpumask_set_cpu(cores->cpus[role], &cores->crowded);
+		hold_latency(&cores->latency[role], cores->cpus[role]);
 }
 
 static void release(struct tbv_cores *cores)
 {
-	for (u32 role = 0; role < TBV_ROLE_HELPER; role++)
+	steer_receiver(cores, TBV_NO_CPU);
+	for (u32 role = 0; role < TBV_ROLES; role++)
 		drop_latency(&cores->latency[role]);
-	cpumask_clear(&cores->crowded);
 }
 
 static void review(struct work_struct *work)
@@ -148,14 +155,21 @@ static void review(struct work_struct *work)
 	struct tbv_cores *cores =
 		container_of(work, struct tbv_cores, review.work);
 	u64 now = ktime_get_ns();
+	u64 waited = tbv_poller_take_wait(&napi_of(cores)->poller, now);
 
 	mutex_lock(&cores_lock);
-	note_crowding(cores, now);
-	count_roles(cores, 0, TBV_ROLE_HELPER, -cores->in_use);
-	WRITE_ONCE(cores->in_use, now < READ_ONCE(cores->job_at) + IN_USE_NS);
 	if (cores->in_use) {
-		choose_all(cores);
-		queue_delayed_work(system_long_wq, &cores->review,
+		give_up_roles(cores);
+		if (waited > REVIEW_NS / 2)
+			per_cpu(crowded_until, cores->cpus[TBV_ROLE_RECEIVER]) =
+				now + CROWDED_NS;
+	}
+	WRITE_ONCE(cores->in_use,
+		   READ_ONCE(tbv_params.poll_us) &&
+			   now < READ_ONCE(cores->job_at) + IN_USE_NS);
+	if (cores->in_use) {
+		occupy(cores, now);
+		queue_delayed_work(system_dfl_wq, &cores->review,
 				   nsecs_to_jiffies(REVIEW_NS));
 	} else {
 		release(cores);
@@ -168,46 +182,29 @@ void tbv_cores_note_job(struct tbv_cores *cores, u64 now)
 	if (now > READ_ONCE(cores->job_at) + TBV_MSEC)
 		WRITE_ONCE(cores->job_at, now);
 	if (!READ_ONCE(cores->in_use))
-		queue_delayed_work(system_long_wq, &cores->review, 0);
-}
-
-/* Calls one more, if there is a core for it. */
-void tbv_cores_call_helper(struct tbv_cores *cores, u64 now)
-{
-	for (u32 role = TBV_ROLE_HELPER; role < TBV_ROLES; role++)
-		if (tbv_cpu_of(cores, role) >= 0 &&
-		    tbv_worker_call(&cores->workers[role], now))
-			return;
+		queue_delayed_work(system_dfl_wq, &cores->review, 0);
 }
 
 /* Starts from zeroed memory. */
-int tbv_cores_init(struct tbv_cores *cores, const struct tbv_cores_ops *ops,
-		   u32 index)
+void tbv_cores_init(struct tbv_cores *cores)
 {
-	cores->ops = ops;
-	cores->index = index;
-	cores->program_cpu = -1;
+	cores->program_cpu = TBV_NO_CPU;
 	INIT_DELAYED_WORK(&cores->review, review);
-	for (u32 role = 0; role < TBV_ROLES; role++) {
-		cores->cpus[role] = -1;
-		cores->workers[role].owner = cores;
-		cores->workers[role].ops = role ? &ops->helper : &ops->poller;
-	}
+	for (u32 role = 0; role < TBV_ROLES; role++)
+		cores->cpus[role] = TBV_NO_CPU;
 	mutex_lock(&cores_lock);
-	choose_all(cores);
+	choose_all(cores, ktime_get_ns());
+	give_up_roles(cores);
 	mutex_unlock(&cores_lock);
-	return tbv_worker_start(&cores->workers[TBV_ROLE_RECEIVER], "poll",
-				index);
 }
 
-/* The link has no work left, and so calls neither a worker nor a review. */
+/* The link has no work left, and so asks for no review. */
 void tbv_cores_destroy(struct tbv_cores *cores)
 {
 	cancel_delayed_work_sync(&cores->review);
-	for (u32 role = 0; role < TBV_ROLES; role++)
-		tbv_worker_stop(&cores->workers[role]);
 	mutex_lock(&cores_lock);
-	count_roles(cores, 0, TBV_ROLE_HELPER, -cores->in_use);
+	if (cores->in_use)
+		give_up_roles(cores);
 	release(cores);
 	mutex_unlock(&cores_lock);
 }

@@ -45,26 +45,17 @@ static enum hrtimer_restart deadline_reached(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-static void judge_load(struct tbv_napi *napi, struct tbv_crew *crew,
-		       bool behind, u64 now)
-{
-	if (likely(!tbv_crew_needs_help(crew, behind, now)))
-		return;
-	WRITE_ONCE(napi->help_wanted_at, now);
-	tbv_cores_call_helper(&napi->cores, now);
-}
-
 static void note_round(struct tbv_napi *napi, bool arrived, u64 now)
 {
 	const struct tbv_poll_limits limits = tbv_poll_limits();
 	struct tbv_channel *channel = &napi->channel;
 
-	if (!tbv_channel_note_round(channel, &limits, arrived, now))
+	if (!tbv_channel_note_round(channel, &limits, arrived, now) ||
+	    !limits.least_ns)
 		return;
 	if (tbv_channel_has_job(channel, now, TBV_MSEC))
 		tbv_cores_note_job(&napi->cores, now);
-	if (limits.least_ns)
-		tbv_worker_call(&napi->cores.workers[TBV_ROLE_RECEIVER], now);
+	tbv_poller_call(&napi->poller, now);
 }
 
 /* The poller minds the deadline itself, which spares the timer but for bulk. */
@@ -121,7 +112,6 @@ static int poll_sender(struct napi_struct *instance, int budget)
 	WRITE_ONCE(napi->sender_runs, true);
 	spin_lock(&link->tx.lock);
 	more = pump(napi, budget, now);
-	judge_load(napi, &link->tx.crew, more, now);
 	spin_unlock(&link->tx.lock);
 	WRITE_ONCE(napi->sender_runs, false);
 	note_round(napi, false, now);
@@ -161,7 +151,6 @@ int tbv_napi_receive(struct tbv_napi *napi, int budget, u64 now)
 	} while (frames != before && frames < budget);
 	if (frames)
 		tbv_channel_deliver(channel);
-	judge_load(napi, &channel->link.rx.crew, frames >= budget, now);
 	return frames;
 }
 
@@ -264,8 +253,8 @@ void tbv_napi_mask(struct tbv_napi *napi)
 	spin_unlock_bh(&link->rx.lock);
 }
 
-/* Sends the interrupts of the link's rails to the receiver's core. */
-void tbv_napi_steer(struct tbv_napi *napi)
+/* Sends the interrupts of the link's rails to @cpu, or with TBV_NO_CPU back. */
+void tbv_napi_steer(struct tbv_napi *napi, int cpu)
 {
 	struct tbv_link *link = &napi->channel.link;
 	struct tbv_rail *rail;
@@ -273,9 +262,7 @@ void tbv_napi_steer(struct tbv_napi *napi)
 	spin_lock_bh(&link->rx.lock);
 	tbv_for_each_rail(link, rail)
 		if (to_source(rail)->steer)
-			to_source(rail)->steer(to_source(rail),
-					       tbv_cpu_of(&napi->cores,
-							  TBV_ROLE_RECEIVER));
+			to_source(rail)->steer(to_source(rail), cpu);
 	spin_unlock_bh(&link->rx.lock);
 }
 
@@ -303,11 +290,12 @@ int tbv_napi_init(struct tbv_napi *napi, u32 index, struct tbv_engine *engine,
 	napi->channel.link.number = index;
 	napi->index = index;
 	napi->hook = hook;
-	err = tbv_cores_init(&napi->cores, &tbv_napi_cores_ops, index);
+	err = tbv_poller_start(&napi->poller, index);
 	if (err) {
 		tbv_frames_free(&napi->window);
 		return err;
 	}
+	tbv_cores_init(&napi->cores);
 	napi->timer_at = TBV_NEVER;
 	INIT_CSD(&napi->remote_wake, schedule_sender_here, napi);
 	hrtimer_setup(&napi->timer, deadline_reached, CLOCK_MONOTONIC,
@@ -329,6 +317,7 @@ void tbv_napi_destroy(struct tbv_napi *napi)
 	netif_napi_del(&napi->receiver);
 	netif_napi_del(&napi->sender);
 	tbv_cores_destroy(&napi->cores);
+	tbv_poller_stop(&napi->poller);
 	hrtimer_cancel(&napi->timer);
 	hrtimer_cancel(&napi->look_timer);
 	tbv_frames_free(&napi->window);

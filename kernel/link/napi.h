@@ -9,6 +9,7 @@
 #include "engine/login/peers.h"
 #include "kernel/link/cores.h"
 #include "kernel/link/frames.h"
+#include "kernel/link/poller.h"
 #include "kernel/params.h"
 
 /* One for each peer, and the last for loopback. */
@@ -34,7 +35,7 @@ struct tbv_source {
 	struct tbv_frame *(*next)(struct tbv_source *source);
 	/* Turns the interrupt on. Returns false if it was on already. */
 	bool (*rearm)(struct tbv_source *source);
-	/* These turn it off, and send it to a core. Both may be NULL. */
+	/* These turn it off, and send it to a core or back. Both may be NULL. */
 	void (*mask)(struct tbv_source *source);
 	void (*steer)(struct tbv_source *source, int cpu);
 	struct tbv_napi *napi;
@@ -49,7 +50,7 @@ struct tbv_napi {
 	const struct tbv_poll_hook *hook;
 	u32 index;
 	bool polled; /* the poller is spinning */
-	u64 help_wanted_at;
+	struct tbv_poller poller;
 	struct tbv_cores cores;
 
 	struct napi_struct receiver ____cacheline_aligned;
@@ -68,7 +69,6 @@ struct tbv_napi {
 int tbv_napi_init(struct tbv_napi *napi, u32 index, struct tbv_engine *engine,
 		  const struct tbv_poll_hook *hook);
 void tbv_napi_destroy(struct tbv_napi *napi);
-void tbv_napi_steer(struct tbv_napi *napi);
 
 /* These need softirqs off. */
 void tbv_napi_interrupt(struct tbv_napi *napi);

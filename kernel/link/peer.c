@@ -129,7 +129,7 @@ static void check_health(struct work_struct *work)
 			log_rails(peer, rails);
 		tbv_peer_check(&tbv_peers, &peer->core, ktime_get_ns(),
 			       READ_ONCE(tbv_params.qp_timeout_ms) * TBV_MSEC);
-		queue_delayed_work(system_long_wq, &peer->health_work,
+		queue_delayed_work(system_dfl_wq, &peer->health_work,
 				   HEALTH_INTERVAL);
 	}
 	mutex_unlock(&tbv_peers.lock);
@@ -137,7 +137,7 @@ static void check_health(struct work_struct *work)
 
 static void rails_changed(struct tbv_napi *napi)
 {
-	mod_delayed_work(system_long_wq, &to_kpeer(&napi->channel)->health_work,
+	mod_delayed_work(system_dfl_wq, &to_kpeer(&napi->channel)->health_work,
 			 0);
 	tbv_detours_review();
 }
@@ -173,7 +173,7 @@ static void grow(struct tbv_peers *peers)
 static void changed(struct tbv_peers *peers, struct tbv_peer *peer)
 {
 	if (peer->state == TBV_PEER_CONNECTING)
-		queue_delayed_work(system_long_wq,
+		queue_delayed_work(system_dfl_wq,
 				   &to_kpeer(peer->channel)->health_work,
 				   HEALTH_INTERVAL);
 	tbv_netdev_update_carrier();
@@ -211,7 +211,6 @@ static void lost(struct tbv_peers *peers, struct tbv_peer *peer,
 
 static void nudge(struct tbv_peer *peer)
 {
-	tbv_napi_steer(to_napi(peer->channel));
 	/* Frames may have come, and masked the interrupt, before now. */
 	tbv_napi_interrupt(to_napi(peer->channel));
 	tbv_napi_wake(peer->channel);

@@ -1,14 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * What a link's workers do. The poller takes the place of the interrupts, which
- * stay masked until it stops. A helper shares copies.
+ * The poller takes the place of a link's interrupts, which stay masked until it
+ * stops. It has the scheduler's idle policy, so calling it preempts nobody, and it
+ * starts as soon as its core falls idle. The link never depends on it: what the
+ * poller does not do, the interrupts and the NAPI instances do.
  */
+
+#include <linux/kthread.h>
+#include <linux/rcupdate.h>
+#include <linux/sched/stat.h>
+#include <uapi/linux/sched/types.h>
 
 #include "kernel/link/contexts.h"
 
-static struct tbv_napi *napi_of(struct tbv_worker *worker)
+static bool core_is_spare(void)
 {
-	return container_of(worker->owner, struct tbv_napi, cores);
+	return !need_resched() && single_task_running();
+}
+
+/* Lets time pass until @until. Returns whether the poller may go on. */
+static bool pause_until(u64 until)
+{
+	/* A job can last for hours, and grace periods must not wait for it. */
+	local_irq_disable();
+	rcu_note_context_switch(false);
+	local_irq_enable();
+	while (core_is_spare()) {
+		if (!until || ktime_get_ns() >= until)
+			return true;
+		cpu_relax();
+	}
+	return false;
 }
 
 static bool keeps_polling(struct tbv_napi *napi, u64 now)
@@ -16,11 +38,6 @@ static bool keeps_polling(struct tbv_napi *napi, u64 now)
 	const struct tbv_poll_limits limits = tbv_poll_limits();
 
 	return tbv_channel_keeps_polling(&napi->channel, &limits, now);
-}
-
-static bool poller_is_needed(struct tbv_worker *worker)
-{
-	return keeps_polling(napi_of(worker), ktime_get_ns());
 }
 
 /* A job's QPs are watched across its gaps too. */
@@ -50,9 +67,9 @@ static bool poll_once(struct tbv_napi *napi, u64 now)
 	return frames >= NAPI_POLL_WEIGHT;
 }
 
-static void poll(struct tbv_worker *worker)
+/* It cannot be preempted, so it is never set aside with its interrupts masked. */
+static void poll_while_spare(struct tbv_napi *napi)
 {
-	struct tbv_napi *napi = napi_of(worker);
 	u64 now = ktime_get_ns(), until;
 
 	WRITE_ONCE(napi->polled, true);
@@ -64,7 +81,7 @@ static void poll(struct tbv_worker *worker)
 		until = now + tbv_channel_poll_pause(&napi->channel);
 		if (poll_once(napi, now))
 			until = 0;
-		if (!tbv_worker_pause(until))
+		if (!pause_until(until))
 			break;
 		now = ktime_get_ns();
 	} while (keeps_polling(napi, now));
@@ -100,47 +117,90 @@ bool tbv_napi_stand_in(struct tbv_napi *napi)
 	return true;
 }
 
-static bool helper_is_needed(struct tbv_worker *worker)
+static void end_wait(struct tbv_poller *poller, u64 now)
 {
-	return ktime_get_ns() < READ_ONCE(napi_of(worker)->help_wanted_at) +
-					TBV_HELPER_PATIENCE_NS;
+	u64 since = xchg(&poller->waits_since, 0);
+
+	if (since && now > since)
+		WRITE_ONCE(poller->waited_ns,
+			   READ_ONCE(poller->waited_ns) + now - since);
 }
 
-/* With softirqs off, or a leader on this core could wait for our own claim. */
-static bool help_once(struct tbv_link *link)
+/* How long it has been kept from its core since the last call. */
+u64 tbv_poller_take_wait(struct tbv_poller *poller, u64 now)
 {
-	bool helped;
+	u64 since = READ_ONCE(poller->waits_since);
+	u64 waited = xchg(&poller->waited_ns, 0);
 
-	local_bh_disable();
-	helped = tbv_crew_help(&link->rx.crew);
-	helped |= tbv_crew_help(&link->tx.crew);
-	local_bh_enable();
-	return helped;
+	if (since && now > since &&
+	    cmpxchg(&poller->waits_since, since, now) == since)
+		waited += now - since;
+	return waited;
 }
 
-static void help(struct tbv_worker *worker)
+static void serve_link(struct tbv_napi *napi)
 {
-	struct tbv_napi *napi = napi_of(worker);
-	struct tbv_link *link = &napi->channel.link;
-	u64 now = ktime_get_ns(), helped_at = now;
+	struct tbv_poller *poller = &napi->poller;
 
-	tbv_crew_join(&link->rx.crew);
-	tbv_crew_join(&link->tx.crew);
-	for (; now < helped_at + TBV_HELPER_PATIENCE_NS && tbv_worker_pause(0);
-	     now = ktime_get_ns())
-		if (help_once(link))
-			helped_at = ktime_get_ns();
-	tbv_crew_leave(&link->rx.crew);
-	tbv_crew_leave(&link->tx.crew);
+	while (keeps_polling(napi, ktime_get_ns()) && !kthread_should_stop()) {
+		preempt_disable();
+		if (core_is_spare()) {
+			end_wait(poller, ktime_get_ns());
+			poll_while_spare(napi);
+			WRITE_ONCE(poller->waits_since, ktime_get_ns());
+		}
+		preempt_enable();
+		/* Even the idle policy gets a slice now and then. We want none. */
+		yield();
+	}
+	end_wait(poller, ktime_get_ns());
 }
 
-static void steer(struct tbv_cores *cores)
+static int poller_thread(void *data)
 {
-	tbv_napi_steer(container_of(cores, struct tbv_napi, cores));
+	struct tbv_napi *napi = container_of(data, struct tbv_napi, poller);
+
+	while (!kthread_should_stop()) {
+		serve_link(napi);
+		set_current_state(TASK_IDLE);
+		WRITE_ONCE(napi->poller.called, false);
+		if (!kthread_should_stop())
+			schedule();
+		__set_current_state(TASK_RUNNING);
+	}
+	return 0;
 }
 
-const struct tbv_cores_ops tbv_napi_cores_ops = {
-	.poller = { .is_needed = poller_is_needed, .spin = poll },
-	.helper = { .is_needed = helper_is_needed, .spin = help },
-	.steer = steer,
-};
+void tbv_poller_call(struct tbv_poller *poller, u64 now)
+{
+	if (!poller->task || READ_ONCE(poller->called))
+		return;
+	WRITE_ONCE(poller->called, true);
+	WRITE_ONCE(poller->waits_since, now);
+	wake_up_process(poller->task);
+}
+
+/* Where spinning locks can sleep, no thread may keep its core, so there is none. */
+int tbv_poller_start(struct tbv_poller *poller, u32 number)
+{
+	const struct sched_attr idle = { .sched_policy = SCHED_IDLE };
+	struct task_struct *task;
+
+	if (IS_ENABLED(CONFIG_PREEMPT_RT))
+		return 0;
+	task = kthread_run(poller_thread, poller, "tbv-poll/%u", number);
+	if (IS_ERR(task))
+		return PTR_ERR(task);
+	sched_setattr_nocheck(task, &idle);
+	poller->task = task;
+	return 0;
+}
+
+/* The link has no work left, so nobody calls it any more. */
+void tbv_poller_stop(struct tbv_poller *poller)
+{
+	if (!poller->task)
+		return;
+	sched_set_normal(poller->task, 0);
+	kthread_stop(poller->task);
+}

@@ -29,7 +29,7 @@ static void review_relay(struct work_struct *work)
 	next = tbv_relay_review(&relay->engine, now);
 	mutex_unlock(&review_lock);
 	if (next != TBV_NEVER)
-		queue_delayed_work(system_long_wq, to_delayed_work(work),
+		queue_delayed_work(system_dfl_wq, to_delayed_work(work),
 				   nsecs_to_jiffies(next - now) + 1);
 }
 
@@ -37,7 +37,7 @@ static DECLARE_DELAYED_WORK(review_work, review_relay);
 
 void tbv_detours_review(void)
 {
-	mod_delayed_work(system_long_wq, &review_work, 0);
+	mod_delayed_work(system_dfl_wq, &review_work, 0);
 }
 
 static void review_soon(struct tbv_relay *engine)

@@ -211,8 +211,10 @@ static void quiet_rails(struct tbv_login *login, bool on_purpose)
 		if (rail->in_link)
 			tbv_leg_remove_rail(&login->leg, &rail->source.rail);
 	for (rail = cable->rails; rail < end; rail++) {
-		if (rail->in_link)
-			tbv_cable_rail_drain(rail);
+		if (!rail->in_link)
+			continue;
+		tbv_cable_rail_unsteer(rail);
+		tbv_cable_rail_drain(rail);
 		WRITE_ONCE(rail->in_link, false);
 	}
 }

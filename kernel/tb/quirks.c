@@ -252,10 +252,10 @@ bool tbv_quirk_is_running(struct tb_ring *hw)
 }
 
 /* All kernels; CORE_REGISTERS. A ring that shares the one MSI has no number. */
-void tbv_quirk_steer(struct tb_ring *hw, int cpu)
+void tbv_quirk_steer(struct tb_ring *hw, struct tbv_affinity *affinity, int cpu)
 {
 	if (hw->irq > 0)
-		irq_set_affinity(hw->irq, cpumask_of(cpu));
+		tbv_affinity_steer_irq(affinity, hw->irq, cpu);
 }
 
 /* All kernels; CORE_DOMAIN. Only the firmware tells the core a peer's UUID. */

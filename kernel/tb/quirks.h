@@ -3,6 +3,7 @@
 #ifndef TBV_KERNEL_TB_QUIRKS_H
 #define TBV_KERNEL_TB_QUIRKS_H
 
+#include "kernel/link/affinity.h"
 #include "kernel/tb/ring.h"
 
 #define TBV_THROTTLE_UNIT_NS 256
@@ -22,7 +23,8 @@ bool tbv_quirk_take_descriptors(struct tb_ring *hw,
 				struct tbv_descriptors *descriptors);
 bool tbv_quirk_was_started(const struct tb_ring *hw);
 bool tbv_quirk_is_running(struct tb_ring *hw);
-void tbv_quirk_steer(struct tb_ring *hw, int cpu);
+void tbv_quirk_steer(struct tb_ring *hw, struct tbv_affinity *affinity,
+		     int cpu);
 
 /* Cables and services */
 bool tbv_quirk_has_firmware_manager(const struct tb_xdomain *xd);

@@ -86,7 +86,15 @@ static void mask(struct tbv_source *source)
 
 static void steer(struct tbv_source *source, int cpu)
 {
-	tbv_quirk_steer(to_cable_rail(&source->rail)->rings->pair.rx.ring, cpu);
+	struct tbv_cable_rail *cabled = to_cable_rail(&source->rail);
+
+	tbv_quirk_steer(cabled->rings->pair.rx.ring, &cabled->affinity, cpu);
+}
+
+/* For one that has left its link, which may be in the middle of a job. */
+void tbv_cable_rail_unsteer(struct tbv_cable_rail *cabled)
+{
+	steer(&cabled->source, TBV_NO_CPU);
 }
 
 /* Keeps a pair of rings from others. */

@@ -13,6 +13,8 @@ struct tbv_cable_rail {
 	struct tbv_controller *controller;
 	struct tbv_rail_rings *rings; /* or NULL */
 	const struct tbv_frame_map *window; /* once it has been started */
+	struct tbv_affinity
+		affinity; /* of its interrupt; the link's while it is in one */
 	bool in_link;
 	u16 refused_hopid; /* of the peer's, which is taken here */
 	u32 refusals; /* of its tunnel, by the core */
@@ -23,6 +25,7 @@ int tbv_cable_rail_reserve(struct tbv_cable_rail *cabled);
 int tbv_cable_rail_start(struct tbv_cable_rail *cabled, struct tbv_napi *napi);
 enum tbv_rings_health tbv_cable_rail_examine(struct tbv_cable_rail *cabled);
 void tbv_cable_rail_revive(struct tbv_cable_rail *cabled);
+void tbv_cable_rail_unsteer(struct tbv_cable_rail *cabled);
 void tbv_cable_rail_drain(struct tbv_cable_rail *cabled);
 void tbv_cable_rail_close(struct tbv_cable_rail *cabled, struct tb_xdomain *xd);
 

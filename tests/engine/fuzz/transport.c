@@ -14,7 +14,6 @@ enum action {
 	MODIFY,
 	REPEAT_PACKET,
 	SEND_PACKED,
-	CHANGE_HELPERS,
 	ACTION_COUNT,
 };
 
@@ -111,15 +110,6 @@ static void send_packed(struct input *input, enum victim_qp which)
 		   false);
 }
 
-/* None ever comes, so the copies that are left to them are made late. */
-static void change_helpers(void)
-{
-	struct tbv_link *link = &victim.channel.link;
-
-	link->rx.crew.helpers = !link->rx.crew.helpers;
-	link->tx.crew.helpers = link->rx.crew.helpers;
-}
-
 static void send_replies(struct input *input, enum victim_qp which)
 {
 	const struct tbv_qp *qp = &victim.qps[which].engine;
@@ -211,9 +201,6 @@ static void act(struct input *input)
 		break;
 	case SEND_PACKED:
 		send_packed(input, which);
-		break;
-	case CHANGE_HELPERS:
-		change_helpers();
 		break;
 	case REPEAT_PACKET:
 		last_packet.flags ^= take(input, 1);

@@ -32,30 +32,6 @@ static void schedule(struct port *port, struct timer *timer)
 {
 	timer_hasten(timer,
 		     max(now + up_to(port->latency_ns), port->busy_until));
-	if (port->has_helper)
-		timer_hasten(&port->helper, timer->at);
-}
-
-static void run_helper(struct timer *timer)
-{
-	struct port *port = container_of(timer, struct port, helper);
-	struct tbv_link *link = &port->channel.link;
-
-	for (u32 tries = below(64); tries; tries--)
-		net.helper_rounds += tbv_crew_help(&link->tx.crew) +
-				     tbv_crew_help(&link->rx.crew);
-}
-
-void port_set_helper(struct port *port, bool present)
-{
-	void (*change)(struct tbv_crew *) = present ? tbv_crew_join :
-						      tbv_crew_leave;
-
-	if (port->has_helper == present)
-		return;
-	port->has_helper = present;
-	change(&port->channel.link.tx.crew);
-	change(&port->channel.link.rx.crew);
 }
 
 void port_wake(struct port *port)
@@ -96,8 +72,6 @@ static void transmit(struct tbv_rail *rail, u32 buffer, u32 length)
 	const u8 *frame = tbv_rail_buffer(link, rail, buffer);
 
 	tbv_assert_held(&link->tx.lock);
-	check(link->tx.crew.made == link->tx.crew.added,
-	      "a frame is queued while a copy is under way");
 	net.packed_frames +=
 		!!((const struct tbv_link_header *)frame)->stamp.packed;
 	check(wire->tail - wire->reaped < link->tx.depth + TBV_STATUS_BUFFERS,
@@ -470,7 +444,6 @@ void port_init(struct port *port, enum place place, u8 *memory,
 	port->budget = 64;
 	timer_init(&port->receiver, place, run_receiver);
 	timer_init(&port->sender, place, run_sender);
-	timer_init(&port->helper, place, run_helper);
 	host_add_channel(port->host, &port->channel, port->buffers, memory,
 			 shape->depth);
 	for (u32 i = 0; i < port->wire_count; i++)

@@ -59,9 +59,6 @@ struct port {
 	u64 busy_until;
 	struct timer receiver;
 	struct timer sender;
-	/* It makes copies whenever it gets to run beside another timer. */
-	struct timer helper;
-	bool has_helper;
 	/* How far the work of the timer that runs has got past now. */
 	u64 lag_ns;
 	void *buffers[TBV_TX_WINDOW];
@@ -88,7 +85,6 @@ struct network {
 	struct host hosts[2];
 	struct port ports[PORT_COUNT];
 	u32 tags_made;
-	u64 helper_rounds; /* in which one found copies to make */
 	u64 packed_frames;
 	/* Called whenever the engine has been given frames. */
 	void (*after_frame)(struct port *port);
@@ -140,7 +136,6 @@ void port_stop(struct port *port);
 
 void port_wake(struct port *port);
 void port_interrupt(struct port *port);
-void port_set_helper(struct port *port, bool present);
 /* One round of each context. They return whether there is more to do. */
 bool port_pump(struct port *port, u32 budget);
 bool port_receive(struct port *port);

@@ -52,17 +52,15 @@ typedef __s64 s64;
 
 #define READ_ONCE(x) (*(const volatile typeof(x) *)&(x))
 #define WRITE_ONCE(x, value) ((void)(*(volatile typeof(x) *)&(x) = (value)))
-#define smp_wmb() (__atomic_thread_fence(__ATOMIC_RELEASE), tbv_may_race())
 #define smp_load_acquire(p) \
 	(tbv_may_race(), __atomic_load_n(p, __ATOMIC_ACQUIRE))
 #define smp_store_release(p, value) \
 	(__atomic_store_n(p, value, __ATOMIC_RELEASE), tbv_may_race())
-#define wmb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
+#define wmb() (__atomic_thread_fence(__ATOMIC_SEQ_CST), tbv_may_race())
 #define dma_rmb() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 #define __iomem
 #define __uninitialized
 #define iowrite32(value, address) WRITE_ONCE(*(u32 *)(address), value)
-#define cpu_relax() tbv_may_race()
 #define cmpxchg(p, old, new) \
 	(tbv_may_race(), __sync_val_compare_and_swap(p, old, new))
 #define prefetch(p) __builtin_prefetch(p)
@@ -152,14 +150,8 @@ static inline u64 ether_addr_to_u64(const u8 *mac)
 #include "spin_lock.h"
 #endif
 
-static inline void tbv_store_streaming(u64 *to, u64 word)
-{
-#if defined(__x86_64__) && !defined(TBV_CHECK_LOCKS)
-	asm volatile("movnti %1, %0" : "=m"(*to) : "r"(word));
-#else
-	WRITE_ONCE(*to, word);
-#endif
-}
+/* Simulated CPUs do not change over here, or each word would cost a switch. */
+#define tbv_store_ordered(p, value) __atomic_store_n(p, value, __ATOMIC_RELEASE)
 
 static inline void tbv_read_combined(void *to, const void *from, size_t length)
 {

@@ -201,7 +201,6 @@ static void start_fault(struct fault *fault)
 	fault->reset = all && one_in(2);
 	fault->lasting = fault->first != port->wires && one_in(8);
 	totals.faults++;
-	port_set_helper(port, one_in(2));
 	if (one_in(8)) {
 		port->busy_until = now + up_to(2 * TBV_SEC);
 	} else if (one_in(8)) {
@@ -264,7 +263,6 @@ void faults_plan(void)
 		faults_characterise(&net.ports[i],
 				    i == PORT_LOOPBACK ? 0 : loss_ppm);
 		port_wrap_soon(&net.ports[i], up_to(2000));
-		port_set_helper(&net.ports[i], one_in(2));
 	}
 	for (u32 i = 0; i < MAX_FAULTS; i++) {
 		faults[i].stage = STAGE_FREE;

@@ -39,8 +39,8 @@ static struct leaver {
 
 static struct area *target_of(const struct request *request)
 {
-	return request->areas[request->op == TBV_OP_READ ? REQUESTER :
-							   RESPONDER];
+	return request
+		->areas[request->op == TBV_OP_READ ? REQUESTER : RESPONDER];
 }
 
 /* Returns how much of its target it has filled. */

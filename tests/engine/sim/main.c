@@ -89,7 +89,6 @@ static void two_hosts(struct network_shape *shape, u32 operations)
 	network_stop();
 
 	totals.packed_frames += net.packed_frames;
-	totals.helper_rounds += net.helper_rounds;
 	for (u32 i = 0; i < PORT_COUNT; i++)
 		for (u32 which = 0; which < TBV_COUNTER_COUNT; which++)
 			counters[which] += port_counter(&net.ports[i], which);
@@ -116,10 +115,8 @@ static void print_totals(u64 seeds)
 	printf("%llu seeds, %llu faults: %llu operations succeeded (%llu bytes) and %llu failed as they had to; %llu datagrams, %llu Ethernet packets\n",
 	       seeds, totals.faults, totals.succeeded, totals.bytes,
 	       totals.failed, totals.datagrams, totals.packets);
-	printf("  %llu programs left in mid-message\n",
-	       totals.left_in_mid_message);
-	printf("  %llu packed frames; helpers made copies %llu times\n",
-	       totals.packed_frames, totals.helper_rounds);
+	printf("  %llu packed frames; %llu programs left in mid-message\n",
+	       totals.packed_frames, totals.left_in_mid_message);
 	for (u32 which = 0; which < TBV_COUNTER_COUNT; which++)
 		if (counters[which])
 			printf("  %s: %llu\n", counter_names[which],

@@ -59,15 +59,20 @@ mutant wrong-lock-order transport/qp.c $'rx_lock);\n\ttbv_lock(&qp->tx_lock' \
 mutant no-new-maps relay/forward.c 'changed || port->is_new' 'changed && port->is_new' --relay
 mutant torn-parcels relay/forward.c 'port->leaving->bytes + port->sent' 'port->leaving->bytes' --relay
 
-# Packed frames and shared copies.
+# Packed frames.
 mutant withdraws-all transport/flush.c 'link, seq, groups)' 'link, seq, 0xffff)' --scripted 'withdrawing_*'
 mutant gathers-for-good transport/send_done.c 'was_full || gathered' 'was_full || (gathered && !qp)' --scripted 'stream_*'
 mutant tops-up-rails link/tx.c 'link->tx.batched || !tbv_link_has_backlog(link)' link --scripted 'bulk_*'
-mutant ends-before-copies transport/qp.h $'\ttbv_crew_finish(crew);\n' ''
-mutant sends-before-copies link/tx.c 'tbv_crew_finish(&tx->crew);' ''
-mutant recycles-before-copies dispatch.c 'tbv_crew_finish(&link->rx.crew);' ''
-mutant closes-before-copies memory/keys.c 'tbv_crews_await(region->shared_in)' '(void)region' --scripted 'copies_*'
-mutant stops-before-copies transport/qp.c 'tbv_crew_await(&qp->channel->link.rx.crew);' '' --scripted 'copies_*'
+
+# A send that loses its region in mid-message leaves bytes behind, which land on the next packet.
+load=$'\tif (unlikely(!may_read(qp, send, size) ||\n\t\t     !tbv_qp_load(qp, send, packet->payload, size))) {'
+stray=$'\tstatic u8 *stray;\n\tbool loaded = may_read(qp, send, size) && tbv_qp_load(qp, send, packet->payload, size);
+	if (loaded && size && stray == packet->payload) *stray ^= 0xaa;
+	stray = !loaded && req->offset ? packet->payload : NULL;
+	if (!loaded) {'
+mutant stray-copy transport/send.c "$load" "$stray"
+mutant stray-copy-relayed transport/send.c "$load" "$stray" --relay
+mutant closed-region-is-used memory/keys.c $'make_invalid(region);\n\t\tregion->domain = NULL;' '(void)region;'
 
 # The rules of login and admission.
 mutant no-echo login/login.c 'le64_to_cpu(wire->echo) == login->nonce &&' '' --scripted 'hello_that_*'

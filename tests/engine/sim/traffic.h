@@ -100,7 +100,6 @@ struct totals {
 	u64 packets;
 	u64 faults;
 	u64 packed_frames;
-	u64 helper_rounds;
 	u64 left_in_mid_message;
 };
 

@@ -205,40 +205,61 @@ TEST(flush_goes_in_batches)
 	victim.host.ops = usual;
 }
 
-static u32 write_length;
-static bool saw_all_but_the_end;
+#define WRITE_LENGTH 512U
+
+/* A bit for each cache line, and for each set of them that was seen placed. */
+static bool seen_placed[1U << WRITE_LENGTH / 64];
 
 static void write_ones(void *unused __attribute__((unused)))
 {
 	struct tbv_packet packet =
-		honest_packet(QP_RC, TBV_PACKET_WRITE, write_length);
+		honest_packet(QP_RC, TBV_PACKET_WRITE, WRITE_LENGTH);
 
-	send_packet(&packet, ones, write_length);
+	send_packet(&packet, ones, WRITE_LENGTH);
 }
 
 static void spin_on_memory(void *unused __attribute__((unused)))
 {
 	const u8 *memory = victim.memory[REGION_OPEN];
 
-	while (!memory[write_length - 1]) {
-		saw_all_but_the_end |= memory[write_length - 17];
-		assert_int_equal(memory[write_length - 8], 0);
+	while (!memory[WRITE_LENGTH - 1]) {
+		u32 lines = 0;
+
+		for (u32 i = 0; i < WRITE_LENGTH / 64; i++)
+			lines |= memory[64 * i] << i;
+		seen_placed[lines] = true;
 		tbv_may_race();
 	}
 }
 
-/* The other CPU can look only at a barrier, so this shows that there is one. */
-TEST(write_has_a_barrier_before_its_last_8_bytes)
+/* The other CPU can look only at a barrier, so this shows where they are. */
+static void expect_barriers_after(const u8 *stages, u32 count)
 {
-	for (write_length = 64; write_length < 72; write_length++) {
-		saw_all_but_the_end = false;
-		for (u64 seed = 0; seed < 50; seed++) {
-			memset(victim.memory[REGION_OPEN], 0, write_length);
-			run_racing((struct task){ write_ones, NULL },
-				   (struct task){ spin_on_memory, NULL }, seed);
-		}
-		assert_true(saw_all_but_the_end);
+	bool expected[ARRAY_SIZE(seen_placed)] = { true };
+
+	memset(seen_placed, 0, sizeof(seen_placed));
+	for (u64 seed = 0; seed < 200; seed++) {
+		memset(victim.memory[REGION_OPEN], 0, WRITE_LENGTH);
+		run_racing((struct task){ write_ones, NULL },
+			   (struct task){ spin_on_memory, NULL }, seed);
+		assert_memory_equal(victim.memory[REGION_OPEN], ones,
+				    WRITE_LENGTH);
 	}
+	for (u32 i = 0; i < count; i++)
+		expected[stages[i]] = true;
+	assert_memory_equal(seen_placed, expected, sizeof(expected));
+}
+
+TEST(write_to_combined_memory_has_barriers)
+{
+	static const u8 upwards[] = { 0x01, 0x03, 0x07, 0x0f, 0x1f, 0x3f, 0x7f };
+	static const u8 relaxed[] = { 0x15, 0x3f, 0x7f };
+	struct tbv_region *region = victim.regions[REGION_OPEN];
+
+	region->write_combined = true;
+	expect_barriers_after(upwards, ARRAY_SIZE(upwards));
+	region->access |= TBV_RELAXED_ORDERING;
+	expect_barriers_after(relaxed, ARRAY_SIZE(relaxed));
 }
 
 TEST(multicast_over_ipv4_gets_a_valid_header)
@@ -283,7 +304,7 @@ TEST(fast_registration_is_for_the_kernel_alone)
 	assert_false(tbv_region_register(&victim.qps[QP_RC].engine.actor,
 					 &key_range));
 	assert_true(tbv_region_register(&actor, &key_range));
-	assert_true(tbv_region_place(&actor, &range, ones, 0, NULL));
+	assert_true(tbv_region_place(&actor, &range, ones));
 	assert_int_equal(victim.memory[REGION_OPEN][1], 1);
 	assert_false(tbv_region_invalidate(&actor, range.key + 1, true));
 	assert_true(tbv_region_invalidate(&actor, range.key, true));
@@ -299,7 +320,7 @@ int test_transport(void)
 		CASE(transport_counts_each_drop_by_its_cause),
 		CASE(guessing_keys_fails_a_uc_qp),
 		CASE(flush_goes_in_batches),
-		CASE(write_has_a_barrier_before_its_last_8_bytes),
+		CASE(write_to_combined_memory_has_barriers),
 		CASE(multicast_over_ipv4_gets_a_valid_header),
 		CASE(fast_registration_is_for_the_kernel_alone),
 	};

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # traffic.sh has the array
 # When and where a link's work runs, and what that costs the rest of its host.
 
 POLLER=tbv-poll/0
@@ -43,25 +43,77 @@ nothing_starves() {
 }
 
 latency_is_released() {
-	grep -q dev_pm_qos_remove_request "$TRACING/trace"
+	awk '/dev_pm_qos_add_request/ { held++ } /dev_pm_qos_remove_request/ { held-- }
+		END { exit held != 0 }' "$TRACING/trace"
 }
 
-# job_on CPU: of two. The link takes the other, and forbids deep sleep there alone.
-job_on() {
-	local other=$((1 - $1)) irq steered=0
+set_interrupts() {
+	local irq
 
-	start_tracing power:dev_pm_qos_{add,remove}_request
-	pair taskset -c "$1" ib_send_lat -e -F -n 300
-	expect_equal "the receiver's CPU" "$(<"$FIRST_PEER/receiving_cpu")" "$other"
-	expect_equal "the cores in the status" \
-		"$(tbv status --json | jq -c '.peers[0].cores.receiving')" "$other"
 	for irq in /proc/irq/*/thunderbolt; do
-		[[ $(<"${irq%/*}/smp_affinity_list") != "$other" ]] || steered=$((steered + 1))
+		echo "$1" >"${irq%/*}/smp_affinity_list"
 	done
-	expect_at_least "the steered interrupts" "$steered" "$RAILS"
+}
+
+# interrupts_on CPUS: how many have just that affinity.
+interrupts_on() {
+	local irq count=0
+
+	for irq in /proc/irq/*/thunderbolt; do
+		[[ $(<"${irq%/*}/smp_affinity_list") != "$1" ]] || count=$((count + 1))
+	done
+	echo "$count"
+}
+
+all_interrupts_are_on() {
+	local all=(/proc/irq/*/thunderbolt)
+
+	(($(interrupts_on "$1") == ${#all[@]}))
+}
+
+rails_are_steered_to() {
+	(($(interrupts_on "$1") >= RAILS))
+}
+
+poller_may_use() {
+	grep -qx "Cpus_allowed_list:.$1" "/proc/$(pgrep -x "$POLLER")/status"
+}
+
+cpu_is() {
+	[[ $(<"$FIRST_PEER/$1_cpu") == "$2" ]]
+}
+
+# start_job CPU: it goes on until stop_job. The lab's slow exchanges count as one job.
+start_job() {
+	set_parameter poll_max_us 1000000
+	start_tracing power:dev_pm_qos_{add,remove}_request
+	expect taskset -pc "$1" $$
+	start_traffic job 2 --size 1024
+	expect taskset -pc "0-$(($(nproc --all) - 1))" $$
+}
+
+# Leaves the trace in $OUT.
+stop_job() {
+	stop_traffic job
 	await latency_is_released
 	stop_tracing
+}
+
+# job_on CPU: of two. The link takes the other, forbids deep sleep there, and gives all back.
+job_on() {
+	local other=$((1 - $1))
+
+	set_interrupts 0-1
+	start_job "$1"
+	await rails_are_steered_to "$other"
+	await poller_may_use "$other"
+	expect cpu_is receiving "$other"
+	expect_equal "the cores in the status" \
+		"$(tbv status --json | jq -c '.peers[0].cores.receiving')" "$other"
+	stop_job
 	says "dev_pm_qos_add_request: device=cpu$other type=DEV_PM_QOS_RESUME_LATENCY new_value=10"
+	await all_interrupts_are_on 0-1
+	await poller_may_use 0-1
 }
 
 cores_avoid_the_program() {
@@ -69,14 +121,82 @@ cores_avoid_the_program() {
 	job_on 1
 }
 
-# perftest gives the link more than one core can do. The other traffic checks its bytes.
-helpers_share_copies() {
-	router set rate=0
-	start_traffic busy 2 --size $((1 << 20))
-	pair ib_write_bw -F -s $((4 << 20)) -n 100
-	expect thread_has_run tbv-copy/0 0
-	advances busy
-	stop_traffic busy
+no_polling_changes_nothing() {
+	set_interrupts 0-1
+	set_parameter poll_us 0
+	start_job 0
+	advances job
+	advances job
+	expect all_interrupts_are_on 0-1
+	stop_traffic job
+	stop_tracing
+	never_says dev_pm_qos_add_request
+}
+
+# The link would rather have CPU 1 for both.
+pinning_stands() {
+	set_interrupts 0
+	expect taskset -pc 0 "$(pgrep -x "$POLLER")"
+	start_job 0
+	await grep -q dev_pm_qos_add_request "$TRACING/trace"
+	expect poller_may_use 0
+	expect taskset -pc 0-1 "$(pgrep -x "$POLLER")"
+	await cpu_is receiving 1
+	advances job
+	expect all_interrupts_are_on 0
+	stop_job
+	expect all_interrupts_are_on 0
+	set_interrupts 0-1
+}
+
+# As irqbalance would. A review has passed when the link follows its program elsewhere.
+change_during_a_job_stands() {
+	set_interrupts 0-1
+	start_job 0
+	await rails_are_steered_to 1
+	set_interrupts "$1"
+	expect taskset -apc 1 "${traffic[job]}"
+	await cpu_is receiving 0
+	await poller_may_use 0
+	expect all_interrupts_are_on "$1"
+	stop_job
+	expect all_interrupts_are_on "$1"
+	set_interrupts 0-1
+}
+
+rail_that_leaves_is_given_back() {
+	set_interrupts 0-1
+	start_job 0
+	await rails_are_steered_to 1
+	router unplug 1
+	await summary_is rails_up $((RAILS / 2))
+	stop_job
+	await all_interrupts_are_on 0-1
+	router plug 1
+	link_is_whole
+}
+
+roles_have_a_core_each() {
+	[[ $(sort "$FIRST_PEER"/*_cpu | xargs) == '1 2' ]]
+}
+
+# With three CPUs, the program and the link's two roles need all of them.
+busy_core_is_used_again() {
+	local busy spinner
+
+	start_job 0
+	if is_server; then
+		await poller_may_use '[12]'
+		await roles_have_a_core_each
+		busy=$(<"$FIRST_PEER/receiving_cpu")
+		taskset -c "$busy" sh -c 'while :; do :; done' &
+		spinner=$!
+		await cpu_is receiving $((3 - busy))
+		await cpu_is sending $((3 - busy))
+		kill "$spinner"
+		await roles_have_a_core_each
+	fi
+	stop_job
 }
 
 # Bulk both ways, which uses every core that it may.
@@ -87,7 +207,7 @@ isolated_cpu_is_left_alone() {
 	router set rate=0
 	pair taskset 1 ib_write_bw -d "$DEVICE" -F --bidirectional -s $((1 << 20)) -n 50
 	expect_equal "the network's softirqs on the isolated CPU" "$(network_passes 1)" "$before"
-	expect_equal "the link's CPUs" "$(cat "$FIRST_PEER"/*_cpu* | xargs)" '0 0'
+	expect_equal "the link's CPUs" "$(cat "$FIRST_PEER"/*_cpu | xargs)" '0 0'
 }
 
 trial contexts.only_a_job_keeps_the_poller keeping_poll_limits only_a_job_keeps_the_poller
@@ -96,7 +216,12 @@ trial contexts.nothing_starves nothing_starves
 if [[ $(</sys/devices/system/cpu/isolated) == 1 ]]; then
 	trial contexts.isolated_cpu_is_left_alone isolated_cpu_is_left_alone
 elif (($(nproc) == 2)); then
-	trial contexts.cores_avoid_the_program cores_avoid_the_program
-elif (($(nproc) > 2)); then
-	trial contexts.helpers_share_copies helpers_share_copies
+	trial contexts.cores_avoid_the_program keeping_poll_limits cores_avoid_the_program
+	trial contexts.no_polling_changes_nothing keeping_poll_limits no_polling_changes_nothing
+	trial contexts.pinning_stands keeping_poll_limits pinning_stands
+	trial contexts.narrowing_during_a_job_stands keeping_poll_limits change_during_a_job_stands 0
+	trial contexts.widening_during_a_job_stands keeping_poll_limits change_during_a_job_stands 0-1
+	trial contexts.rail_that_leaves_is_given_back keeping_poll_limits rail_that_leaves_is_given_back
+elif (($(nproc) == 3)); then
+	trial contexts.busy_core_is_used_again keeping_poll_limits busy_core_is_used_again
 fi

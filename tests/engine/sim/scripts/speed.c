@@ -212,33 +212,3 @@ SCRIPT(post_starts_the_polling)
 	      "a post starts no polling");
 	script_stop();
 }
-
-/* Leaves the first frame of a WRITE to the crew, as in the middle of a round. */
-static void leave_a_copy(struct side *target)
-{
-	struct tbv_crew *crew = &target->qp->port->channel.link.rx.crew;
-	struct tbv_sge range = whole(target->target);
-
-	range.length = TBV_PAYLOAD_SIZE;
-	memset(target->outbox, 1, range.length);
-	memset(target->inbox, 0, range.length);
-	check(tbv_region_place(&target->qp->host.engine.actor, &range,
-			       target->outbox, REGION_SIZE, crew) &&
-		      !target->inbox[0],
-	      "a copy is not left to the crew");
-}
-
-SCRIPT(copies_end_before_their_qp_and_their_region)
-{
-	struct side *target;
-
-	script_start(1);
-	target = open_warm_connection()->side.peer;
-	leave_a_copy(target);
-	host_modify(&target->qp->host, TBV_QP_ERROR);
-	check(target->inbox[0], "a copy outlasts its QP");
-	leave_a_copy(target);
-	tbv_region_close(target->target);
-	check(target->inbox[0], "a copy outlasts its region");
-	script_stop();
-}

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * Stores payload in the order that programs expect of a card. They spin on a word
+ * of a WRITE's target, and take what lies below it as placed. NCCL's LL128 does
+ * that with the last word of each 128 bytes.
+ *
+ * Every store goes through the cache. Those that pass it are not ordered, and a
+ * controller reads a frame more slowly from DRAM than from the cache.
+ */
+
+#include "engine/memory/copy.h"
+
+#define WORD ((u32)sizeof(u64))
+#define CACHE_LINE 64U
+#define LL128_LINE 128U
+
+static __always_inline void store_word(u8 *to, const u8 *from, size_t index)
+{
+	u64 *word = (u64 *)to + index;
+
+	tbv_store_ordered(word, get_unaligned((const u64 *)from + index));
+}
+
+/*
+ * Unlike memcpy(), this stores each aligned word whole, and after all below it.
+ * It is also the quicker of the two on cold memory, so frames are filled with it.
+ */
+void tbv_copy_upwards(u8 *to, const u8 *from, u32 length)
+{
+	const u8 *end = to + length;
+
+	for (; to < end && (uintptr_t)to % WORD; to++, from++)
+		tbv_store_ordered(to, *from);
+	for (const u8 *lines_end = to + (end - to) / CACHE_LINE * CACHE_LINE;
+	     to != lines_end; to += CACHE_LINE, from += CACHE_LINE) {
+		store_word(to, from, 0);
+		store_word(to, from, 1);
+		store_word(to, from, 2);
+		store_word(to, from, 3);
+		store_word(to, from, 4);
+		store_word(to, from, 5);
+		store_word(to, from, 6);
+		store_word(to, from, 7);
+	}
+	for (; end - to >= WORD; to += WORD, from += WORD)
+		store_word(to, from, 0);
+	for (; to < end; to++, from++)
+		tbv_store_ordered(to, *from);
+}
+
+/* Copies every other cache line, from @first on. */
+static void copy_halves(u8 *to, const u8 *from, u32 first, u32 length)
+{
+	for (u32 at = first; at < length; at += LL128_LINE)
+		tbv_copy_upwards(to + at, from + at, CACHE_LINE);
+}
+
+/*
+ * The cache lines of write-combined memory become visible in any order, unless a
+ * slow barrier stands between them. A @relaxed region needs few: it gets the first
+ * half of all its 128-byte lines, then the second, and the last word last.
+ */
+void tbv_copy_to_combined(u8 *to, const u8 *from, u32 length, bool relaxed)
+{
+	for (u32 part; length; to += part, from += part, length -= part) {
+		if (relaxed && !((uintptr_t)to % LL128_LINE) &&
+		    length >= LL128_LINE + WORD) {
+			part = (length - WORD) / LL128_LINE * LL128_LINE;
+			copy_halves(to, from, 0, part);
+			/* Pairs with the acquire of a program that spins on a line. */
+			wmb();
+			copy_halves(to, from, CACHE_LINE, part);
+		} else {
+			part = min(length, CACHE_LINE - (u32)((uintptr_t)to %
+							      CACHE_LINE));
+			tbv_copy_upwards(to, from, part);
+		}
+		/* Pairs with the same acquire. */
+		wmb();
+	}
+}

@@ -155,6 +155,26 @@ static enum tbv_result refuse_uncounted_data(const struct tbv_vqp *qp)
 	return TBV_LOCAL_OPERATION_ERROR;
 }
 
+/*
+ * A card ignores IBV_SEND_INLINE in wr_flags. The stock provider passes it on beside
+ * the SGEs of ibv_wr_set_sge(), where ibv_post_send() would have put the bytes. Only
+ * the former clears the reserved word, but an aborted batch leaves it clear for the
+ * latter. So the SGEs also have to give the slot's length, as the provider adds it
+ * up: rightly, or as the first one's times their number.
+ */
+static bool has_flagged_sges(const struct tbv_vqp *qp,
+			     const struct rxe_send_wqe *wqe, u32 count)
+{
+	const struct rxe_sge *sges = (const void *)(wqe + 1);
+	u32 length = READ_ONCE(wqe->dma.length), sum = 0;
+
+	if (READ_ONCE(wqe->dma.reserved) || count > qp->cap.max_send_sge)
+		return false;
+	for (u32 i = 0; i < count; i++)
+		sum += READ_ONCE(sges[i].length);
+	return length == sum || length == count * READ_ONCE(sges->length);
+}
+
 static enum tbv_result read_data(const struct tbv_vqp *qp,
 				 struct tbv_send *send,
 				 const struct rxe_send_wqe *wqe, bool is_inline)
@@ -163,7 +183,7 @@ static enum tbv_result read_data(const struct tbv_vqp *qp,
 	u64 length;
 
 	/* The provider's ibv_wr_set_inline_data() sets no flag. */
-	if (is_inline || !count) {
+	if (!count || (is_inline && !has_flagged_sges(qp, wqe, count))) {
 		length = READ_ONCE(wqe->dma.length);
 		if (length > qp->cap.max_inline_data)
 			return TBV_LOCAL_LENGTH_ERROR;

@@ -59,6 +59,51 @@ TEST(extended, sends)
 	}
 }
 
+/* perftest sets the flag for inline data, and a card ignores it beside an SGE. */
+TEST(extended, inline_flag_beside_sges)
+{
+	struct endpoint *ep = endpoint_connect(
+		CONFIG(.extended_ops = SENDS, .sges = 2, .inline_bytes = 256));
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(ep->qp);
+	struct ibv_sge uneven[] = { sge_at(ep, KIB, 50),
+				    sge_at(ep, KIB + 50, 150) };
+	struct work work;
+
+	for (size_t offset = 0; offset < 3 * KIB; offset += KIB) {
+		if (is_client)
+			fill(ep, offset, 200);
+		else
+			post_receive(ep, offset, KIB);
+	}
+	if (is_client) {
+		ibv_wr_start(qp);
+		next_request(ep, 0)->wr_flags |= IBV_SEND_INLINE;
+		ibv_wr_send(qp);
+		set_buffer(ep, 0, 200);
+		next_request(ep, KIB)->wr_flags |= IBV_SEND_INLINE;
+		ibv_wr_send(qp);
+		ibv_wr_set_sge_list(qp, ARRAY_SIZE(uneven), uneven);
+		MUST(ibv_wr_complete(qp));
+
+		step("inline bytes in the slot of an aborted batch");
+		ibv_wr_start(qp);
+		ibv_wr_send(next_request(ep, 3 * KIB));
+		set_buffer(ep, 3 * KIB, 200);
+		ibv_wr_abort(qp);
+		work_init(&work, ep, IBV_WR_SEND, 2 * KIB, 200);
+		work.wr.send_flags |= IBV_SEND_INLINE;
+		MUST(try_post(ep, &work.wr));
+	}
+	for (size_t offset = 0; offset < 3 * KIB; offset += KIB) {
+		if (is_client) {
+			expect_sent(ep, offset);
+		} else {
+			expect_received(ep, offset, 200);
+			expect_data(ep, offset, 200);
+		}
+	}
+}
+
 TEST(extended, one_sided)
 {
 	struct endpoint *ep = endpoint_connect(

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Completion queues. Polling enters the kernel only where no core polls for us. */
 
-#include <unistd.h>
-
 #include "include/tbv-abi.h"
 #include "provider.h"
 
@@ -53,7 +51,7 @@ static void lock_for_polling(struct ibv_cq *ibcq)
 	    !__atomic_load_n(&header->unattended, __ATOMIC_RELAXED))
 		return;
 	/* After a failure, the interrupts do the same. */
-	(void)!write(ibcq->context->cmd_fd, &command, sizeof(command));
+	tbv_write_command(ibcq->context, &command, sizeof(command));
 }
 
 static int poll_cq(struct ibv_cq *ibcq, int most, struct ibv_wc *wcs)

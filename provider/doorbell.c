@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Tells the module of new requests. include/tbv-abi.h has the protocol. */
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "include/tbv-abi.h"
@@ -14,6 +15,16 @@ static struct tbv_doorbell *doorbell_of(const struct tbv_qp *qp)
 bool tbv_has_failed(const struct tbv_qp *qp)
 {
 	return __atomic_load_n(&doorbell_of(qp)->failed, __ATOMIC_RELAXED);
+}
+
+/*
+ * A thread can be cancelled in write(). It would then keep a queue's lock for good,
+ * or leave its requests with no doorbell.
+ */
+bool tbv_write_command(struct ibv_context *context, const void *command,
+		       size_t size)
+{
+	return syscall(SYS_write, context->cmd_fd, command, size) >= 0;
 }
 
 /* An empty post. libibverbs would wrap it in an ioctl, which takes longer. */
@@ -31,7 +42,7 @@ int tbv_call_kernel(struct tbv_qp *qp)
 	};
 	struct ibv_send_wr *none;
 
-	if (write(ibqp->context->cmd_fd, &command, sizeof(command)) >= 0)
+	if (tbv_write_command(ibqp->context, &command, sizeof(command)))
 		return 0;
 	/* Only the ioctl serves a process whose credentials have changed. */
 	return errno == EACCES ? ibv_cmd_post_send(ibqp, NULL, &none) : errno;

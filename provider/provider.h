@@ -81,6 +81,8 @@ extern const struct verbs_context_ops tbv_receive_ops;
 
 /* doorbell.c */
 bool tbv_has_failed(const struct tbv_qp *qp);
+bool tbv_write_command(struct ibv_context *context, const void *command,
+		       size_t size);
 int tbv_call_kernel(struct tbv_qp *qp);
 int tbv_send_start(struct tbv_qp *qp);
 int tbv_send_finish(struct tbv_qp *qp, uint32_t end);

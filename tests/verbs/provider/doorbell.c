@@ -3,8 +3,10 @@
  * Posting with no system call. The client posts on CPU 1, which leaves CPU 0 to
  * the poller. The tests leave poll_us and poll_max_us changed.
  */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -20,11 +22,20 @@
 static __thread uint64_t calls;
 static sem_t cpu_wanted;
 
-/* Takes the place of the C library's, with which the provider rings. */
-ssize_t write(int fd, const void *buf, size_t n)
+/* Takes the place of the C library's, with which the provider writes its commands. */
+long syscall(long number, ...)
 {
-	calls += device.context && fd == device.context->cmd_fd;
-	return syscall(SYS_write, fd, buf, n);
+	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");
+	long words[6];
+	va_list list;
+
+	va_start(list, number);
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		words[i] = va_arg(list, long);
+	va_end(list);
+	calls += number == SYS_write && (int)words[0] == device.context->cmd_fd;
+	return real(number, words[0], words[1], words[2], words[3], words[4],
+		    words[5]);
 }
 
 static void run_on(int cpu)

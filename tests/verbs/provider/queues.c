@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* What the stock provider's queues cannot do, and the errors of a batch. */
+#include <pthread.h>
 #include <unistd.h>
 
+#include "include/tbv-abi.h"
+#include "tests/verbs/lib/mapped.h"
 #include "tests/verbs/test.h"
 
 #define SENDS IBV_QP_EX_WITH_SEND
@@ -33,6 +36,44 @@ TEST(queues, receives_are_flushed_at_once)
 		post_receive(ep, id, 8);
 		take_flushed(ep->recv_cq, id);
 	}
+}
+
+static int calls_returned;
+
+/* Each of these calls the kernel, with a cancellation pending. */
+static void *call_while_cancelled(void *endpoint)
+{
+	struct endpoint *ep = endpoint;
+	struct ibv_wc wc;
+
+	MUST(pthread_cancel(pthread_self()));
+	ibv_poll_cq(ep->recv_cq, 1, &wc);
+	calls_returned++;
+	post_receive(ep, 0, 8);
+	calls_returned++;
+	pthread_testcancel();
+	return NULL;
+}
+
+/* A thread that ended inside a call would keep its queue's lock. */
+TEST(queues, calls_are_no_cancellation_points)
+{
+	struct ibv_cq *cq =
+		MADE(ibv_create_cq(device.context, 15, NULL, NULL, 0));
+	struct tbv_cq_header *header = (void *)mapped_latest(CQ_SLOT_BYTES);
+	struct endpoint *ep = create_failed(cq);
+	pthread_t thread;
+	void *result;
+
+	/* As the driver marks it where no poller has a core. */
+	header->unattended = true;
+	MUST(pthread_create(&thread, NULL, call_while_cancelled, ep));
+	MUST(pthread_join(thread, &result));
+	CHECK(result == PTHREAD_CANCELED);
+	CHECK_EQ(calls_returned, 2);
+	CHECK(!header->unattended);
+	take_flushed(cq, 0);
+	MUST(ibv_destroy_qp(ep->qp));
 }
 
 /* Two QPs' completions alternate, across the end of the ring. */

@@ -139,9 +139,10 @@ static void run_deferred(struct work_struct *work)
 	catch_up(container_of(work, struct tbv_vqp, deferred));
 }
 
+/* A thread on this CPU would wait for a real-time program that spins for it. */
 void tbv_qp_defer(struct tbv_qp *core)
 {
-	schedule_work(&to_vqp(core)->deferred);
+	queue_work(system_bh_wq, &to_vqp(core)->deferred);
 }
 
 /* Does what was deferred now, for a caller that may sleep. */

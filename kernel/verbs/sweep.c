@@ -60,7 +60,7 @@ static void sweep(struct work_struct *work)
 	sweep_list(&older);
 	spin_lock_bh(&sweep_lock);
 	if (!list_empty(&recent) || !list_empty(&older))
-		schedule_delayed_work(&sweep_work, SWEEP_INTERVAL);
+		queue_delayed_work(system_dfl_wq, &sweep_work, SWEEP_INTERVAL);
 	spin_unlock_bh(&sweep_lock);
 }
 
@@ -71,7 +71,7 @@ void tbv_sweep_add(struct tbv_vqp *qp)
 	qp->failed_at = jiffies;
 	list_move_tail(&qp->sweep_node, &recent);
 	spin_unlock(&sweep_lock);
-	schedule_delayed_work(&sweep_work, SWEEP_INTERVAL);
+	queue_delayed_work(system_dfl_wq, &sweep_work, SWEEP_INTERVAL);
 }
 
 void tbv_sweep_remove(struct tbv_vqp *qp)

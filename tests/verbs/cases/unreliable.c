@@ -3,7 +3,9 @@
 #include <arpa/inet.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
+#include <sys/resource.h>
 
+#include "../lib/processor.h"
 #include "../test.h"
 
 #define MULTICAST_QPN 0xffffff
@@ -44,6 +46,47 @@ TEST(uc, send_without_a_receive_is_dropped)
 TEST(ud, send_without_a_receive_is_dropped)
 {
 	send_without_a_receive(IBV_QPT_UD, KIB);
+}
+
+static long preemptions(void)
+{
+	struct rusage usage;
+
+	MUST(getrusage(RUSAGE_THREAD, &usage));
+	return usage.ru_nivcsw;
+}
+
+/*
+ * The driver sends 32 in the call, and defers the rest. If that took a thread on
+ * this CPU, each chain would wait until the scheduler throttles us.
+ */
+TEST(ud, long_chain_of_a_real_time_program)
+{
+	struct work chain[40];
+	const long rounds = 3;
+	struct endpoint *ep = endpoint_connect(
+		CONFIG(.type = IBV_QPT_UD, .depth = ARRAY_SIZE(chain)));
+	struct ibv_wc wc;
+	long before;
+
+	if (!is_client)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(chain); i++)
+		work_init(&chain[i], ep, IBV_WR_SEND, i, 8);
+	for (size_t i = 0; i + 1 < ARRAY_SIZE(chain); i++) {
+		chain[i].wr.next = &chain[i + 1].wr;
+		chain[i].wr.send_flags = 0;
+	}
+	stay_on_this_cpu();
+	become_urgent();
+	before = preemptions();
+	for (long round = 0; round < rounds; round++) {
+		MUST(try_post(ep, &chain[0].wr));
+		while (!ibv_poll_cq(ep->send_cq, 1, &wc))
+			;
+		CHECK_EQ(wc.status, IBV_WC_SUCCESS);
+	}
+	CHECK(preemptions() - before < rounds);
 }
 
 TEST(uc, write_with_a_bad_key_is_dropped)

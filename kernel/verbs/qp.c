@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Creating, finding and destroying QPs, and their timers and events. */
 
+#include <linux/module.h>
+#include <linux/vmalloc.h>
+
 #include "kernel/verbs/doorbell.h"
 #include "kernel/verbs/tally.h"
 #include "kernel/verbs/verbs.h"
@@ -177,12 +180,20 @@ static int read_type(struct tbv_qp *core, const struct ib_qp_init_attr *init)
 	}
 }
 
+/* kvzalloc() would round a large size up to a power of two. */
+static void *alloc_slots(size_t size)
+{
+	gfp_t flags = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
+
+	return size > PAGE_SIZE ? __vmalloc(size, flags) : kmalloc(size, flags);
+}
+
 static int create_sq(struct tbv_vqp *qp, bool sends_linger,
 		     struct ib_udata *udata, struct mminfo *info)
 {
 	struct tbv_requester *req = &qp->core.requester;
 	struct ib_qp_cap *cap = &qp->cap;
-	u32 room;
+	u32 room, depth = max(cap->max_send_wr, 1U);
 	int err;
 
 	if (cap->max_send_wr > TBV_MAX_WR || cap->max_send_sge > TBV_MAX_SGE ||
@@ -206,9 +217,9 @@ static int create_sq(struct tbv_vqp *qp, bool sends_linger,
 	cap->max_inline_data = room;
 
 	req->slot_size = sizeof(struct tbv_send) + room;
-	req->slot_count = sends_linger ? qp->sq.mask + 1 : 1;
-	req->slots = kvcalloc(req->slot_count, req->slot_size,
-			      GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	/* The shared queue may hold twice as many. Those wait there for a slot. */
+	req->slot_count = sends_linger ? roundup_pow_of_two(depth) : 1;
+	req->slots = alloc_slots((size_t)req->slot_count * req->slot_size);
 	if (!req->slots)
 		return -ENOMEM;
 	if (qp->core.type != TBV_QP_RC)

@@ -165,3 +165,30 @@ TEST(accounting, memory_cgroup)
 	expect_charge("a receive queue", &charged, depth * 56);
 	leave_cgroup();
 }
+
+/*
+ * With inline data a mapped slot takes 1 KiB, and there are two for each request
+ * at this depth. The driver's own copy of a request takes less than one more.
+ */
+TEST(accounting, send_queue_is_sized_by_its_depth)
+{
+	const uint32_t depth = 256, count = 16;
+	struct ibv_qp_init_attr qp = { .qp_type = IBV_QPT_RC };
+	long long before, each;
+
+	if (!is_client)
+		return;
+	qp.send_cq = qp.recv_cq = cq_create(1);
+	enter_cgroup("+memory");
+	before = kernel_memory();
+	for (uint32_t i = 0; i < count; i++) {
+		qp.cap = (struct ibv_qp_cap){ .max_send_wr = depth,
+					      .max_inline_data = 64 };
+		MADE(ibv_create_qp(device.pd, &qp));
+	}
+	each = (kernel_memory() - before) / count;
+	leave_cgroup();
+	if (each < 2 * depth * (long long)KIB ||
+	    each > 3 * depth * (long long)KIB)
+		fail("a QP of %u requests takes %lld bytes", depth, each);
+}

@@ -9,6 +9,7 @@
 #include "kernel/identity.h"
 #include "kernel/link/netdev.h"
 #include "kernel/link/relay.h"
+#include "kernel/link/search.h"
 #include "kernel/membership.h"
 #include "kernel/params.h"
 #include "kernel/sysfs.h"
@@ -119,6 +120,7 @@ exit_sysfs:
 	tbv_sysfs_exit();
 remove_device:
 	tbv_usb4_rdma_remove();
+	tbv_search_exit();
 	tbv_peers_drop_all(&tbv_peers);
 exit_devices:
 	tbv_devices_exit();
@@ -148,6 +150,7 @@ static void __exit tbv_exit(void)
 	tbv_apple_exit();
 	tbv_sysfs_exit();
 	tbv_usb4_rdma_remove();
+	tbv_search_exit();
 	/* It changes the carrier, which an unregistered netdev must not do. */
 	tbv_peers_drop_all(&tbv_peers);
 	tbv_devices_exit();

@@ -17,17 +17,48 @@ static struct tbv_station *set_of(struct tbv_stations *stations, u64 mac)
 		->sets[(tbv_mix(stations->key, mac) >> 32) % TBV_STATION_SETS];
 }
 
-u32 tbv_station_find(struct tbv_stations *stations, u64 mac)
+/* Sets *@place to where its entry says that it is. */
+static struct tbv_station *look_up(struct tbv_stations *stations, u64 mac,
+				   u32 *place)
 {
-	const struct tbv_station *set = set_of(stations, mac);
+	struct tbv_station *set = set_of(stations, mac);
 
+	*place = TBV_STATION_UNKNOWN;
 	for (u32 way = 0; mac && way < TBV_STATION_WAYS; way++) {
 		u64 entry = READ_ONCE(set[way].entry);
 
-		if (entry >> PLACE_BITS == mac)
-			return place_in(entry);
+		if (entry >> PLACE_BITS == mac) {
+			*place = place_in(entry);
+			return &set[way];
+		}
 	}
-	return TBV_STATION_UNKNOWN;
+	return NULL;
+}
+
+u32 tbv_station_find(struct tbv_stations *stations, u64 mac)
+{
+	u32 place;
+
+	look_up(stations, mac, &place);
+	return place;
+}
+
+/* Finds it too. It then gives way only where its whole set is kept. */
+u32 tbv_station_keep(struct tbv_stations *stations, u64 mac)
+{
+	u32 place;
+	struct tbv_station *station = look_up(stations, mac, &place);
+
+	if (station && !READ_ONCE(station->kept))
+		WRITE_ONCE(station->kept, true);
+	return place;
+}
+
+/* The least is given up first. */
+static u64 worth_of(const struct tbv_station *station)
+{
+	return READ_ONCE(station->heard_at) | (u64)READ_ONCE(station->kept)
+						      << 63;
 }
 
 /* Its own entry, or else the one that has been silent longest. */
@@ -38,7 +69,7 @@ static struct tbv_station *choose_way(struct tbv_station *set, u64 mac)
 	for (u32 way = 0; way < TBV_STATION_WAYS; way++) {
 		if (READ_ONCE(set[way].entry) >> PLACE_BITS == mac)
 			return &set[way];
-		if (READ_ONCE(set[way].heard_at) < READ_ONCE(oldest->heard_at))
+		if (worth_of(&set[way]) < worth_of(oldest))
 			oldest = &set[way];
 	}
 	return oldest;
@@ -55,6 +86,8 @@ void tbv_station_learn(struct tbv_stations *stations, u64 mac, u32 place,
 	if (!mac || mac & MULTICAST_BIT ||
 	    READ_ONCE(station->heard_at) == TBV_NEVER)
 		return;
+	if (READ_ONCE(station->entry) >> PLACE_BITS != mac)
+		WRITE_ONCE(station->kept, false);
 	if (READ_ONCE(station->entry) != entry)
 		WRITE_ONCE(station->entry, entry);
 	if (READ_ONCE(station->heard_at) != heard_at)
@@ -65,13 +98,15 @@ static void clear(struct tbv_station *station)
 {
 	WRITE_ONCE(station->entry, 0);
 	WRITE_ONCE(station->heard_at, 0);
+	WRITE_ONCE(station->kept, false);
 }
 
 void tbv_station_forget(struct tbv_stations *stations, u64 mac)
 {
-	struct tbv_station *station = choose_way(set_of(stations, mac), mac);
+	u32 place;
+	struct tbv_station *station = look_up(stations, mac, &place);
 
-	if (READ_ONCE(station->entry) >> PLACE_BITS == mac)
+	if (station)
 		clear(station);
 }
 

@@ -10,6 +10,7 @@
 
 #include "kernel/identity.h"
 #include "kernel/link/netdev.h"
+#include "kernel/link/search.h"
 #include "kernel/params.h"
 
 #define DEFAULT_MTU 9000
@@ -60,7 +61,8 @@ void tbv_netdev_read(struct tbv_channel *channel, u32 offset, void *to,
 		consume_skb(skb_dequeue(queue));
 }
 
-static void enqueue(struct tbv_kpeer *peer, struct sk_buff *skb)
+/* Without a packet or a peer, it counts a drop. */
+void tbv_netdev_send(struct tbv_kpeer *peer, struct sk_buff *skb)
 {
 	struct net_device *netdev = tbv_netdev;
 
@@ -87,7 +89,7 @@ static struct tbv_kpeer *next_peer_up(u32 *cursor)
 }
 
 /* What a host has named in its hello is its own, whoever else sends from it. */
-u32 tbv_netdev_find_station(u64 mac)
+static u32 find_named_station(u64 mac)
 {
 	struct tbv_peer *peer;
 
@@ -96,16 +98,33 @@ u32 tbv_netdev_find_station(u64 mac)
 	tbv_for_each_peer(&tbv_peers, peer)
 		if (tbv_peer_in_use(peer) && READ_ONCE(peer->mac) == mac)
 			return to_napi(peer->channel)->index;
-	return tbv_station_find(&stations, mac);
+	return TBV_STATION_UNKNOWN;
 }
 
-static void flood(struct sk_buff *skb)
+static u32 find_station(u64 mac)
+{
+	u32 place = find_named_station(mac);
+
+	return place == TBV_STATION_UNKNOWN ? tbv_station_find(&stations, mac) :
+					      place;
+}
+
+/* Finds it for RDMA, so that other MACs do not push it out afterwards. */
+u32 tbv_netdev_keep_station(u64 mac)
+{
+	u32 place = find_named_station(mac);
+
+	return place == TBV_STATION_UNKNOWN ? tbv_station_keep(&stations, mac) :
+					      place;
+}
+
+void tbv_netdev_flood(struct sk_buff *skb)
 {
 	struct tbv_kpeer *peer;
 	u32 cursor = 0;
 
 	while ((peer = next_peer_up(&cursor)))
-		enqueue(peer, skb_clone(skb, GFP_ATOMIC));
+		tbv_netdev_send(peer, skb_clone(skb, GFP_ATOMIC));
 	consume_skb(skb);
 }
 
@@ -125,16 +144,16 @@ static netdev_tx_t start_xmit(struct sk_buff *skb, struct net_device *netdev)
 	if (!pskb_may_pull(skb, ETH_HLEN) ||
 	    PREFIX_SIZE + skb->len > TBV_MAX_ETHERNET ||
 	    virtio_net_hdr_from_skb(skb, prefix_of(skb), true, false, 0)) {
-		enqueue(NULL, skb);
+		tbv_netdev_send(NULL, skb);
 		return NETDEV_TX_OK;
 	}
 	skb_tx_timestamp(skb);
 
-	place = tbv_netdev_find_station(ether_addr_to_u64(skb->data));
+	place = find_station(ether_addr_to_u64(skb->data));
 	if (place == TBV_STATION_UNKNOWN)
-		flood(skb);
+		tbv_netdev_flood(skb);
 	else
-		enqueue(peer_up_at(place), skb);
+		tbv_netdev_send(peer_up_at(place), skb);
 	return NETDEV_TX_OK;
 }
 
@@ -176,7 +195,7 @@ static struct sk_buff *alloc_packet(u32 length)
 	return skb;
 }
 
-static void deliver(struct sk_buff *skb, u32 place)
+static void deliver(struct sk_buff *skb, struct tbv_kpeer *peer)
 {
 	struct virtio_net_hdr prefix = *prefix_of(skb);
 	struct net_device *netdev = skb->dev;
@@ -190,8 +209,11 @@ static void deliver(struct sk_buff *skb, u32 place)
 	dev_sw_netstats_rx_add(netdev, skb->len);
 	skb->protocol = eth_type_trans(skb, netdev);
 	tbv_station_learn(&stations, ether_addr_to_u64(eth_hdr(skb)->h_source),
-			  place, get_jiffies_64());
-	netif_rx(skb);
+			  peer->napi.index, get_jiffies_64());
+	if (tbv_search_receive(peer, skb))
+		consume_skb(skb);
+	else
+		netif_rx(skb);
 }
 
 void tbv_netdev_write(struct tbv_channel *channel, u32 total, u32 offset,
@@ -217,7 +239,7 @@ void tbv_netdev_write(struct tbv_channel *channel, u32 total, u32 offset,
 	skb_store_bits(*arriving, offset + skip - PREFIX_SIZE, from + skip,
 		       length - skip);
 	if (offset + length == total) {
-		deliver(*arriving, to_napi(channel)->index);
+		deliver(*arriving, to_kpeer(channel));
 		*arriving = NULL;
 	}
 }

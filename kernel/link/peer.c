@@ -10,6 +10,7 @@
 #include "kernel/link/netdev.h"
 #include "kernel/link/peer.h"
 #include "kernel/link/relay.h"
+#include "kernel/link/search.h"
 #include "kernel/params.h"
 
 #define HEALTH_INTERVAL nsecs_to_jiffies(TBV_CHECK_INTERVAL_NS)
@@ -21,24 +22,43 @@ struct tbv_peers tbv_peers;
 static struct tbv_napi *loopback;
 static const struct tbv_peer_events *events;
 
-struct tbv_channel *tbv_find_channel(struct tbv_engine *engine,
-				     const struct tbv_address *address)
+/* A peer's place in the table, or another of a station's places. */
+static u32 place_of(const struct tbv_address *address)
 {
 	u64 mac = ether_addr_to_u64(address->mac);
 	struct tbv_peer *peer;
-	u32 place;
 
 	if (address->local)
-		return &loopback->channel;
+		return TBV_STATION_HERE;
 	tbv_for_each_peer(&tbv_peers, peer)
 		if (mac && tbv_peer_in_use(peer) &&
 		    READ_ONCE(peer->gid_mac) == mac)
-			return peer->channel;
-	if (tbv_params.roce_netdev[0])
-		return NULL;
-	place = tbv_netdev_find_station(mac);
+			return to_napi(peer->channel)->index;
+	return tbv_params.roce_netdev[0] ? TBV_STATION_UNKNOWN :
+					   tbv_netdev_keep_station(mac);
+}
+
+/* Whether asking the peers for its MAC could help. */
+bool tbv_address_is_unknown(const struct tbv_address *address)
+{
+	return !tbv_params.roce_netdev[0] &&
+	       is_valid_ether_addr(address->mac) &&
+	       place_of(address) == TBV_STATION_UNKNOWN;
+}
+
+struct tbv_channel *tbv_find_channel(struct tbv_engine *engine,
+				     const struct tbv_address *address)
+{
+	u32 place = place_of(address);
+	struct tbv_peer *peer;
+
 	if (place == TBV_STATION_HERE)
 		return &loopback->channel;
+	if (place == TBV_STATION_UNKNOWN) {
+		if (tbv_address_is_unknown(address))
+			tbv_search_start(ether_addr_to_u64(address->mac));
+		return NULL;
+	}
 	peer = tbv_peers_next(&tbv_peers, &place);
 	return peer && tbv_peer_in_use(peer) ? peer->channel : NULL;
 }

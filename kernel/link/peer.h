@@ -44,6 +44,7 @@ void tbv_links_exit(void);
 void tbv_peers_count(struct tbv_peer_totals *totals);
 u64 tbv_peers_counter(enum tbv_counter counter);
 
+bool tbv_address_is_unknown(const struct tbv_address *address);
 struct tbv_channel *tbv_find_channel(struct tbv_engine *engine,
 				     const struct tbv_address *address);
 struct tbv_channel *tbv_next_channel(struct tbv_engine *engine, u32 *cursor);

@@ -4,6 +4,7 @@
 #include <linux/etherdevice.h>
 #include <rdma/ib_cache.h>
 
+#include "kernel/link/search.h"
 #include "kernel/verbs/verbs.h"
 
 /* Its lock keeps a handle from being freed while it is read. */
@@ -103,6 +104,8 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		      tbv_object_get(TBV_OBJECT_AH);
 	if (err)
 		return err;
+	if (init->flags & RDMA_CREATE_AH_SLEEPABLE)
+		tbv_search_await(&ah->address);
 	ah->attr = *init->ah_attr;
 	ah->attr.grh.sgid_attr = NULL;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Modifying and querying QPs. */
 
-#include "kernel/link/peer.h"
+#include "kernel/link/search.h"
 #include "kernel/verbs/verbs.h"
 
 #define PSN_MASK 0xffffff
@@ -143,6 +143,7 @@ static int connect(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask)
 
 	if (err)
 		return err;
+	tbv_search_await(&address);
 	mutex_lock(&tbv_peers.lock);
 	channel = tbv_find_channel(qp->core.actor.engine, &address);
 	/* NCCL tries again on this error alone. */

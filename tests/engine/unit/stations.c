@@ -46,11 +46,28 @@ TEST(flood_of_macs_spares_ours_and_those_that_talk)
 			 TBV_STATION_UNKNOWN);
 }
 
+TEST(flood_of_macs_spares_those_that_rdma_uses)
+{
+	memset(&stations, 0, sizeof(stations));
+	tbv_station_learn(&stations, SOME_MAC, 1, 1);
+	assert_int_equal(tbv_station_keep(&stations, SOME_MAC), 1);
+	for (u64 i = 1; i < 100000; i++)
+		tbv_station_learn(&stations, SOME_MAC + i, 2, i + 1);
+	assert_int_equal(tbv_station_find(&stations, SOME_MAC), 1);
+
+	/* A table that is full of such still learns. */
+	for (u64 i = 100000; i < 200000; i++) {
+		tbv_station_learn(&stations, SOME_MAC + i, 3, i + 1);
+		assert_int_equal(tbv_station_keep(&stations, SOME_MAC + i), 3);
+	}
+}
+
 int test_stations(void)
 {
 	const struct CMUnitTest stations_tests[] = {
 		cmocka_unit_test(station_is_found_where_it_was_last_heard),
 		cmocka_unit_test(flood_of_macs_spares_ours_and_those_that_talk),
+		cmocka_unit_test(flood_of_macs_spares_those_that_rdma_uses),
 	};
 
 	return cmocka_run_group_tests_name("stations", stations_tests, NULL,

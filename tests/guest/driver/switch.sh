@@ -51,6 +51,35 @@ macvlans_on_one_host() {
 	expect wait "$server"
 }
 
+# unknown_mac PROGRAM NUMBER: the macvlan is silent and its MAC is given, as it is when
+# tbv0 has forgotten it. Only the driver can ask for it then.
+unknown_mac() {
+	local mac=02:00:00:00:02:0$2 gid
+
+	if is_server; then
+		expect ip link add quiet link tbv0 address "$mac" type macvlan mode bridge
+		expect sysctl -q net.ipv6.conf.quiet.disable_ipv6=1
+		expect ip address add 192.0.2.131/32 dev quiet
+		expect ip link set quiet up
+		expect ip route add 192.0.2.2/32 dev quiet
+		expect ip neighbour replace 192.0.2.2 lladdr "$(<"$FIRST_PEER/mac")" dev quiet
+		gid=c000:0283
+	else
+		expect ip neighbour replace 192.0.2.131 lladdr "$mac" dev tbv0
+		gid=c000:0202
+	fi
+	eventually grep -qs "ffff:$gid" "$PORT_DIR"/gids/*
+	gid=$(grep -ls "ffff:$gid" "$PORT_DIR"/gids/*)
+	pair --at "$SERVER_ON_LAN" "$1" -d "$DEVICE" -g "${gid##*/}" -n 5 -e
+	says "5 iters in"
+	meet
+	if is_server; then
+		expect ip link delete quiet
+	else
+		expect ip neighbour delete 192.0.2.131 dev tbv0
+	fi
+}
+
 remove_guests() {
 	local name
 
@@ -82,4 +111,6 @@ if group_selected switch; then
 	always check switch.macvlans_on_one_host macvlans_on_one_host
 	always check switch.macvlans_go remove_guests first second
 fi
+check switch.unknown_mac.rc unknown_mac ibv_rc_pingpong 1
+check switch.unknown_mac.ud unknown_mac ibv_ud_pingpong 2
 check switch.bridge bridge

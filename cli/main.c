@@ -42,6 +42,7 @@ static const struct command commands[] = {
 	  .run = report_main, .most_operands = MAX_NAMED_HOSTS },
 	{ "plan", "", "Size the cabling, switches and uplink of a cluster",
 	  .run = plan_main },
+	{ "check-unload", "", .run = check_unload_main },
 	{ "sync-trust", "", .run = sync_trust_main },
 	{ "probe", "", .run = probe_main },
 	{ "agent", "JOB", .run = agent_main, .most_operands = 1 },

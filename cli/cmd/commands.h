@@ -16,6 +16,7 @@ int vllm_main(int argc, char **argv);
 int llama_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int plan_main(int argc, char **argv);
+int check_unload_main(int argc, char **argv);
 int sync_trust_main(int argc, char **argv);
 int probe_main(int argc, char **argv);
 int agent_main(int argc, char **argv);

@@ -421,7 +421,7 @@ int up_main(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-/* The module cannot be unloaded under them: rmmod would wait for ever. */
+/* The kernel refuses an unload under their QPs, but names nobody. */
 static void check_kernel_users(void)
 {
 	const struct device *device = find_device(USB4_INTERFACE);
@@ -430,6 +430,14 @@ static void check_kernel_users(void)
 	if (users.count)
 		die("%s is in use by %s; unmount or disconnect that first, on the clients if this host serves it",
 		    device->name, list_join(&users, " and "));
+}
+
+/* For the remove line of the module's options file. */
+int check_unload_main(int argc, char **argv)
+{
+	parse_options(argc, argv, (const struct option_spec[]){ {} });
+	check_kernel_users();
+	return EXIT_SUCCESS;
 }
 
 int down_main(int argc, char **argv)

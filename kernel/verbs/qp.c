@@ -336,10 +336,26 @@ put_object:
 	return err;
 }
 
+/*
+ * NFS and NVMe never let go of a device whose links have gone, so an unload would
+ * wait for ever. A reference on the module has the kernel refuse it instead.
+ */
+static bool holds_module(const struct ib_qp *ibqp)
+{
+	return ibqp->qp_type == IB_QPT_RC && !ibqp->uobject;
+}
+
 static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 		     struct ib_udata *udata)
 {
-	return tbv_qp_create(ibqp, init, udata, init->qp_type == IB_QPT_RC);
+	int err;
+
+	if (holds_module(ibqp) && !try_module_get(THIS_MODULE))
+		return -ENODEV;
+	err = tbv_qp_create(ibqp, init, udata, init->qp_type == IB_QPT_RC);
+	if (err && holds_module(ibqp))
+		module_put(THIS_MODULE);
+	return err;
 }
 
 /*
@@ -368,6 +384,8 @@ int tbv_qp_destroy(struct ib_qp *ibqp, struct ib_udata *udata)
 	kfree_rcu(qp, rcu);
 	if (ibqp->qp_type != IB_QPT_GSI)
 		tbv_object_put(TBV_OBJECT_QP);
+	if (holds_module(ibqp))
+		module_put(THIS_MODULE);
 	return 0;
 }
 

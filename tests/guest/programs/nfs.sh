@@ -69,6 +69,16 @@ across_replug() {
 	expect labctl up
 }
 
+# The options file has tbv name the user. Without it the kernel refuses by itself.
+unload_refuses() {
+	read_weights
+	gives 1 timeout "$PATIENCE" modprobe -C packaging/modprobe.conf -r thunderbolt-ibverbs
+	says "usb4_rdma0 is in use by the"
+	gives 1 timeout "$PATIENCE" rmmod "$MODULE"
+	says "is in use"
+	read_weights
+}
+
 down_refuses() {
 	gives 1 timeout "$PATIENCE" tbv down
 	if is_server; then
@@ -92,4 +102,5 @@ check nfs.write write_back
 check nfs.only_with_all_processes on 2 not_the_commands_own
 check nfs.with_loss with_loss eval 'read_weights; write_back'
 check nfs.across_replug across_replug
+check nfs.unload_refuses unload_refuses
 check nfs.down_refuses down_refuses

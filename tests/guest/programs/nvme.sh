@@ -61,11 +61,18 @@ disconnect_during_io() {
 	expect_equal "the status of fio, whose disk has gone" $? 1
 }
 
+unload_is_refused() {
+	gives 1 timeout "$PATIENCE" rmmod "$MODULE"
+	says "is in use"
+}
+
 # nvme_over_fabrics HOST PAYLOAD
 nvme_over_fabrics() {
 	on 1 start_target
 	on "$1" connect_to_target
 	expect_payload_near "$2" on "$1" timeout "$PATIENCE" "${FIO[@]}"
+	on "$1" unload_is_refused
+	on 1 unload_is_refused
 	on "$1" disconnect_during_io
 	on 1 stop_target
 }

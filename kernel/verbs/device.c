@@ -37,7 +37,7 @@ struct tbv_device *tbv_device_of(struct ib_device *ibdev)
 /* Call when a port may have changed its state. */
 void tbv_devices_review(void)
 {
-	queue_work(system_long_wq, &review_work);
+	queue_work(system_dfl_wq, &review_work);
 }
 
 /*
@@ -58,8 +58,6 @@ static const struct ib_device_ops device_ops = {
 	/* rxe_alias.c says what follows from this. */
 	.driver_id = RDMA_DRIVER_RXE,
 	.uverbs_abi_ver = RXE_ABI_VERSION,
-
-	.dealloc_driver = tbv_alias_note_removal,
 };
 
 static void set_ops(struct ib_device *ibdev,
@@ -102,50 +100,13 @@ static int register_device(struct tbv_device *device)
 	added->destroy_qp = ibdev->ops.destroy_qp;
 	ibdev->ops.destroy_qp = flush_and_destroy_qp;
 
-	/* These come first, since it can be removed before this returns. */
-	get_device(&ibdev->dev);
-	WRITE_ONCE(device->taken_away, false);
-	WRITE_ONCE(device->ibdev, ibdev);
 	device->was_active = device->is_active(device);
 	err = ib_register_device(ibdev, device->name, NULL);
-	if (err) {
-		WRITE_ONCE(device->ibdev, NULL);
-		put_device(&ibdev->dev);
+	if (err)
 		ib_dealloc_device(ibdev);
-	}
+	else
+		device->ibdev = ibdev;
 	return err;
-}
-
-/* If another has begun to unregister it, this waits for the end of that. */
-static void unregister_device(struct tbv_device *device)
-{
-	struct ib_device *ibdev = device->ibdev;
-
-	lockdep_assert_held(&devices_lock);
-	if (!ibdev)
-		return;
-	WRITE_ONCE(device->ibdev, NULL);
-	ib_unregister_device(ibdev);
-	put_device(&ibdev->dev);
-}
-
-/* For a caller that tbv_devices_visit() has called. */
-int tbv_device_register_again(struct tbv_device *device)
-{
-	unregister_device(device);
-	return register_device(device);
-}
-
-/* Visits those that are registered, and keeps them so meanwhile. */
-void tbv_devices_visit(void (*visit)(struct tbv_device *device))
-{
-	struct tbv_device *device;
-
-	mutex_lock(&devices_lock);
-	list_for_each_entry(device, &devices, node)
-		if (device->ibdev)
-			visit(device);
-	mutex_unlock(&devices_lock);
 }
 
 static void review_port(struct tbv_device *device)
@@ -158,17 +119,20 @@ static void review_port(struct tbv_device *device)
 	};
 
 	lockdep_assert_held(&devices_lock);
-	if (device->was_active == device->is_active(device) ||
-	    !ib_device_try_get(device->ibdev))
+	if (device->was_active == device->is_active(device))
 		return;
 	device->was_active = !device->was_active;
 	ib_dispatch_event(&event);
-	ib_device_put(device->ibdev);
 }
 
 static void review_ports(struct work_struct *work)
 {
-	tbv_devices_visit(review_port);
+	struct tbv_device *device;
+
+	mutex_lock(&devices_lock);
+	list_for_each_entry(device, &devices, node)
+		review_port(device);
+	mutex_unlock(&devices_lock);
 }
 
 int tbv_device_add(struct tbv_device *device)
@@ -186,7 +150,9 @@ int tbv_device_add(struct tbv_device *device)
 void tbv_device_remove(struct tbv_device *device)
 {
 	mutex_lock(&devices_lock);
-	unregister_device(device);
+	ib_unregister_device(device->ibdev);
+	ib_dealloc_device(device->ibdev);
+	device->ibdev = NULL;
 	list_del(&device->node);
 	mutex_unlock(&devices_lock);
 }
@@ -195,10 +161,8 @@ void tbv_device_remove(struct tbv_device *device)
 void tbv_device_find_gids(struct tbv_device *device)
 {
 	mutex_lock(&devices_lock);
-	if (device->ibdev && ib_device_try_get(device->ibdev)) {
+	if (device->ibdev)
 		rdma_roce_rescan_device(device->ibdev);
-		ib_device_put(device->ibdev);
-	}
 	mutex_unlock(&devices_lock);
 }
 
@@ -215,9 +179,7 @@ static struct notifier_block netdev_notifier = {
 
 static int client_add(struct ib_device *ibdev)
 {
-	return ibdev->ops.dealloc_driver == tbv_alias_note_removal ?
-		       0 :
-		       -EOPNOTSUPP;
+	return ibdev->ops.owner == THIS_MODULE ? 0 : -EOPNOTSUPP;
 }
 
 /*

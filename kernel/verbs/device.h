@@ -7,7 +7,7 @@
 
 #include "engine/ops.h"
 
-/* A device as its owner sees it. It outlasts any one registration. */
+/* A device as its owner sees it. */
 struct tbv_device {
 	char name[IB_DEVICE_NAME_MAX];
 	const char *description;
@@ -16,11 +16,10 @@ struct tbv_device {
 	const struct ib_device_ops *const *ops;
 	bool (*is_active)(struct tbv_device *device);
 
-	/* Under the lock of the list. We hold a reference on @ibdev. */
+	/* Under the lock of the list. */
 	struct list_head node;
 	struct ib_device *ibdev;
 	bool was_active;
-	bool taken_away;
 };
 
 /* device.c */
@@ -31,13 +30,10 @@ int tbv_device_add(struct tbv_device *device);
 void tbv_device_remove(struct tbv_device *device);
 void tbv_device_find_gids(struct tbv_device *device);
 struct tbv_device *tbv_device_of(struct ib_device *ibdev);
-void tbv_devices_visit(void (*visit)(struct tbv_device *device));
-int tbv_device_register_again(struct tbv_device *device);
 
 /* rxe_alias.c */
 int tbv_alias_init(void);
 void tbv_alias_exit(void);
-void tbv_alias_note_removal(struct ib_device *ibdev);
 
 /* port.c */
 extern const struct ib_device_ops tbv_port_ops;

@@ -44,6 +44,14 @@ rings_are_left_clean() {
 	expect_equal "rings started with a status" "$(labctl stats host1.stale_status)" "$before"
 }
 
+unload_while_posting() {
+	meet
+	MAY_UNLOAD=1 expect across verbs-test 'removal.*'
+	expect test ! -d "/sys/module/$MODULE"
+	reload
+}
+
 check reload.host_1 reload_on 1
 check reload.host_2 reload_on 2
+check reload.unload_while_posting unload_while_posting
 check reload.rings_are_left_clean rings_are_left_clean

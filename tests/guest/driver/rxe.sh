@@ -29,39 +29,34 @@ interface_changes() {
 	expect_traffic
 }
 
-device_is_back() {
-	eventually has_ipv4_gid
-	expect labctl up
-	eventually grep -q ACTIVE "$PORT_DIR/state"
+# Its unload would remove every device with that ID.
+unload_is_refused() {
+	gives 1 rmmod rdma_rxe
+	says "in use"
 }
 
-# Its unload removes every device with that ID, and ours must come back.
-unload_under_traffic() {
-	local traffic
-
+loaded_after_ours() {
 	expect modprobe rdma_rxe
-	rm -f /tmp/progress
+	beside_traffic unload_is_refused
+}
+
+loaded_before_ours() {
+	expect modprobe rdma_rxe
+	reload
+	unload_is_refused
+}
+
+goes_after_ours() {
+	expect modprobe rdma_rxe
 	meet
-	across verbs-traffic --progress /tmp/progress &
-	traffic=$!
-	eventually has_ended_or "$traffic" test -e /tmp/progress
-	expect kill -0 "$traffic"
-	meet
+	expect rmmod "$MODULE"
 	expect rmmod rdma_rxe
-	wait "$traffic"
-	expect_equal "the status of the traffic that lost its device" $? 3
-	device_is_back
+	reload
 	expect_traffic
-}
-
-unload_while_posting() {
-	expect modprobe rdma_rxe
-	meet
-	expect across verbs-test 'removal.*'
-	device_is_back
 }
 
 check rxe.both_work both_work
 check rxe.interface_changes interface_changes
-check rxe.unload_under_traffic unload_under_traffic
-check rxe.unload_while_posting unload_while_posting
+check rxe.loaded_after_ours loaded_after_ours
+check rxe.loaded_before_ours loaded_before_ours
+check rxe.goes_after_ours goes_after_ours

@@ -225,15 +225,6 @@ unload_under_traffic() {
 	run_case three_messages
 }
 
-survives_rxe() {
-	expect modprobe rdma_rxe
-	in_mid_stream rmmod rdma_rxe
-	await logged 'removed usb4_apple0; it is back'
-	mac_is_ready
-	run_case three_messages
-	expect_equal "the devices that came back" "$(dmesg | grep -c 'it is back')" 2
-}
-
 mac_compat_without_credits() {
 	load_with profile=mac_compat apple_tx_e2e=0
 	mac_is_ready
@@ -297,7 +288,6 @@ if is_long; then
 	else
 		skip mac.sleeps "lockdep finds a cycle between the stock thunderbolt and thunderbolt-net"
 	fi
-	with_mac survives_rxe survives_rxe
 fi
 for name in unload_under_traffic mac_compat_without_credits off_by_default; do
 	with_mac "$name" "$name"

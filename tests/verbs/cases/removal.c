@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /*
- * The device goes while a program uses it. This unloads rdma_rxe, so each side
- * needs a host of its own, with that module loaded.
+ * The device goes while a program uses it. This unloads the module, so each side
+ * needs a host of its own, and MAY_UNLOAD in its environment.
  */
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,13 +35,13 @@ static void expect_flushed_by_now(struct endpoint *ep, uint64_t id)
  */
 TEST(removal, flushes_what_is_posted_meanwhile)
 {
-	char *command[] = { "rmmod", "rdma_rxe", NULL };
+	char *command[] = { "rmmod", "thunderbolt_ibverbs", NULL };
 	struct endpoint *failed = waiting_qp(), *renewed = waiting_qp();
 	pid_t remover;
 	int status;
 
-	if (options.loopback || access("/sys/module/rdma_rxe", F_OK))
-		skip("it needs two hosts with rdma_rxe loaded");
+	if (options.loopback || !getenv("MAY_UNLOAD"))
+		skip("it needs two hosts, and MAY_UNLOAD=1");
 	MUST(ibv_req_notify_cq(renewed->recv_cq, 0));
 	stay_on_this_cpu();
 	become_urgent();

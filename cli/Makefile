@@ -16,7 +16,7 @@ LIBRARIES := libibverbs libmnl json-c
 SOURCES := $(filter-out fence/%,$(wildcard *.c */*.c cmd/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(OUT)/%.o)
 FLAGS := -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(WERROR) -I. -MMD -MP \
-	-DTBV_VERSION='"$(file <../VERSION)"'
+	-DTBV_VERSION='"$(file <../VERSION)"' -DLIBRARY_FOLDER='"$(OUT)"'
 
 # tbv env lends tbv to containers, with its rarer libraries in this folder.
 RUN_PATH ?= -Wl,-rpath,'$$ORIGIN/../lib/tbv'
@@ -40,7 +40,6 @@ $(OUT)/fence.so: fence/fence.c
 		-fno-stack-protector -fPIC -shared -nostdlib -s -o $@ $<
 
 $(OUT)/cmd/agent/fence.o: $(OUT)/fence.so
-$(OUT)/cmd/agent/fence.o: FLAGS += -DFENCE_LIBRARY='"$(OUT)/fence.so"'
 
 $(OUT)/tbv.1: tbv.1.scd
 	@mkdir -p $(@D)

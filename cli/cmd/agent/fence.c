@@ -1,23 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Hands fence/fence.c to the children. tbv carries it, as it travels alone. */
+/* Hands fence/fence.c to the children. */
 #include "cmd/agent/fence.h"
 
 #include "model/network.h"
 #include "util/files.h"
-#include "util/process.h"
+#include "util/preload.h"
 
-#include <errno.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#define LIBRARY_NAME "tbv-fence"
-
-extern const char fence_library[], fence_library_end[];
-
-__asm__(".pushsection .rodata\n"
-	"fence_library: .incbin \"" FENCE_LIBRARY "\"\n"
-	"fence_library_end:\n"
-	".popsection");
+CARRY_LIBRARY(fence);
 
 static void add_subnet(struct list *words, const char *text)
 {
@@ -37,13 +26,8 @@ static void add_subnet(struct list *words, const char *text)
 void raise_fence(const struct devices *ports, const struct list *hosts,
 		 long open_port)
 {
-	int fd = memfd_create(LIBRARY_NAME, MFD_CLOEXEC);
 	struct list words = {};
 
-	if (fd < 0 ||
-	    !write_all(fd, fence_library,
-		       (uintptr_t)fence_library_end - (uintptr_t)fence_library))
-		die("cannot create a file in memory: %s", strerror(errno));
 	list_add(&words, format("%ld", open_port));
 	add_subnet(&words, "127.0.0.0/8");
 	add_subnet(&words, "::1");
@@ -58,15 +42,12 @@ void raise_fence(const struct devices *ports, const struct list *hosts,
 				   format("%s/%d", own->text, own->prefix));
 	}
 	setenv("TBV_FENCE", list_join(&words, " "), 1);
-	setenv("LD_PRELOAD",
-	       trimmed(format("%s /proc/%d/fd/%d", getenv("LD_PRELOAD") ?: "",
-			      getpid(), fd)),
-	       1);
+	preload_from_memory(&fence_library);
 }
 
 bool is_fenced(pid_t pid)
 {
 	const char *maps = file_text("/proc/%d/maps", pid);
 
-	return !maps || !*maps || contains(maps, LIBRARY_NAME);
+	return !maps || !*maps || contains(maps, fence_library.name);
 }

@@ -155,13 +155,18 @@ const char *line_after(const char *text, const char *key)
 	return NULL;
 }
 
-const char *user_file(const char *name, const char *suffix)
+const char *user_folder(void)
 {
 	const char *folder = getenv("XDG_STATE_HOME");
 
 	if (!folder || *folder != '/')
 		folder = format("%s/.local/state", getenv("HOME") ?: "");
-	return format("%s/tbv/%s-%s.%s", folder, name, host_name(), suffix);
+	return format("%s/tbv", folder);
+}
+
+const char *user_file(const char *name, const char *suffix)
+{
+	return format("%s/%s-%s.%s", user_folder(), name, host_name(), suffix);
 }
 
 int lock_file(const char *path)
@@ -187,7 +192,7 @@ void make_folders(const char *path)
 		die("cannot create %s: %s", path, strerror(errno));
 }
 
-bool try_file_write(const char *path, const char *text)
+static bool replace_file(const char *path, const void *data, size_t size)
 {
 	char *draft = format("%s.new.%d", path, getpid());
 	struct stat status;
@@ -200,7 +205,7 @@ bool try_file_write(const char *path, const char *text)
 	file = in_place ? fopen(path, "we") : fopen(draft, "wxe");
 	if (!file)
 		return false;
-	written = fputs(text, file) >= 0 && fflush(file) == 0 &&
+	written = fwrite(data, 1, size, file) == size && fflush(file) == 0 &&
 		  (in_place || fsync(fileno(file)) == 0);
 	if (!fclose(file) && written && (in_place || !rename(draft, path)))
 		return true;
@@ -208,6 +213,32 @@ bool try_file_write(const char *path, const char *text)
 	unlink(draft);
 	errno = error;
 	return false;
+}
+
+bool try_file_write(const char *path, const char *text)
+{
+	return replace_file(path, text, strlen(text));
+}
+
+static bool file_holds(const char *path, const void *data, size_t size)
+{
+	FILE *file = fopen(path, "re");
+	char *held = scratch(size + 1);
+	bool equal;
+
+	if (!file)
+		return false;
+	equal = fread(held, 1, size + 1, file) == size &&
+		!memcmp(held, data, size);
+	fclose(file);
+	return equal;
+}
+
+bool try_file_keep(const char *path, const void *data, size_t size)
+{
+	return file_holds(path, data, size) ||
+	       (try_make_folders(parent_folder(path)) &&
+		replace_file(path, data, size) && !chmod(path, 0755));
 }
 
 void file_write(const char *path, const char *text)

@@ -31,15 +31,22 @@ const char *parent_folder(const char *path);
 /* What follows @key on the first line of @text that starts with it. */
 const char *line_after(const char *text, const char *key);
 
+/* Where tbv keeps this user's files. */
+const char *user_folder(void);
 /* A file of this user's and this host's, as a home may be shared between hosts. */
 const char *user_file(const char *name, const char *suffix);
 
 /* Waits for the lock, which lasts until the descriptor is closed. */
 int lock_file(const char *path);
 
-/* Both give false and errno on failure. */
+/* These give false and errno on failure. */
 bool try_make_folders(const char *path);
 bool try_file_write(const char *path, const char *text);
+/*
+ * For a file that anyone may read and run. An equal one is left alone, as a
+ * running container keeps the file that it has.
+ */
+bool try_file_keep(const char *path, const void *data, size_t size);
 void make_folders(const char *path);
 /* Replaces the file as a whole or not at all, and dies if it cannot. */
 void file_write(const char *path, const char *text);

@@ -46,14 +46,13 @@ static void add_device(struct list *flags, bool docker, const char *path)
 	}
 }
 
-/* An unquoted $(tbv env) could not carry a path that needs quotes. */
-static bool can_mount(const char *path)
+bool can_mount(const char *path)
 {
 	return path && shell_word(path) == path && !strpbrk(path, ":,") &&
 	       !access(path, F_OK);
 }
 
-static void add_mount(struct list *flags, const char *path, const char *inside)
+void add_mount(struct list *flags, const char *path, const char *inside)
 {
 	if (can_mount(path))
 		list_add_option(flags, "--volume",
@@ -84,15 +83,6 @@ static void add_c_library(struct list *flags)
 		add_library(flags, format("%s/%s", folder, *name), C_LIBRARY);
 }
 
-/* A running container keeps the file that it has, so an equal one is left alone. */
-static bool write_starter(const char *path)
-{
-	if (same(saved_text(path, sizeof(starter)), starter))
-		return true;
-	return try_make_folders(parent_folder(path)) &&
-	       try_file_write(path, starter) && !chmod(path, 0755);
-}
-
 static void add_tbv_itself(struct list *flags)
 {
 	const char *script = user_file("container", "sh");
@@ -102,7 +92,8 @@ static void add_tbv_itself(struct list *flags)
 		notice("tbv is left out of the container, as its path needs quotes");
 		return;
 	}
-	if (write_starter(script) && can_mount(script)) {
+	if (try_file_keep(script, starter, strlen(starter)) &&
+	    can_mount(script)) {
 		add_mount(flags, script, "/usr/local/bin/tbv");
 		add_mount(flags, program, PROGRAM);
 		add_c_library(flags);

@@ -5,6 +5,10 @@
 
 #include "util/text.h"
 
+/* An unquoted $(tbv env) could not carry a path that needs quotes. */
+bool can_mount(const char *path);
+/* Read-only, and only if it can. */
+void add_mount(struct list *flags, const char *path, const char *inside);
 /* For docker run, or else for podman run. */
 void add_container_flags(struct list *flags, bool docker);
 

@@ -122,6 +122,10 @@ differs. Takes *--container*, *--device*, *--json* and *--ssh*.
 Print this node's settings for NCCL, RCCL, Gloo, UCX, Open MPI, llama.cpp and
 vLLM, or run _COMMAND_ with them. Takes *--device*, *--json* and *--ssh*.
 
+Unless the device is a card, every form also preloads a library that mends the
+inline lists and extended polling of rxe providers before rdma-core 64. The form
+for mpirun does so only with *--hosts*, on each of which it runs *tbv* by SSH.
+
 *--format* sh|docker|podman|toolbox|mpirun
 	Lines for *eval*, or arguments for that program. Those for docker and
 	podman also give the container the RDMA and GPU devices, and *tbv*. They
@@ -130,6 +134,9 @@ vLLM, or run _COMMAND_ with them. Takes *--device*, *--json* and *--ssh*.
 
 *--gloo* tcp|ibverbs
 	The transport of PyTorch's Gloo groups.
+
+*--no-preload*
+	Leave out the library that mends old rxe providers.
 
 *--interface* _NAME_
 	For set-up traffic. The default is the device's own.
@@ -314,7 +321,8 @@ whether it fits. Fails if the uplink given is too slow. Takes *--json*.
 
 ~/.local/state/tbv/
 	The output of the last *vllm* or *llama* on each host, the members that this
-	user has seen, and the script that starts *tbv* in containers.
+	user has seen, the script that starts *tbv* in containers, and the library
+	that *env* preloads. *XDG_STATE_HOME* moves it.
 
 # EXIT STATUS
 

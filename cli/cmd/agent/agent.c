@@ -8,6 +8,7 @@
 #include "cmd/agent/fence.h"
 #include "cmd/agent/keeper.h"
 #include "cmd/commands.h"
+#include "cmd/env/mend.h"
 #include "cmd/env/settings.h"
 #include "model/meter.h"
 #include "model/ports.h"
@@ -118,6 +119,8 @@ static bool prepare(struct agent *agent, json_object *order, json_object *reply)
 	export_settings(&agent->settings.names);
 	export_settings(&agent->settings.numbers);
 	export_settings(&environment);
+	if (may_need_mending(&ports))
+		mend_children();
 	if (wrapper)
 		setenv("PATH",
 		       format("%s/bin:%s", wrapper, getenv("PATH") ?: ""), 1);

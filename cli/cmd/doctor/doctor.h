@@ -8,6 +8,8 @@
 
 #define CONTAINER_ADVICE \
 	"start the container with the flags of tbv env --format podman (or docker)"
+/* The command of a finding that the launchers cure by themselves. */
+#define MEND_COMMAND "eval \"$(tbv env)\""
 
 /* Only FAIL fails the run. */
 enum level {

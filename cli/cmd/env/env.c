@@ -2,6 +2,7 @@
 /* tbv env: the settings of this node, for shells, containers and mpirun. */
 #include "cmd/commands.h"
 #include "cmd/env/container.h"
+#include "cmd/env/mend.h"
 #include "cmd/env/settings.h"
 #include "model/addresses.h"
 #include "model/hosts.h"
@@ -27,7 +28,7 @@ struct wish {
 	struct devices ports;
 	struct list hosts;
 	const char *interface, *ssh;
-	bool gloo_on_verbs;
+	bool gloo_on_verbs, mends;
 };
 
 static void print_exports(const struct list *settings)
@@ -41,15 +42,22 @@ static void print_exports(const struct list *settings)
 	}
 }
 
-static struct list as_arguments(const struct list *settings, enum style style)
+static struct list as_arguments(const struct list *settings,
+				const struct wish *wish)
 {
+	enum style style = wish->style;
 	struct list words = {};
 
 	/* A toolbox shares the host's devices, network and limits already. */
-	if (style == STYLE_TOOLBOX)
+	if (style == STYLE_TOOLBOX) {
+		if (wish->mends)
+			add_mend_wrapper(&words);
 		list_add(&words, "env");
-	else if (style != STYLE_MPIRUN)
+	} else if (style != STYLE_MPIRUN) {
 		add_container_flags(&words, style == STYLE_DOCKER);
+		if (wish->mends)
+			add_mend_mounts(&words);
+	}
 	for (size_t i = 0; i < settings->count; i++) {
 		if (style != STYLE_TOOLBOX)
 			list_add(&words,
@@ -129,6 +137,11 @@ static struct list all_settings(const struct wish *wish)
 		add_gloo_verbs(&settings, wish->ports.item);
 	list_extend(&all, settings.common.item);
 	list_extend(&all, settings.names.item);
+	if (wish->mends && wish->style == STYLE_SH)
+		add_mend_setting(&all);
+	if (wish->mends && wish->style == STYLE_MPIRUN)
+		add_mend_setting_on(&all, &wish->hosts, &wish->ports,
+				    wish->ssh);
 	/* mpirun hands one value to all nodes; the libraries then find the GID. */
 	if (wish->style == STYLE_MPIRUN)
 		return all;
@@ -143,7 +156,7 @@ int env_main(int argc, char **argv)
 	struct list devices = {}, hosts = {}, arguments = {}, all;
 	const char *style = NULL, *gloo = NULL;
 	struct wish wish = {};
-	bool json = false;
+	bool json = false, no_preload = false;
 	const struct option_spec options[] = {
 		VALUE("format", "FORMAT", &style,
 		      "sh (default), docker, podman, toolbox or mpirun"),
@@ -152,6 +165,8 @@ int env_main(int argc, char **argv)
 		      "for set-up traffic; by default the device's own"),
 		VALUE("gloo", "TRANSPORT", &gloo,
 		      "of PyTorch's Gloo groups: tcp (default) or ibverbs"),
+		FLAG("no-preload", &no_preload,
+		     "leave out the library that mends old rxe providers"),
 		HOSTS_LIST(&hosts, "put these, or all, in ring order"),
 		SSH_VALUE(&wish.ssh),
 		JSON_FLAG(&json),
@@ -174,13 +189,14 @@ int env_main(int argc, char **argv)
 	wish.ports = choose_ports(&devices);
 	if (!devices.count)
 		tell_of_other_ports(&wish.ports);
+	wish.mends = !no_preload && may_need_mending(&wish.ports);
 	choose_interface(&wish);
 	all = all_settings(&wish);
 	if (wish.hosts.count && wish.style == STYLE_MPIRUN)
 		list_add_option(&arguments, "--host",
 				list_join(&wish.hosts, ","));
 	if (wish.style != STYLE_SH)
-		list_extend(&arguments, as_arguments(&all, wish.style).item);
+		list_extend(&arguments, as_arguments(&all, &wish).item);
 
 	if (command.count) {
 		export_settings(&all);

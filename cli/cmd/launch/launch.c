@@ -134,6 +134,13 @@ int launch_read(struct launch *launch, const struct operands *operands,
 	return -1;
 }
 
+/* doctor runs without the library that the agents will preload. */
+static bool will_be_mended(json_object *check)
+{
+	return same(get_text(check, "check"), "provider-faults") &&
+	       same(get_text(check, "command"), MEND_COMMAND);
+}
+
 /* Gives whether it may take part. */
 static bool take_health(struct launch *launch, struct member *member,
 			json_object *host, json_object *head)
@@ -147,7 +154,7 @@ static bool take_health(struct launch *launch, struct member *member,
 		    member->remote.container ? ", in the container" : "",
 		    get_text(host, "error"));
 	for_each_item(check, get_value(report, "checks"))
-		if (finding_level(check) >= WARN)
+		if (finding_level(check) >= WARN && !will_be_mended(check))
 			print_finding(check,
 				      format("%s ", paint(CYAN, format("[%s]",
 								       name))));

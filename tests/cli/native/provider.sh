@@ -21,7 +21,12 @@ provider_faults() {
 	examine_with libibverbs.so.1.14.55.0 "$rxe"
 	finds warn provider-faults "unless patched: ibv_next_poll()"
 	examine_with libibverbs.so.1.15.59.0 "$rxe"
-	finds pass provider-faults "unless patched: ibv_wr_set_inline_data_list()"
+	finds warn provider-faults "unless patched: ibv_wr_set_inline_data_list()"
+	expect_equal "the fix" "$(printed_fix provider-faults)" "eval \"\$(tbv env)\""
+	examine_with libibverbs.so.1.14.39.0 "$rxe" tbv/tbv-mend.so
+	finds pass provider-faults "the library of tbv env"
+	examine_with libibverbs.so.1.14.38.0 "$rxe" tbv/tbv-mend.so
+	finds warn provider-faults "overfill the send queue programs"
 	examine_with libibverbs.so.1.16.64.0 "$rxe"
 	finds pass provider-faults "no known fault"
 	examine_with libibverbs.so.1 "$rxe"

@@ -72,7 +72,7 @@ one_order_for_all() {
 		gives 0 as_host "n${ring[rank]}" tbv env --json --hosts all
 		holds ".environment | .TBV_HOSTS == \"n1,n5,n3,n8,n2,n7,n4,n6\" and .TBV_NODE_RANK == \"$rank\""
 	done
-	gives 0 as_host n6 tbv env --format mpirun --hosts other,n6,me@n2.example.org,n5
+	gives 0 as_host n6 tbv env --no-preload --format mpirun --hosts other,n6,me@n2.example.org,n5
 	says "--host n5,me@n2.example.org,n6,other -x"
 	says "calls itself other"
 	roce_machine

@@ -11,6 +11,14 @@ run_mpi() {
 	expect_equal "the number of ranks with the right sum" "$(grep -c checked "$OUT")" 2
 }
 
+mpi_ranks_are_mended() {
+	# shellcheck disable=SC2046 # as the manual has it
+	gives 0 mpirun --allow-run-as-root $(tbv env --format mpirun --hosts host1,host2) \
+		grep -m1 tbv-mend /proc/self/maps
+	expect_equal "the number of ranks with the library" "$(grep -c tbv-mend "$OUT")" 2
+	never_says ld.so
+}
+
 run_ucx() {
 	local ucx=(tbv prove --min 4M -- tbv env -- ucx_perftest -P 0 -t tag_bw -s 262144 -n 20 -w 0)
 
@@ -31,5 +39,6 @@ smoke() {
 
 come_up_with_ssh root || return
 check cli.env.openmpi on 1 run_mpi
+check cli.env.openmpi_mended on 1 mpi_ranks_are_mended
 check cli.env.ucx run_ucx
 check cli.vllm.smoke_on_rdma on 1 smoke

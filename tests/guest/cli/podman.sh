@@ -49,16 +49,24 @@ box_doctor() {
 	come_up
 	set_up_podman
 	make_image
+	cp build/bin/verbs-test /usr/local/bin
 	# shellcheck disable=SC2046 # as the manual has it
 	gives 0 as_tester podman run --detach --name box $(as_tester tbv env --format podman) \
-		--volume "$BOX/usr:/usr" localhost/box sleep infinity
+		--volume "$BOX/usr:/usr" --volume /usr/local/bin/verbs-test:/opt/verbs-test localhost/box sleep infinity
 	gives 1 in_box /usr/local/libexec/tbv --version
 	says GLIBC_
 	gives 0 in_box tbv doctor --json
-	for name in permissions provider memlock gid nccl-device; do
+	for name in permissions provider provider-faults memlock gid nccl-device; do
 		clears "$name"
 	done
 	finds pass nccl-device "NCCL_IB_HCA==usb4_rdma0:1"
+}
+
+# verbs-test needs the host's C library, as tbv does.
+box_is_mended() {
+	local libc=/usr/local/lib/tbv/libc
+
+	gives 0 in_box env -i $libc/ld.so --library-path $libc /opt/verbs-test --loopback 'intact.*'
 }
 
 box_bench() {
@@ -86,6 +94,7 @@ box_vllm() {
 }
 
 check cli.podman.doctor box_doctor
+check cli.podman.mended box_is_mended
 check cli.podman.bench box_bench
 check cli.podman.prove box_prove
 check cli.podman.vllm box_vllm

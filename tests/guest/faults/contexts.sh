@@ -84,17 +84,18 @@ cpu_is() {
 }
 
 # start_job CPU: it goes on until stop_job. The lab's slow exchanges count as one job.
+# This shell joins it, so that its own commands crowd no other core.
 start_job() {
 	set_parameter poll_max_us 1000000
 	start_tracing power:dev_pm_qos_{add,remove}_request
 	expect taskset -pc "$1" $$
 	start_traffic job 2 --size 1024
-	expect taskset -pc "0-$(($(nproc --all) - 1))" $$
 }
 
 # Leaves the trace in $OUT.
 stop_job() {
 	stop_traffic job
+	expect taskset -pc "0-$(($(nproc --all) - 1))" $$
 	await latency_is_released
 	stop_tracing
 }
@@ -128,8 +129,7 @@ no_polling_changes_nothing() {
 	advances job
 	advances job
 	expect all_interrupts_are_on 0-1
-	stop_traffic job
-	stop_tracing
+	stop_job
 	never_says dev_pm_qos_add_request
 }
 
@@ -156,6 +156,7 @@ change_during_a_job_stands() {
 	await rails_are_steered_to 1
 	set_interrupts "$1"
 	expect taskset -apc 1 "${traffic[job]}"
+	expect taskset -pc 1 $$
 	await cpu_is receiving 0
 	await poller_may_use 0
 	expect all_interrupts_are_on "$1"

@@ -37,6 +37,12 @@
 #define TBV_SEC (1000 * TBV_MSEC)
 #define TBV_NEVER (~0ULL)
 
+/*
+ * A copy fetches its bytes so far ahead. Its first ones are fetched during the work
+ * on the packet before, which would otherwise leave the memory idle.
+ */
+#define TBV_COPY_AHEAD 512U
+
 /* Sequence numbers wrap, so they are compared by distance. */
 static inline bool tbv_before(u32 a, u32 b)
 {

@@ -17,8 +17,8 @@
 #define TBV_MIN_CAPACITY 128U
 /* The most frames that wait to be handed to their rails together. */
 #define TBV_TX_BATCH 64U
-/* So much of the next frame is fetched while this one's headers are worked on. */
-#define TBV_PREFETCH_BYTES 576U
+/* Of the next frame: its headers, and what its copy does not fetch itself. */
+#define TBV_PREFETCH_BYTES (TBV_FRAME_SIZE - TBV_PAYLOAD_SIZE + TBV_COPY_AHEAD)
 /* How often a host asks whether a link is stuck. */
 #define TBV_CHECK_INTERVAL_NS (250 * TBV_MSEC)
 /* The unit of a rail's loss. */

@@ -107,6 +107,27 @@ static __always_inline void copy_piece(const struct tbv_region *region,
 		tbv_copy_upwards(memory, buffer, length);
 }
 
+/* A packet that fills its frame is seldom a message's last. */
+static __always_inline void prefetch_next(const struct tbv_region *region,
+					  const struct tbv_sge *range,
+					  enum way way)
+{
+	u64 next = range->addr + range->length;
+	u32 length = TBV_COPY_AHEAD;
+	const u8 *memory;
+
+	if (range->length <= TBV_PAYLOAD_SIZE - 64 ||
+	    !tbv_region_covers(region, next, length))
+		return;
+	memory = locate(region, next, &length);
+	for (u32 at = 0; at < length; at += 64) {
+		if (way == FROM_REGION)
+			prefetch(memory + at);
+		else
+			prefetchw(memory + at);
+	}
+}
+
 /* The copy ends before the region's lock is dropped, so it cannot outlive its key. */
 static __always_inline bool copy(const struct tbv_actor *actor,
 				 const struct tbv_sge *range, u32 access,
@@ -126,6 +147,7 @@ static __always_inline bool copy(const struct tbv_actor *actor,
 		memory = locate(region, range->addr + done, &length);
 		copy_piece(region, way, memory, buffer + done, length);
 	}
+	prefetch_next(region, range, way);
 	tbv_read_unlock(&region->lock);
 	return true;
 }

@@ -21,30 +21,41 @@ static __always_inline void store_word(u8 *to, const u8 *from, size_t index)
 	tbv_store_ordered(word, get_unaligned((const u64 *)from + index));
 }
 
+static __always_inline void store_line(u8 *to, const u8 *from)
+{
+	store_word(to, from, 0);
+	store_word(to, from, 1);
+	store_word(to, from, 2);
+	store_word(to, from, 3);
+	store_word(to, from, 4);
+	store_word(to, from, 5);
+	store_word(to, from, 6);
+	store_word(to, from, 7);
+}
+
 /*
  * Unlike memcpy(), this stores each aligned word whole, and after all below it.
  * It is also the quicker of the two on cold memory, so frames are filled with it.
  */
 void tbv_copy_upwards(u8 *to, const u8 *from, u32 length)
 {
-	const u8 *end = to + length;
+	size_t left = length;
 
-	for (; to < end && (uintptr_t)to % WORD; to++, from++)
+	for (; left && (uintptr_t)to % WORD; left--, to++, from++)
 		tbv_store_ordered(to, *from);
-	for (const u8 *lines_end = to + (end - to) / CACHE_LINE * CACHE_LINE;
-	     to != lines_end; to += CACHE_LINE, from += CACHE_LINE) {
-		store_word(to, from, 0);
-		store_word(to, from, 1);
-		store_word(to, from, 2);
-		store_word(to, from, 3);
-		store_word(to, from, 4);
-		store_word(to, from, 5);
-		store_word(to, from, 6);
-		store_word(to, from, 7);
+	/* What lies beyond the end may be a buffer that the controller is filling. */
+	for (; left > TBV_COPY_AHEAD;
+	     left -= CACHE_LINE, to += CACHE_LINE, from += CACHE_LINE) {
+		prefetch(from + TBV_COPY_AHEAD);
+		prefetchw(to + TBV_COPY_AHEAD);
+		store_line(to, from);
 	}
-	for (; end - to >= WORD; to += WORD, from += WORD)
+	for (; left >= CACHE_LINE;
+	     left -= CACHE_LINE, to += CACHE_LINE, from += CACHE_LINE)
+		store_line(to, from);
+	for (; left >= WORD; left -= WORD, to += WORD, from += WORD)
 		store_word(to, from, 0);
-	for (; to < end; to++, from++)
+	for (; left; left--, to++, from++)
 		tbv_store_ordered(to, *from);
 }
 

@@ -65,12 +65,13 @@ static void *watch_lines(void *argument)
 	struct watch *watch = argument;
 	u64 state = 1, newest = 0, at = 0, stride = 1;
 
+	check(watch->lines, "there is no line to watch");
 	move_to_cpu(1);
 	for (u32 seen = 0; seen < LINES;) {
 		const u64 *line = watch->words + at * LINE_WORDS;
 		u64 before = last_word(line), number = before;
 
-		/* A WRITE that has passed this line is chased. */
+		/* A line that the newest WRITE has passed is not waited for. */
 		while (number == before &&
 		       (before < newest || stride > watch->lines))
 			number = last_word(line);

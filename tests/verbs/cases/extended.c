@@ -19,6 +19,29 @@ static void set_buffer(struct endpoint *ep, size_t offset, size_t length)
 		       (uintptr_t)ep->data + offset, length);
 }
 
+/* Each has 200 bytes, and they lie 1 KiB apart. */
+static void prepare_three_sends(struct endpoint *ep)
+{
+	for (size_t offset = 0; offset < 3 * KIB; offset += KIB) {
+		if (is_client)
+			fill(ep, offset, 200);
+		else
+			post_receive(ep, offset, KIB);
+	}
+}
+
+static void expect_three_sends(struct endpoint *ep)
+{
+	for (size_t offset = 0; offset < 3 * KIB; offset += KIB) {
+		if (is_client) {
+			expect_sent(ep, offset);
+		} else {
+			expect_received(ep, offset, 200);
+			expect_data(ep, offset, 200);
+		}
+	}
+}
+
 TEST(extended, sends)
 {
 	struct endpoint *ep = endpoint_connect(
@@ -27,12 +50,7 @@ TEST(extended, sends)
 	struct ibv_sge uneven[] = { sge_at(ep, 2 * KIB, 50),
 				    sge_at(ep, 2 * KIB + 50, 150) };
 
-	for (size_t offset = 0; offset < 3 * KIB; offset += KIB) {
-		if (is_client)
-			fill(ep, offset, 200);
-		else
-			post_receive(ep, offset, KIB);
-	}
+	prepare_three_sends(ep);
 	if (is_client) {
 		ibv_wr_start(qp);
 		ibv_wr_send(next_request(ep, 3 * KIB));
@@ -49,14 +67,7 @@ TEST(extended, sends)
 		ibv_wr_set_sge_list(qp, ARRAY_SIZE(uneven), uneven);
 		MUST(ibv_wr_complete(qp));
 	}
-	for (size_t offset = 0; offset < 3 * KIB; offset += KIB) {
-		if (is_client) {
-			expect_sent(ep, offset);
-		} else {
-			expect_received(ep, offset, 200);
-			expect_data(ep, offset, 200);
-		}
-	}
+	expect_three_sends(ep);
 }
 
 /* perftest sets the flag for inline data, and a card ignores it beside an SGE. */
@@ -69,12 +80,7 @@ TEST(extended, inline_flag_beside_sges)
 				    sge_at(ep, KIB + 50, 150) };
 	struct work work;
 
-	for (size_t offset = 0; offset < 3 * KIB; offset += KIB) {
-		if (is_client)
-			fill(ep, offset, 200);
-		else
-			post_receive(ep, offset, KIB);
-	}
+	prepare_three_sends(ep);
 	if (is_client) {
 		ibv_wr_start(qp);
 		next_request(ep, 0)->wr_flags |= IBV_SEND_INLINE;
@@ -94,14 +100,7 @@ TEST(extended, inline_flag_beside_sges)
 		work.wr.send_flags |= IBV_SEND_INLINE;
 		MUST(try_post(ep, &work.wr));
 	}
-	for (size_t offset = 0; offset < 3 * KIB; offset += KIB) {
-		if (is_client) {
-			expect_sent(ep, offset);
-		} else {
-			expect_received(ep, offset, 200);
-			expect_data(ep, offset, 200);
-		}
-	}
+	expect_three_sends(ep);
 }
 
 TEST(extended, one_sided)

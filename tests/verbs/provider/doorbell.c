@@ -23,6 +23,7 @@ static __thread uint64_t calls;
 static sem_t cpu_wanted;
 
 /* Takes the place of the C library's, with which the provider writes its commands. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 long syscall(long number, ...)
 {
 	long (*real)(long, ...) = dlsym(RTLD_NEXT, "syscall");

@@ -28,12 +28,22 @@ bool tbv_qp_gathers(struct tbv_qp *qp)
 	return req->gathering;
 }
 
+/* More requests may wait in the host's queue, and only an acknowledgement frees one. */
+static bool takes_last_slot(const struct tbv_qp *qp)
+{
+	const struct tbv_requester *req = &qp->requester;
+
+	return qp->type == TBV_QP_RC &&
+	       req->next + 1 - req->head == req->slot_count;
+}
+
 /* For the first packet of @send: whether to have it acknowledged at once. */
 bool tbv_qp_asks_for_ack(struct tbv_qp *qp, const struct tbv_send *send)
 {
 	struct tbv_requester *req = &qp->requester;
 	bool awaited = send->flags & TBV_WORK_SIGNALED ||
-		       req->next + 1 - req->acked >= req->allowance;
+		       req->next + 1 - req->acked >= req->allowance ||
+		       takes_last_slot(qp);
 
 	if (req->asking || qp->type != TBV_QP_RC ||
 	    send->op > TBV_OP_ATOMIC_WRITE)

@@ -59,8 +59,7 @@ bool tbv_qp_take_send(struct tbv_qp *qp)
 	struct tbv_requester *req = &qp->requester;
 	struct tbv_send *send = tbv_send_at(qp, req->tail);
 
-	if (req->tail - req->head == req->slot_count ||
-	    !tbv_qp_ops(qp)->take_send(qp, send))
+	if (tbv_qp_slots_are_full(qp) || !tbv_qp_ops(qp)->take_send(qp, send))
 		return false;
 	tbv_trace(post, qp, send->wr_id, send->op, send->length, send->result);
 	send->done = false;

@@ -191,6 +191,13 @@ static inline struct tbv_send *tbv_send_at(const struct tbv_qp *qp, u32 msn)
 			(size_t)(msn & (req->slot_count - 1)) * req->slot_size);
 }
 
+static inline bool tbv_qp_slots_are_full(const struct tbv_qp *qp)
+{
+	const struct tbv_requester *req = &qp->requester;
+
+	return req->tail - req->head == req->slot_count;
+}
+
 static inline enum tbv_qp_state tbv_qp_state(const struct tbv_qp *qp)
 {
 	return READ_ONCE(qp->state);

@@ -24,10 +24,9 @@ void tbv_accepted_before(struct tbv_requester *req, u32 msn)
 }
 
 /* Completes what it can, and restarts a send that waited for that. */
-static void proceed(struct tbv_qp *qp)
+static void proceed(struct tbv_qp *qp, bool was_full)
 {
 	struct tbv_requester *req = &qp->requester;
-	bool was_full = req->tail - req->head == req->slot_count;
 	bool gathered = tbv_qp_end_gathering(qp);
 
 	tbv_qp_retire(qp);
@@ -42,7 +41,7 @@ void tbv_take_ack(struct tbv_qp *qp, u32 msn)
 	tbv_lock(&qp->tx_lock);
 	if (tbv_qp_can_send(qp)) {
 		tbv_accepted_before(&qp->requester, msn);
-		proceed(qp);
+		proceed(qp, tbv_qp_slots_are_full(qp));
 	}
 	tbv_unlock(&qp->tx_lock);
 }
@@ -68,11 +67,14 @@ void tbv_take_reply(struct tbv_qp *qp, const struct tbv_reply *reply)
 	}
 	tbv_lock(&qp->tx_lock);
 	if (tbv_qp_can_send(qp)) {
+		/* The answer to a probe completes requests too. */
+		bool was_full = tbv_qp_slots_are_full(qp);
+
 		if (failures[reply->verdict])
 			take_failure(qp, reply);
 		else
 			tbv_probe_answered(qp, reply);
-		proceed(qp);
+		proceed(qp, was_full);
 	}
 	tbv_unlock(&qp->tx_lock);
 }
@@ -107,7 +109,7 @@ static void finish_reading(struct tbv_qp *qp, enum tbv_result result)
 	if (result)
 		send->result = result;
 	qp->requester.awaited--;
-	proceed(qp);
+	proceed(qp, tbv_qp_slots_are_full(qp));
 	tbv_unlock(&qp->tx_lock);
 }
 

@@ -134,3 +134,49 @@ SCRIPT(request_that_hears_nothing_asks_again_and_fails)
 	expect_failure(pair);
 	script_stop();
 }
+
+/* Its queue holds more requests than the engine has slots for, and only the last is signalled. */
+static struct end *post_beyond_the_slots(void)
+{
+	const struct tbv_send quiet = { .op = TBV_OP_WRITE };
+	struct end *pair;
+	struct host_qp *qp;
+
+	script_start(1);
+	pair = open_connection();
+	qp = &pair->side.qp->host;
+	qp->engine.requester.slot_count = 4;
+	post(pair, TBV_OP_WRITE, 8);
+	await_sends(pair, 1);
+	for (u32 i = 0; i < 7; i++)
+		host_post_send(qp, &quiet, NULL);
+	post(pair, TBV_OP_WRITE, 8);
+	return pair;
+}
+
+SCRIPT(full_slots_ask_for_an_acknowledgement)
+{
+	struct end *pair = post_beyond_the_slots();
+
+	run_for(TBV_LAZY_ACK_NS / 2);
+	check(pair->sends_completed == 2,
+	      "full slots wait for an acknowledgement that nobody has asked for");
+	script_stop();
+}
+
+static void forget_replies(struct port *port)
+{
+	if (port != &net.ports[PORT_B])
+		return;
+	tbv_replies_reset(&port->channel);
+	net.after_frame = NULL;
+}
+
+SCRIPT(full_slots_go_on_when_a_probe_frees_them)
+{
+	struct end *pair = post_beyond_the_slots();
+
+	net.after_frame = forget_replies;
+	await_sends(pair, 2);
+	script_stop();
+}

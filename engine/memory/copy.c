@@ -66,27 +66,35 @@ static void copy_halves(u8 *to, const u8 *from, u32 first, u32 length)
 		tbv_copy_upwards(to + at, from + at, CACHE_LINE);
 }
 
+/* Up to the end of @to's cache line, or to the words that hold the last 8 bytes. */
+static u32 next_step(const u8 *to, u32 length)
+{
+	u32 line = CACHE_LINE - (uintptr_t)to % CACHE_LINE;
+	u32 tail = WORD + (uintptr_t)(to + length) % WORD;
+
+	return min(line, length > tail ? length - tail : length);
+}
+
 /*
- * The cache lines of write-combined memory become visible in any order, unless a
- * slow barrier stands between them. A @relaxed region needs few: it gets the first
- * half of all its 128-byte lines, then the second, and the last word last.
+ * Stores to write-combined memory become visible in any order, unless a slow barrier
+ * stands between them. A @relaxed region needs few: it gets the first half of all its
+ * 128-byte lines, then the second, and the last word last.
  */
 void tbv_copy_to_combined(u8 *to, const u8 *from, u32 length, bool relaxed)
 {
+	/* Each of these pairs with the acquire of a program that spins on a word. */
+	wmb();
 	for (u32 part; length; to += part, from += part, length -= part) {
 		if (relaxed && !((uintptr_t)to % LL128_LINE) &&
 		    length >= LL128_LINE + WORD) {
 			part = (length - WORD) / LL128_LINE * LL128_LINE;
 			copy_halves(to, from, 0, part);
-			/* Pairs with the acquire of a program that spins on a line. */
-			wmb();
+			wmb(); /* the first halves come before the second */
 			copy_halves(to, from, CACHE_LINE, part);
 		} else {
-			part = min(length, CACHE_LINE - (u32)((uintptr_t)to %
-							      CACHE_LINE));
+			part = next_step(to, length);
 			tbv_copy_upwards(to, from, part);
 		}
-		/* Pairs with the same acquire. */
-		wmb();
+		wmb(); /* this step comes before the next, and before a completion */
 	}
 }

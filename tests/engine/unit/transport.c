@@ -252,8 +252,9 @@ static void expect_barriers_after(const u8 *stages, u32 count)
 
 TEST(write_to_combined_memory_has_barriers)
 {
-	static const u8 upwards[] = { 0x01, 0x03, 0x07, 0x0f, 0x1f, 0x3f, 0x7f };
-	static const u8 relaxed[] = { 0x15, 0x3f, 0x7f };
+	static const u8 upwards[] = { 0x01, 0x03, 0x07, 0x0f,
+				      0x1f, 0x3f, 0x7f, 0xff };
+	static const u8 relaxed[] = { 0x15, 0x3f, 0x7f, 0xff };
 	struct tbv_region *region = victim.regions[REGION_OPEN];
 
 	region->write_combined = true;

@@ -12,6 +12,7 @@
 #include "kernel/link/search.h"
 
 #define SEARCH_TIMEOUT HZ
+#define REPEAT_INTERVAL (HZ / 10)
 /* It tells these packets from others of the same, experimental type. */
 #define QUESTION "tbv-who?"
 #define ANSWER "tbv-here"
@@ -22,7 +23,9 @@ struct search_packet {
 } __packed;
 
 static DECLARE_WAIT_QUEUE_HEAD(answers);
+/* Hints, with no lock: the last MAC that a datagram has missed, and when. */
 static u64 wanted_mac;
+static u64 wanted_at;
 
 static struct sk_buff *make_packet(const u8 *to, const u8 *from,
 				   const char *kind)
@@ -65,6 +68,13 @@ static DECLARE_WORK(ask_work, ask_for_wanted);
 /* For a caller that holds the engine's locks. Of many at once, one is asked for. */
 void tbv_search_start(u64 mac)
 {
+	u64 now = get_jiffies_64();
+
+	/* A stream of datagrams to a host that has gone must not become a flood. */
+	if (mac == READ_ONCE(wanted_mac) &&
+	    now - READ_ONCE(wanted_at) < REPEAT_INTERVAL)
+		return;
+	WRITE_ONCE(wanted_at, now);
 	WRITE_ONCE(wanted_mac, mac);
 	queue_work(system_dfl_wq, &ask_work);
 }

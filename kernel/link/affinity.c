@@ -16,9 +16,10 @@
 static bool is_as_we_left_it(const struct tbv_affinity *affinity,
 			     const struct cpumask *now)
 {
-	return affinity->narrowed &&
-	       (cpumask_equal(now, cpumask_of(affinity->cpu)) ||
-		!cpu_online(affinity->cpu));
+	if (!affinity->narrowed)
+		return cpumask_equal(now, &affinity->given);
+	return cpumask_equal(now, cpumask_of(affinity->cpu)) ||
+	       !cpu_online(affinity->cpu);
 }
 
 /* Returns the mask that has to replace @now, or NULL if that may stay. */
@@ -28,12 +29,12 @@ static const struct cpumask *next_mask(struct tbv_affinity *affinity,
 	const struct cpumask *wanted = &affinity->given;
 
 	if (!is_as_we_left_it(affinity, now)) {
-		affinity->ceded |= affinity->narrowed;
+		affinity->ceded |= affinity->in_job;
 		cpumask_copy(&affinity->given, now);
 	}
-	if (cpu == TBV_NO_CPU)
-		affinity->ceded = false;
-	affinity->narrowed = cpu != TBV_NO_CPU && !affinity->ceded &&
+	affinity->in_job = cpu != TBV_NO_CPU;
+	affinity->ceded &= affinity->in_job;
+	affinity->narrowed = affinity->in_job && !affinity->ceded &&
 			     cpumask_test_cpu(cpu, &affinity->given);
 	affinity->cpu = cpu;
 	if (affinity->narrowed)

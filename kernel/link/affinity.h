@@ -11,6 +11,7 @@
 
 /* It starts zeroed. Its owner makes one call at a time. */
 struct tbv_affinity {
+	bool in_job;
 	bool narrowed;
 	bool ceded; /* to whoever has set it during this job */
 	int cpu;

@@ -26,6 +26,8 @@ enum {
 	COST_OTHER_ROLE = 8,
 	COST_CROWDED = 12,
 	COST_PROGRAM = 16,
+	COST_SET_ASIDE = 1 << 16,
+	COST_FORBIDDEN = 1 << 17,
 };
 
 /* Guards what follows about each core, and each link's choice. */
@@ -64,14 +66,21 @@ static u32 cost_of(const struct tbv_cores *cores, enum tbv_role role, int cpu,
 	return cost + (cpu == cores->cpus[role] ? 0 : COST_MOVE);
 }
 
-static bool may_use(struct tbv_cores *cores, enum tbv_role role, int cpu)
+static bool is_set_aside(int cpu)
+{
+	return !housekeeping_cpu(cpu, HK_TYPE_DOMAIN) ||
+	       !housekeeping_cpu(cpu, HK_TYPE_TICK);
+}
+
+/* The receiver goes only where its poller may, even if that is a core set aside. */
+static u32 cost_of_rules(struct tbv_cores *cores, enum tbv_role role, int cpu)
 {
 	const struct task_struct *poller = napi_of(cores)->poller.task;
 
-	return housekeeping_cpu(cpu, HK_TYPE_DOMAIN) &&
-	       housekeeping_cpu(cpu, HK_TYPE_TICK) &&
-	       (role != TBV_ROLE_RECEIVER || !poller ||
-		tbv_affinity_allows(&cores->poller_affinity, poller, cpu));
+	if (role == TBV_ROLE_RECEIVER && poller &&
+	    !tbv_affinity_allows(&cores->poller_affinity, poller, cpu))
+		return COST_FORBIDDEN;
+	return is_set_aside(cpu) ? COST_SET_ASIDE : 0;
 }
 
 static int choose(struct tbv_cores *cores, enum tbv_role role, u64 now)
@@ -80,9 +89,10 @@ static int choose(struct tbv_cores *cores, enum tbv_role role, u64 now)
 	u32 least = U32_MAX;
 
 	for_each_online_cpu(cpu) {
-		u32 cost = cost_of(cores, role, cpu, now);
+		u32 cost = cost_of(cores, role, cpu, now) +
+			   cost_of_rules(cores, role, cpu);
 
-		if (cost < least && may_use(cores, role, cpu)) {
+		if (cost < least) {
 			least = cost;
 			best = cpu;
 		}
@@ -135,9 +145,8 @@ static void steer_receiver(struct tbv_cores *cores, int cpu)
 	tbv_napi_steer(napi, cpu);
 }
 
-static void occupy(struct tbv_cores *cores, u64 now)
+static void occupy(struct tbv_cores *cores)
 {
-	choose_all(cores, now);
 	steer_receiver(cores, cores->cpus[TBV_ROLE_RECEIVER]);
 	for (u32 role = 0; role < TBV_ROLES; role++)
 		hold_latency(&cores->latency[role], cores->cpus[role]);
@@ -164,16 +173,16 @@ static void review(struct work_struct *work)
 			per_cpu(crowded_until, cores->cpus[TBV_ROLE_RECEIVER]) =
 				now + CROWDED_NS;
 	}
-	WRITE_ONCE(cores->in_use,
-		   READ_ONCE(tbv_params.poll_us) &&
-			   now < READ_ONCE(cores->job_at) + IN_USE_NS);
+	WRITE_ONCE(cores->in_use, now < READ_ONCE(cores->job_at) + IN_USE_NS);
 	if (cores->in_use) {
-		occupy(cores, now);
+		choose_all(cores, now);
 		queue_delayed_work(system_dfl_wq, &cores->review,
 				   nsecs_to_jiffies(REVIEW_NS));
-	} else {
-		release(cores);
 	}
+	if (cores->in_use && READ_ONCE(tbv_params.poll_us))
+		occupy(cores);
+	else
+		release(cores);
 	mutex_unlock(&cores_lock);
 }
 

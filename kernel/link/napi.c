@@ -50,12 +50,12 @@ static void note_round(struct tbv_napi *napi, bool arrived, u64 now)
 	const struct tbv_poll_limits limits = tbv_poll_limits();
 	struct tbv_channel *channel = &napi->channel;
 
-	if (!tbv_channel_note_round(channel, &limits, arrived, now) ||
-	    !limits.least_ns)
+	if (!tbv_channel_note_round(channel, &limits, arrived, now))
 		return;
 	if (tbv_channel_has_job(channel, now, TBV_MSEC))
 		tbv_cores_note_job(&napi->cores, now);
-	tbv_poller_call(&napi->poller, now);
+	if (limits.least_ns)
+		tbv_poller_call(&napi->poller, now);
 }
 
 /* The poller minds the deadline itself, which spares the timer but for bulk. */

@@ -126,8 +126,9 @@ no_polling_changes_nothing() {
 	set_interrupts 0-1
 	set_parameter poll_us 0
 	start_job 0
-	advances job
-	advances job
+	await cpu_is receiving 1
+	expect taskset -apc 1 "${traffic[job]}"
+	await cpu_is receiving 0
 	expect all_interrupts_are_on 0-1
 	stop_job
 	never_says dev_pm_qos_add_request

@@ -163,6 +163,7 @@ static int summary_show(struct seq_file *file, void *data)
 	seq_printf(file, "version: %s\n", TBV_VERSION);
 	seq_printf(file, "peers_up: %u\n", totals.peers_up);
 	seq_printf(file, "rails_up: %u\n", totals.rails_up);
+	seq_printf(file, "links_with_job: %u\n", totals.jobs);
 	tbv_objects_show(file);
 	for (u32 i = 0; i < TBV_COUNTER_COUNT; i++)
 		seq_printf(file, "%s: %llu\n", counter_files[i]->name,

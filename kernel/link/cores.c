@@ -165,6 +165,7 @@ static void review(struct work_struct *work)
 		container_of(work, struct tbv_cores, review.work);
 	u64 now = ktime_get_ns();
 	u64 waited = tbv_poller_take_wait(&napi_of(cores)->poller, now);
+	bool has_job = now < READ_ONCE(cores->job_at) + IN_USE_NS;
 
 	mutex_lock(&cores_lock);
 	if (cores->in_use) {
@@ -173,16 +174,16 @@ static void review(struct work_struct *work)
 			per_cpu(crowded_until, cores->cpus[TBV_ROLE_RECEIVER]) =
 				now + CROWDED_NS;
 	}
-	WRITE_ONCE(cores->in_use, now < READ_ONCE(cores->job_at) + IN_USE_NS);
-	if (cores->in_use) {
+	if (has_job)
 		choose_all(cores, now);
-		queue_delayed_work(system_dfl_wq, &cores->review,
-				   nsecs_to_jiffies(REVIEW_NS));
-	}
-	if (cores->in_use && READ_ONCE(tbv_params.poll_us))
+	if (has_job && READ_ONCE(tbv_params.poll_us))
 		occupy(cores);
 	else
 		release(cores);
+	WRITE_ONCE(cores->in_use, has_job);
+	if (has_job)
+		queue_delayed_work(system_dfl_wq, &cores->review,
+				   nsecs_to_jiffies(REVIEW_NS));
 	mutex_unlock(&cores_lock);
 }
 

@@ -85,6 +85,7 @@ void tbv_peers_count(struct tbv_peer_totals *totals)
 	tbv_for_each_peer(&tbv_peers, peer) {
 		enum tbv_peer_state state = READ_ONCE(peer->state);
 
+		totals->jobs += READ_ONCE(to_napi(peer->channel)->cores.in_use);
 		totals->reachable |= state >= TBV_PEER_UP;
 		if (state == TBV_PEER_UP) {
 			totals->peers_up++;

@@ -32,6 +32,7 @@ struct tbv_peer_events {
 struct tbv_peer_totals {
 	u32 peers_up;
 	u32 rails_up; /* on cables */
+	u32 jobs; /* links whose cores are chosen for one */
 	u32 gbps; /* of the cables to the best-connected peer */
 	bool reachable; /* a peer is up, or only interrupted */
 };

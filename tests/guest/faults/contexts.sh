@@ -83,9 +83,15 @@ cpu_is() {
 	[[ $(<"$FIRST_PEER/$1_cpu") == "$2" ]]
 }
 
-# start_job CPU: it goes on until stop_job. The lab's slow exchanges count as one job.
+# start_job CPU [AFFINITY]: the interrupts and the poller get the AFFINITY first, or all CPUs.
+# It goes on until stop_job. The lab's slow exchanges count as one job.
 # This shell joins it, so that its own commands crowd no other core.
 start_job() {
+	local affinity=${2:-0-$(($(nproc --all) - 1))}
+
+	await summary_is links_with_job 0
+	set_interrupts "$affinity"
+	expect taskset -pc "$affinity" "$(pgrep -x "$POLLER")"
 	set_parameter poll_max_us 1000000
 	start_tracing power:dev_pm_qos_{add,remove}_request
 	expect taskset -pc "$1" $$
@@ -96,7 +102,8 @@ start_job() {
 stop_job() {
 	stop_traffic job
 	expect taskset -pc "0-$(($(nproc --all) - 1))" $$
-	await latency_is_released
+	await summary_is links_with_job 0
+	expect latency_is_released
 	stop_tracing
 }
 
@@ -104,7 +111,6 @@ stop_job() {
 job_on() {
 	local other=$((1 - $1))
 
-	set_interrupts 0-1
 	start_job "$1"
 	await rails_are_steered_to "$other"
 	await poller_may_use "$other"
@@ -113,8 +119,8 @@ job_on() {
 		"$(tbv status --json | jq -c '.peers[0].cores.receiving')" "$other"
 	stop_job
 	says "dev_pm_qos_add_request: device=cpu$other type=DEV_PM_QOS_RESUME_LATENCY new_value=10"
-	await all_interrupts_are_on 0-1
-	await poller_may_use 0-1
+	expect all_interrupts_are_on 0-1
+	expect poller_may_use 0-1
 }
 
 cores_avoid_the_program() {
@@ -123,7 +129,6 @@ cores_avoid_the_program() {
 }
 
 no_polling_changes_nothing() {
-	set_interrupts 0-1
 	set_parameter poll_us 0
 	start_job 0
 	await cpu_is receiving 1
@@ -136,9 +141,7 @@ no_polling_changes_nothing() {
 
 # The link would rather have CPU 1 for both.
 pinning_stands() {
-	set_interrupts 0
-	expect taskset -pc 0 "$(pgrep -x "$POLLER")"
-	start_job 0
+	start_job 0 0
 	await grep -q dev_pm_qos_add_request "$TRACING/trace"
 	expect poller_may_use 0
 	expect taskset -pc 0-1 "$(pgrep -x "$POLLER")"
@@ -152,7 +155,6 @@ pinning_stands() {
 
 # As irqbalance would. A review has passed when the link follows its program elsewhere.
 change_during_a_job_stands() {
-	set_interrupts 0-1
 	start_job 0
 	await rails_are_steered_to 1
 	set_interrupts "$1"
@@ -167,13 +169,12 @@ change_during_a_job_stands() {
 }
 
 rail_that_leaves_is_given_back() {
-	set_interrupts 0-1
 	start_job 0
 	await rails_are_steered_to 1
 	router unplug 1
 	await summary_is rails_up $((RAILS / 2))
 	stop_job
-	await all_interrupts_are_on 0-1
+	expect all_interrupts_are_on 0-1
 	router plug 1
 	link_is_whole
 }

@@ -18,6 +18,16 @@ configure() {
 	done
 }
 
+# The RDMA core drops a CQ's event if it has no memory for it, and tells nobody. The
+# program then sleeps for good, whatever the driver does.
+spare_completion_events() {
+	local bounds
+
+	mapfile -t bounds < <(grep -F '[ib_uverbs]' /proc/kallsyms | sort |
+		grep -A 1 ' ib_uverbs_comp_handler\b' | cut -d ' ' -f 1)
+	configure "$1" reject-start="0x${bounds[0]}" reject-end="0x${bounds[1]}"
+}
+
 # A reload puts the module where it was.
 aim_at_module() {
 	local size address
@@ -26,6 +36,7 @@ aim_at_module() {
 	configure "$1" times=0 verbose=0 ignore-gfp-wait=N stacktrace-depth="$STACK_DEPTH" \
 		require-start="$address" require-end="$(printf '%#x' $((address + size)))" probability=100
 	[[ $1 == failslab ]] || configure "$1" min-order=0 ignore-gfp-highmem=N
+	spare_completion_events "$1"
 }
 
 has_struck() {

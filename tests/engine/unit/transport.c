@@ -210,12 +210,42 @@ TEST(flush_goes_in_batches)
 /* A bit for each cache line, and for each set of them that was seen placed. */
 static bool seen_placed[1U << WRITE_LENGTH / 64];
 
+static u32 write_length;
+static bool saw_all_but_the_end;
+
 static void write_ones(void *unused __attribute__((unused)))
 {
 	struct tbv_packet packet =
-		honest_packet(QP_RC, TBV_PACKET_WRITE, WRITE_LENGTH);
+		honest_packet(QP_RC, TBV_PACKET_WRITE, write_length);
 
-	send_packet(&packet, ones, WRITE_LENGTH);
+	send_packet(&packet, ones, write_length);
+}
+
+static void spin_on_the_end(void *unused __attribute__((unused)))
+{
+	const u8 *memory = victim.memory[REGION_OPEN];
+
+	while (!memory[write_length - 1]) {
+		saw_all_but_the_end |= memory[write_length - 17];
+		assert_int_equal(memory[write_length - 8], 0);
+		tbv_may_race();
+	}
+}
+
+/* The end lies in the middle of a cache line, so no line's barrier stands in. */
+TEST(write_has_a_barrier_before_its_last_8_bytes)
+{
+	victim.regions[REGION_OPEN]->write_combined = true;
+	for (write_length = 96; write_length < 104; write_length++) {
+		saw_all_but_the_end = false;
+		for (u64 seed = 0; seed < 50; seed++) {
+			memset(victim.memory[REGION_OPEN], 0, write_length);
+			run_racing((struct task){ write_ones, NULL },
+				   (struct task){ spin_on_the_end, NULL },
+				   seed);
+		}
+		assert_true(saw_all_but_the_end);
+	}
 }
 
 static void spin_on_memory(void *unused __attribute__((unused)))
@@ -237,6 +267,7 @@ static void expect_barriers_after(const u8 *stages, u32 count)
 {
 	bool expected[ARRAY_SIZE(seen_placed)] = { true };
 
+	write_length = WRITE_LENGTH;
 	memset(seen_placed, 0, sizeof(seen_placed));
 	for (u64 seed = 0; seed < 200; seed++) {
 		memset(victim.memory[REGION_OPEN], 0, WRITE_LENGTH);
@@ -321,6 +352,7 @@ int test_transport(void)
 		CASE(transport_counts_each_drop_by_its_cause),
 		CASE(guessing_keys_fails_a_uc_qp),
 		CASE(flush_goes_in_batches),
+		CASE(write_has_a_barrier_before_its_last_8_bytes),
 		CASE(write_to_combined_memory_has_barriers),
 		CASE(multicast_over_ipv4_gets_a_valid_header),
 		CASE(fast_registration_is_for_the_kernel_alone),

@@ -57,8 +57,9 @@ u32 tbv_station_keep(struct tbv_stations *stations, u64 mac)
 /* The least is given up first. */
 static u64 worth_of(const struct tbv_station *station)
 {
-	return READ_ONCE(station->heard_at) | (u64)READ_ONCE(station->kept)
-						      << 63;
+	u64 kept = READ_ONCE(station->kept);
+
+	return kept << 63 | READ_ONCE(station->heard_at);
 }
 
 /* Its own entry, or else the one that has been silent longest. */

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Picks a link's cores: near the program but not its own, in one cache, and never
- * one that is set aside. While a job runs, they are kept from sleeping deeply,
- * and one that turns out to be wanted by others is given up for a while. Between
- * jobs, and with polling off, nothing of the machine is changed.
+ * Picks a link's cores: near the program but not its own, in one cache, and not one
+ * that is set aside while another is allowed. While a job runs, they are kept from
+ * sleeping deeply, and one that turns out to be wanted by others is given up for a
+ * while. Between jobs, and with polling off, nothing of the machine is changed.
  */
 
 #include <linux/cpu.h>

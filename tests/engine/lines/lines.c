@@ -17,8 +17,6 @@
 #define LARGEST (4U << 20)
 /* For each size and each kind of region. Only lines that were waited for count. */
 #define LINES 1000000U
-/* What the verbs interface calls IBV_ACCESS_RELAXED_ORDERING. */
-#define RELAXED_ORDERING (1U << 20)
 
 /* The fourth is a step of LL128. */
 static const u32 sizes[] = { 4096, 20480, 262144, 614400, LARGEST };
@@ -125,8 +123,9 @@ static bool lines_are_whole(u32 size, bool relaxed)
 	net.ports[PORT_B].latency_ns = 50 * TBV_USEC;
 	transfer_open(&near, &far, &net.ports[PORT_A], size);
 	host_unmap(&net.hosts[1], far.target);
-	far.target = host_map(&net.hosts[1], memory, size,
-			      ACCESS_ALL | (relaxed ? RELAXED_ORDERING : 0));
+	far.target =
+		host_map(&net.hosts[1], memory, size,
+			 ACCESS_ALL | (relaxed ? TBV_RELAXED_ORDERING : 0));
 
 	check(!pthread_create(&reader, NULL, watch_lines, &watch), "no thread");
 	for (u64 number = 1; !READ_ONCE(watch.over); number++)

@@ -329,37 +329,84 @@ void tbv_quirk_remind_peer(struct tb_service *service)
 #endif
 }
 
+#ifdef HAVE_CORE_DISCOVERY
 /*
  * All kernels; CORE_DISCOVERY. The core reads a peer's properties in pieces, and
  * mixes two generations if they change meanwhile. It then gives up on that peer,
  * or keeps the mixture as the newest. No exported call undoes either.
  */
-static int reopen(struct device *dev, void *data)
+static void forget_generation(struct tb_xdomain *xd)
 {
-#ifdef HAVE_CORE_DISCOVERY
-	struct tb_xdomain *xd = tb_to_xdomain(dev);
-
-	if (!xd || xd->is_unplugged)
-		return 0;
 	mutex_lock(&xd->lock);
 	xd->remote_property_block_gen = 0;
 	mutex_unlock(&xd->lock);
-	/*
-	 * The core rests in those two states alone. So one with more states is
-	 * left as it is, or taken back to the read just before them.
-	 */
-	if (!work_busy(&xd->state_work.work))
-		cmpxchg(&xd->state, STATE_ERROR, STATE_ENUMERATED);
-#endif
+}
+
+/*
+ * Returns whether the core had given up. It rests in those two states alone, so
+ * one with more states is left as it is, or taken back to the read before them.
+ */
+static bool leave_error(struct tb_xdomain *xd)
+{
+	return !work_busy(&xd->state_work.work) &&
+	       cmpxchg(&xd->state, STATE_ERROR, STATE_ENUMERATED) ==
+		       STATE_ERROR;
+}
+
+/* Only on the domain's workqueue, where no unplugging can come in between. */
+static void read_again(struct tb_xdomain *xd)
+{
+	forget_generation(xd);
+	queue_delayed_work(xd->tb->wq, &xd->state_work, 0);
+}
+
+static int reopen(struct device *dev, void *data)
+{
+	struct tb_xdomain *xd = tb_to_xdomain(dev);
+
+	if (xd && !xd->is_unplugged) {
+		forget_generation(xd);
+		leave_error(xd);
+	}
 	return 0;
 }
+#endif
 
 /* Each peer's next notice of changed properties is heeded, whatever it brings. */
 void tbv_quirk_reopen_discovery(const struct tb_service_driver *driver)
 {
+#ifdef HAVE_CORE_DISCOVERY
 	/* The bus is not exported, and a driver has it once it is registered. */
 	if (READ_ONCE(driver->driver.bus))
 		bus_for_each_dev(driver->driver.bus, NULL, NULL, reopen);
+#endif
+}
+
+/*
+ * A core that has given up keeps the peer's old services and ignores its notices.
+ * It also drops those of our own that were about to leave.
+ */
+void tbv_quirk_resume_discovery(struct tb_service *service)
+{
+#ifdef HAVE_CORE_DISCOVERY
+	struct tb_xdomain *xd = tb_service_parent(service);
+
+	if (!xd->is_unplugged && leave_error(xd)) {
+		read_again(xd);
+		tbv_quirk_remind_peer(service);
+	}
+#endif
+}
+
+/* If a read is removing @service, the core reads once more, as a mixture can lack it. */
+void tbv_quirk_confirm_removal(struct tb_service *service)
+{
+#ifdef HAVE_CORE_DISCOVERY
+	struct tb_xdomain *xd = tb_service_parent(service);
+
+	if (current_work() == &xd->state_work.work)
+		read_again(xd);
+#endif
 }
 
 static void release_hold(struct work_struct *work)

@@ -34,6 +34,8 @@ void tbv_quirk_await_handlers(void);
 void tbv_quirk_evict_network(struct tb_xdomain *xd);
 void tbv_quirk_remind_peer(struct tb_service *service);
 void tbv_quirk_reopen_discovery(const struct tb_service_driver *driver);
+void tbv_quirk_resume_discovery(struct tb_service *service);
+void tbv_quirk_confirm_removal(struct tb_service *service);
 int tbv_quirk_follow_controller(struct tb_service *service);
 int tbv_quirk_register_driver(struct tb_service_driver *driver);
 void tbv_quirk_unregister_driver(struct tb_service_driver *driver);

@@ -51,6 +51,12 @@ static void remind_if_silent(struct tbv_service *bound, bool has_mail)
 	bound->remind_interval = min(2 * bound->remind_interval, REMINDER_MAX);
 }
 
+/* Such a peer has our service, whatever the core has read. */
+static bool is_joined(const struct tbv_service *bound)
+{
+	return READ_ONCE(bound->cable.login.state) == TBV_LOGIN_JOINED;
+}
+
 static void run_login(struct work_struct *work)
 {
 	struct tbv_service *bound =
@@ -68,6 +74,8 @@ static void run_login(struct work_struct *work)
 	if (has_mail)
 		tbv_login_take(login, &hello, ktime_get_ns());
 	next = tbv_login_run(login, ktime_get_ns());
+	if (is_joined(bound))
+		tbv_quirk_resume_discovery(bound->service);
 	now = min(ktime_get_ns(), next);
 	queue_delayed_work(tbv_quirk_workqueue(bound->inbox.xd), &bound->work,
 			   nsecs_to_jiffies(next - now) + 1);
@@ -166,7 +174,11 @@ static struct tbv_service *service_of(struct device *dev)
 
 static void remove(struct tb_service *service)
 {
-	stop(service_of(&service->dev),
+	struct tbv_service *bound = service_of(&service->dev);
+
+	if (is_joined(bound))
+		tbv_quirk_confirm_removal(service);
+	stop(bound,
 	     READ_ONCE(unloading) ? TBV_STOP_FOR_GOOD : TBV_STOP_FOR_NOW);
 }
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # shellcheck shell=bash
-# Host 1's Thunderbolt core misses or misreads the news that host 2 has the service.
+# Host 1's Thunderbolt core misses or misreads the news of host 2's services.
 . tests/guest/faults/forge.sh
 
 DISCOVERY_UUID=b638d70e42ff40bb97c290e2c0b2ff07
@@ -10,6 +10,14 @@ FORGED_VENDOR=0xbad
 
 sees_no_service() {
 	! grep -qsx usb4rdma /sys/bus/thunderbolt/devices/*/key
+}
+
+sees_network_on_cable_0() {
+	grep -qsx network /sys/bus/thunderbolt/devices/0-1.*/key
+}
+
+has_forged_vendor() {
+	grep -qx "$FORGED_VENDOR" /sys/bus/thunderbolt/devices/0-1/vendor
 }
 
 # load_under SETTING COMMAND...: host 1 runs the command before the setting ends.
@@ -58,9 +66,23 @@ answer_for_host_2() {
 	labctl inject host2.cable0.control "$frame" && "${@:2}"
 }
 
+# misread_while_linked MAGIC COMMAND...: host 2 gains a service, and then has no more to say.
+misread_while_linked() {
+	router set host1.control_loss=1
+	on 2 modprobe thunderbolt_net
+	await answer_for_host_2 "$@"
+	router reset
+	on 1 await sees_network_on_cable_0
+	stop_thunderbolt_net
+	new_qps_work
+}
+
 trial discovery.notice_is_lost load_under host2.control_loss=1 await core_gave_up_notices
 # What a read gives when the properties change between two of its pieces.
 trial discovery.properties_do_not_parse load_under host1.control_loss=1 \
 	await answer_for_host_2 0 logged 'failed to parse XDomain properties'
 trial discovery.properties_lack_the_service load_under host1.control_loss=1 \
-	await answer_for_host_2 "$ROOT_MAGIC" grep -qx "$FORGED_VENDOR" /sys/bus/thunderbolt/devices/0-1/vendor
+	await answer_for_host_2 "$ROOT_MAGIC" has_forged_vendor
+trial discovery.linked_peer_does_not_parse misread_while_linked 0 \
+	logged 'failed to parse XDomain properties'
+trial discovery.linked_peer_lacks_the_service misread_while_linked "$ROOT_MAGIC" has_forged_vendor

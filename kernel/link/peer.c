@@ -38,11 +38,15 @@ static u32 place_of(const struct tbv_address *address)
 					   tbv_netdev_keep_station(mac);
 }
 
+static bool can_be_searched(const struct tbv_address *address)
+{
+	return !tbv_params.roce_netdev[0] && is_valid_ether_addr(address->mac);
+}
+
 /* Whether asking the peers for its MAC could help. */
 bool tbv_address_is_unknown(const struct tbv_address *address)
 {
-	return !tbv_params.roce_netdev[0] &&
-	       is_valid_ether_addr(address->mac) &&
+	return can_be_searched(address) &&
 	       place_of(address) == TBV_STATION_UNKNOWN;
 }
 
@@ -55,7 +59,7 @@ struct tbv_channel *tbv_find_channel(struct tbv_engine *engine,
 	if (place == TBV_STATION_HERE)
 		return &loopback->channel;
 	if (place == TBV_STATION_UNKNOWN) {
-		if (tbv_address_is_unknown(address))
+		if (can_be_searched(address))
 			tbv_search_start(ether_addr_to_u64(address->mac));
 		return NULL;
 	}

@@ -35,6 +35,7 @@ void check_provider_faults(const struct device *device)
 {
 	const char *maps = file_text("/proc/self/maps");
 	struct list found = {};
+	bool mended;
 	int release;
 
 	if (device->kind == KIND_CARD || !contains(maps, "/librxe-rdmav") ||
@@ -46,9 +47,10 @@ void check_provider_faults(const struct device *device)
 			"the name of libibverbs does not tell its release");
 		return;
 	}
+	mended = is_mended(maps);
 	for (size_t i = 0; i < ARRAY_SIZE(faults); i++)
 		if (release < faults[i].mended_in &&
-		    !(faults[i].can_be_mended && is_mended(maps)))
+		    !(faults[i].can_be_mended && mended))
 			list_add(&found, faults[i].text);
 	if (!found.count) {
 		finding(PASS, "provider-faults",

@@ -60,13 +60,11 @@ smoke_beside_a_server() {
 	expect_equal "the server's tokens" "$(completion)" "$(<"$MODEL/expected")"
 }
 
-missing_weights() {
-	inside birch mount -t tmpfs none "$MODEL"
-	gives 1 "${VLLM[@]}" --backend ray "$MODEL"
-	inside birch umount "$MODEL"
-	tail -n 1 "$ERR"
-	expect grep -q "birch.*$MODEL" <(tail -n 1 "$ERR")
-	expect is_idle
+# Birch starts without the model, which the launch must bring.
+pipeline_split() {
+	expect inside birch mount -t tmpfs none "$MODEL"
+	serves_split "tensor_parallel_size=1, pipeline_parallel_size=2" --backend ray "$MODEL" -- -pp 2
+	expect inside birch test -s "$MODEL/config.json"
 }
 
 # The weights must be those that one process learns from the same text.
@@ -90,8 +88,7 @@ if group_selected vllm.tensor; then
 	always check vllm.tensor.killed_worker killed_worker ^ray::RayWorker "vLLM's worker has ended"
 fi
 if group_selected vllm.pipeline; then
-	always check vllm.pipeline.tokens serves_split "tensor_parallel_size=1, pipeline_parallel_size=2" --backend ray "$MODEL" -- -pp 2
+	always check vllm.pipeline.tokens pipeline_split
 	always check vllm.pipeline.killed_ray killed_worker '/raylet$' ""
 fi
-check vllm.missing_weights missing_weights
 check vllm.torchrun torchrun_needs_no_flags

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-/* Chooses the vectors, and sums what they leave over. */
+/* Chooses the vectors, and sums the calls that are too short for them. */
 
 #include "collective/sum.h"
 
 #include "collective/number.h"
 
-static void sum_from(uint32_t at, char *to, const char *first,
-		     struct slots slots, uint32_t call)
+static void sum_plain(char *to, const char *first, struct slots slots,
+		      uint32_t call)
 {
 	uint32_t type = call_type(call);
 
-	for (; at < call_bytes(call); at += type_bytes(type))
+	for (uint32_t at = 0; at < call_bytes(call); at += type_bytes(type))
 		sum_number(type, to + at, first + at, slots.bytes, slots.ranks);
 }
 
@@ -31,15 +31,15 @@ void sum_slots(enum sum_method method, void *to, const char *first,
 	unsigned int callers = _mm_getcsr();
 	/* A rank that flushes subnormals, or rounds otherwise, would get other bits. */
 	bool unusual = (callers & ~_MM_EXCEPT_MASK) != _MM_MASK_MASK;
-	uint32_t done = 0;
 
 	if (unusual)
 		_mm_setcsr(_MM_MASK_MASK);
-	if (method == SUM_AVX512)
-		done = sum_avx512(to, first, slots, call);
-	else if (method == SUM_AVX2)
-		done = sum_avx2(to, first, slots, call);
-	sum_from(done, to, first, slots, call);
+	if (method == SUM_AVX512 && call_bytes(call) >= AVX512_BYTES)
+		sum_avx512(to, first, slots, call);
+	else if (method >= SUM_AVX2 && call_bytes(call) >= AVX2_BYTES)
+		sum_avx2(to, first, slots, call);
+	else
+		sum_plain(to, first, slots, call);
 	if (unusual)
 		_mm_setcsr(callers);
 }
@@ -53,6 +53,6 @@ void sum_slots(enum sum_method method, void *to, const char *first,
 	       struct slots slots, uint32_t call)
 {
 	(void)method;
-	sum_from(0, to, first, slots, call);
+	sum_plain(to, first, slots, call);
 }
 #endif

@@ -7,6 +7,9 @@
 
 #include "collective/slots.h"
 
+#define AVX2_BYTES 32
+#define AVX512_BYTES 64
+
 enum sum_method {
 	SUM_PLAIN,
 	SUM_AVX2,
@@ -16,13 +19,12 @@ enum sum_method {
 
 /* The quickest that this processor has. It has all before that one too. */
 enum sum_method sum_best_method(void);
+/* @to must lie outside the slots. */
 void sum_slots(enum sum_method method, void *to, const char *first,
 	       struct slots slots, uint32_t call);
 
-/* Each sums whole vectors only, and returns the bytes that it has done. */
-uint32_t sum_avx2(char *to, const char *first, struct slots slots,
-		  uint32_t call);
-uint32_t sum_avx512(char *to, const char *first, struct slots slots,
-		    uint32_t call);
+/* Each needs a call of at least one vector. */
+void sum_avx2(char *to, const char *first, struct slots slots, uint32_t call);
+void sum_avx512(char *to, const char *first, struct slots slots, uint32_t call);
 
 #endif

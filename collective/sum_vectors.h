@@ -8,7 +8,6 @@
 
 typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));
-typedef int16_t shorts __attribute__((vector_size(VECTOR_BYTES)));
 typedef words unaligned_words __attribute__((aligned(1), may_alias));
 
 #define STEP static inline VECTORISED __attribute__((always_inline))
@@ -31,54 +30,52 @@ STEP struct wide widen_vector(uint32_t type, const char *at)
 	return (struct wide){ .low = (floats)bits };
 }
 
-STEP words with_one_nan(floats sum)
-{
-	/* NOLINTNEXTLINE(misc-redundant-expression) */
-	return (words)sum | (words)(sum != sum);
-}
-
-/* A NaN that came from bf16 has no bits to drop, so rounding leaves it one. */
-STEP words narrow_bf16(struct wide sum)
-{
-	words low = (words)sum.low, high = (words)sum.high;
-	shorts kept = (shorts)JOIN_HALVES(low >> 16, high);
-	shorts dropped = (shorts)JOIN_HALVES(low, high << 16);
-	/* The top bit stays set above a half, and at a half if @kept is odd. */
-	shorts rounds_up = (shorts)MINUS_OR_ZERO(dropped, ~kept & 1) >> 15;
-
-	return (words)((kept - rounds_up) | ((kept & INT16_MAX) > 0x7f80));
-}
-
 STEP void narrow_vector(uint32_t type, char *at, struct wide sum)
 {
-	if (type == TBV_FP16) {
-		NARROW_FP16(at, (floats)with_one_nan(sum.low));
-		NARROW_FP16(at + VECTOR_BYTES / 2,
-			    (floats)with_one_nan(sum.high));
+	/* A NaN that came from bf16 has no bits to drop, and must get none. */
+	floats nan =
+		(floats)((words){} + (type == TBV_BF16 ? 0xffff0000 : ~0U));
+
+	if (type == TBV_FP32) {
+		*(unaligned_words *)at = (words)REPLACE_NAN(sum.low, nan);
+		return;
+	}
+	if (__builtin_expect(MAY_HAVE_NAN(sum.low, sum.high), false))
+		sum = (struct wide){ REPLACE_NAN(sum.low, nan),
+				     REPLACE_NAN(sum.high, nan) };
+	if (type == TBV_BF16) {
+		*(unaligned_words *)at = (words)narrow_bf16(sum.low, sum.high);
 	} else {
-		*(unaligned_words *)at = type == TBV_BF16 ?
-						 narrow_bf16(sum) :
-						 with_one_nan(sum.low);
+		NARROW_FP16(at, sum.low);
+		NARROW_FP16(at + VECTOR_BYTES / 2, sum.high);
 	}
 }
 
+STEP void sum_vector(uint32_t type, uint32_t ranks, char *to, const char *first,
+		     size_t stride)
+{
+	struct wide sum = widen_vector(type, first);
+
+#pragma GCC unroll 4
+	for (size_t rank = 1; rank < ranks; rank++) {
+		struct wide next = widen_vector(type, first + rank * stride);
+
+		sum.low += next.low;
+		sum.high += next.high;
+	}
+	narrow_vector(type, to, sum);
+}
+
+/* The last vector may overlap the one before, so an odd count leaves nothing over. */
 STEP void sum_span(uint32_t type, uint32_t ranks, char *to, const char *first,
 		   size_t stride, size_t bytes)
 {
-#pragma GCC unroll 2
-	for (size_t at = 0; at < bytes; at += VECTOR_BYTES) {
-		struct wide sum = widen_vector(type, first + at);
+	size_t last = bytes - VECTOR_BYTES;
 
 #pragma GCC unroll 4
-		for (size_t rank = 1; rank < ranks; rank++) {
-			struct wide next =
-				widen_vector(type, first + rank * stride + at);
-
-			sum.low += next.low;
-			sum.high += next.high;
-		}
-		narrow_vector(type, to + at, sum);
-	}
+	for (size_t at = 0; at < last; at += VECTOR_BYTES)
+		sum_vector(type, ranks, to + at, first + at, stride);
+	sum_vector(type, ranks, to + last, first + last, stride);
 }
 
 /* Constants give the usual numbers of ranks, and each type, a loop of their own. */
@@ -93,10 +90,10 @@ STEP void sum_type(uint32_t type, char *to, const char *first,
 		sum_span(type, slots.ranks, to, first, slots.bytes, bytes);
 }
 
-STEP uint32_t sum_vectors(char *to, const char *first, struct slots slots,
-			  uint32_t call)
+STEP void sum_vectors(char *to, const char *first, struct slots slots,
+		      uint32_t call)
 {
-	uint32_t bytes = call_bytes(call) / VECTOR_BYTES * VECTOR_BYTES;
+	uint32_t bytes = call_bytes(call);
 
 	if (call_type(call) == TBV_BF16)
 		sum_type(TBV_BF16, to, first, slots, bytes);
@@ -104,5 +101,4 @@ STEP uint32_t sum_vectors(char *to, const char *first, struct slots slots,
 		sum_type(TBV_FP16, to, first, slots, bytes);
 	else
 		sum_type(TBV_FP32, to, first, slots, bytes);
-	return bytes;
 }

@@ -15,6 +15,7 @@
 #define WARM_UP_CALLS 50U
 #define CALLS 200U
 #define SEND_DEPTH 128U
+#define MODEL_BYTES (20 * KIB)
 
 enum algorithm {
 	OURS,
@@ -30,9 +31,9 @@ static struct player {
 } players[TBV_MAX_RANKS];
 
 static enum algorithm algorithm;
-static u32 ranks;
+static u32 ranks, bytes;
 static u64 total_ns;
-static double copy_ns, sum_ns, pair_sum_ns; /* each of REDUCED_BYTES */
+static double copy_ns, sum_ns, pair_sum_ns; /* each of a whole block */
 
 static void work_for(struct sim_rank *rank, double ns)
 {
@@ -42,7 +43,7 @@ static void work_for(struct sim_rank *rank, double ns)
 /* The first half of the steps sum a share each, and the second half pass the sums round. */
 static bool ring_advance(struct sim_rank *rank, struct player *player)
 {
-	u32 steps = 2 * (ranks - 1), share = REDUCED_BYTES / ranks;
+	u32 steps = 2 * (ranks - 1), share = bytes / ranks;
 	u32 next = (rank - sim_ranks + 1) % ranks;
 
 	for (;;) {
@@ -67,7 +68,7 @@ static void begin_call(struct sim_rank *rank, struct player *player)
 				   .began_at = now };
 	work_for(rank, algorithm == RING ? copy_ns / ranks : copy_ns);
 	if (algorithm != RING)
-		rounds_begin(&rank->rounds, make_call(TBV_BF16, REDUCED_BYTES));
+		rounds_begin(&rank->rounds, make_call(TBV_BF16, bytes));
 }
 
 static void play(struct timer *timer)
@@ -102,7 +103,7 @@ static u64 post(struct sim_qp *qp)
 
 static double call_us(struct cluster cluster, enum algorithm which)
 {
-	struct sim_group group = { .slots = { ranks, REDUCED_BYTES },
+	struct sim_group group = { .slots = { ranks, bytes },
 				   .send_depth = SEND_DEPTH,
 				   .program = play,
 				   .port = cores_port,
@@ -127,24 +128,59 @@ static double call_us(struct cluster cluster, enum algorithm which)
 	return (double)total_ns / ranks / CALLS / TBV_USEC;
 }
 
-static void compare(const char *measure, struct cluster cluster, double target)
+static void set_call(u32 hosts, u32 size)
 {
-	struct sum_speed pair = measure_sum(sum_best_method(), TBV_BF16, 2);
-	double ours;
+	enum sum_method method = sum_best_method();
+	struct sum_speed pair = measure_sum(method, TBV_BF16, 2, size);
 
-	ranks = cluster.hosts;
+	ranks = hosts;
+	bytes = size;
 	copy_ns = pair.copy_ns / 2;
 	pair_sum_ns = pair.sum_ns;
-	sum_ns = measure_sum(sum_best_method(), TBV_BF16, ranks).sum_ns;
+	sum_ns = measure_sum(method, TBV_BF16, ranks, size).sum_ns;
+}
+
+static void compare(const char *measure, struct cluster cluster, double target)
+{
+	double ours;
+
+	set_call(cluster.hosts, MODEL_BYTES);
 	ours = call_us(cluster, OURS);
 	report(measure, ours, "us", NO_GOAL, 0);
 	report("The same against a ring algorithm",
 	       ours / call_us(cluster, RING), "times", AT_MOST, target);
 }
 
+/* No way of copying or summing could take us below this. */
+static void compare_bare_exchange(struct cluster cluster)
+{
+	double ring;
+
+	set_call(cluster.hosts, MODEL_BYTES);
+	ring = call_us(cluster, RING);
+	copy_ns = sum_ns = 0;
+	report("The same if our copy and sum took no time",
+	       call_us(cluster, OURS) / ring, "times", NO_GOAL, 0);
+}
+
+static void compare_other_sizes(struct cluster cluster)
+{
+	static const u32 sizes[] = { 4 * KIB, 10246, 64 * KIB, 256 * KIB, MIB };
+	char measure[64];
+
+	for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++) {
+		set_call(cluster.hosts, sizes[i]);
+		snprintf(measure, sizeof(measure),
+			 "Against a ring algorithm, for %u bytes", bytes);
+		report(measure, call_us(cluster, OURS) / call_us(cluster, RING),
+		       "times", NO_GOAL, 0);
+	}
+}
+
 static void compare_sum(const char *measure, enum tbv_type type, u32 count)
 {
-	report(measure, measure_sum(sum_best_method(), type, count).ratio,
+	report(measure,
+	       measure_sum(sum_best_method(), type, count, MODEL_BYTES).ratio,
 	       "times", AT_MOST, 1.5);
 }
 
@@ -161,11 +197,20 @@ int main(int argc, char **argv)
 	compare_sum("The same for fp16", TBV_FP16, 2);
 	compare_sum("The same for fp32", TBV_FP32, 2);
 	compare_sum("The same for four ranks' bf16", TBV_BF16, 4);
+	if (sum_best_method() > SUM_AVX2)
+		report("Two ranks' bf16 with only AVX2",
+		       measure_sum(SUM_AVX2, TBV_BF16, 2, MODEL_BYTES).ratio,
+		       "times", NO_GOAL, 0);
 	report("Two ranks' bf16 without vectors",
-	       measure_sum(SUM_PLAIN, TBV_BF16, 2).ratio, "times", NO_GOAL, 0);
+	       measure_sum(SUM_PLAIN, TBV_BF16, 2, MODEL_BYTES).ratio, "times",
+	       NO_GOAL, 0);
 	compare("Two hosts", two_hosts(OLD_FIRMWARE), 0.6);
+	compare_bare_exchange(two_hosts(OLD_FIRMWARE));
+	compare_other_sizes(two_hosts(OLD_FIRMWARE));
 	compare("Two hosts, new firmware", two_hosts(NEW_FIRMWARE), 0.6);
 	compare("A ring of four", ring, 0.5);
+	compare_other_sizes(ring);
+	set_call(ring.hosts, MODEL_BYTES);
 	report("A ring of four that is not told its cables",
 	       call_us(ring, OURS_BLIND_TO_CABLES), "us", NO_GOAL, 0);
 	ring.firmware = NEW_FIRMWARE;

@@ -10,49 +10,51 @@
 #include "sum_speed.h"
 
 #define TURNS 101
-#define REPEATS 50
+/* Small calls are repeated, so that a turn outlasts a reading of the clock. */
+#define TURN_BYTES DEFAULT_SLOT_BYTES
 
 static char set[TBV_MAX_RANKS][DEFAULT_SLOT_BYTES] __attribute__((aligned(64)));
-static char output[REDUCED_BYTES] __attribute__((aligned(64)));
+static char output[DEFAULT_SLOT_BYTES] __attribute__((aligned(64)));
 
-static double time_copies(unsigned int ranks)
+static double time_copies(unsigned int ranks, uint32_t bytes)
 {
+	unsigned int repeats = 0;
 	uint64_t began = clock_ns();
 
-	for (unsigned int i = 0; i < REPEATS; i++)
+	for (uint32_t done = 0; done < TURN_BYTES; done += bytes, repeats++)
 		for (unsigned int rank = 0; rank < ranks; rank++) {
-			memcpy(output, set[rank], REDUCED_BYTES);
+			memcpy(output, set[rank], bytes);
 			/* This keeps the compiler from dropping all but the last. */
 			asm volatile("" : : "r"(output) : "memory");
 		}
-	return (double)(clock_ns() - began) / REPEATS;
+	return (double)(clock_ns() - began) / repeats;
 }
 
 static double time_sums(enum sum_method method, enum tbv_type type,
-			unsigned int ranks)
+			unsigned int ranks, uint32_t bytes)
 {
+	unsigned int repeats = 0;
 	uint64_t began = clock_ns();
 
-	for (unsigned int i = 0; i < REPEATS; i++)
+	for (uint32_t done = 0; done < TURN_BYTES; done += bytes, repeats++)
 		sum_slots(method, output, set[0],
 			  (struct slots){ ranks, sizeof(set[0]) },
-			  make_call(type, REDUCED_BYTES));
-	return (double)(clock_ns() - began) / REPEATS;
+			  make_call(type, bytes));
+	return (double)(clock_ns() - began) / repeats;
 }
 
 struct sum_speed measure_sum(enum sum_method method, enum tbv_type type,
-			     unsigned int ranks)
+			     unsigned int ranks, uint32_t bytes)
 {
 	double sums[TURNS], copies[TURNS], ratios[TURNS];
 
 	for (unsigned int rank = 0; rank < ranks; rank++)
-		for (uint32_t at = 0; at < REDUCED_BYTES;
-		     at += type_bytes(type))
+		for (uint32_t at = 0; at < bytes; at += type_bytes(type))
 			store_number(type, &set[rank][at],
 				     (float)(at * (rank + 7) % 101) / 7 - 7);
 	for (unsigned int turn = 0; turn < TURNS; turn++) {
-		copies[turn] = time_copies(ranks);
-		sums[turn] = time_sums(method, type, ranks);
+		copies[turn] = time_copies(ranks, bytes);
+		sums[turn] = time_sums(method, type, ranks, bytes);
 		ratios[turn] = sums[turn] / copies[turn];
 	}
 	return (struct sum_speed){ median(sums, TURNS), median(copies, TURNS),

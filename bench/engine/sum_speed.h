@@ -5,8 +5,6 @@
 
 #include "collective/sum.h"
 
-#define REDUCED_BYTES (20U << 10)
-
 struct sum_speed {
 	double sum_ns;
 	double copy_ns; /* of each rank's bytes in turn, to the same output */
@@ -14,6 +12,6 @@ struct sum_speed {
 };
 
 struct sum_speed measure_sum(enum sum_method method, enum tbv_type type,
-			     unsigned int ranks);
+			     unsigned int ranks, uint32_t bytes);
 
 #endif

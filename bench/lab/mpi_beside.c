@@ -14,7 +14,8 @@
 
 #define MOST_COUNT (1 << 18)
 #define TURNS 3
-#define CALLS 3
+/* Two ranks that are a trip apart wait in turns, which an even number cancels. */
+#define CALLS 4
 
 enum contender {
 	THEIRS,
@@ -42,11 +43,15 @@ static void reduce(enum contender contender, int count)
 		errx(1, "%s", tbv_collective_error());
 }
 
-/* The first call brings the ranks into step. */
+/*
+ * Open MPI makes no progress during our calls, so the barrier has every rank finish
+ * its last one. The first call then brings the ranks into step.
+ */
 static double time_calls(enum contender contender, int count)
 {
 	double since;
 
+	MPI_Barrier(MPI_COMM_WORLD);
 	reduce(contender, count);
 	since = MPI_Wtime();
 	for (int i = 0; i < CALLS; i++)

@@ -8,7 +8,7 @@
 #include "kernel/apple/service.h"
 #include "kernel/identity.h"
 #include "kernel/link/netdev.h"
-#include "kernel/link/relay.h"
+#include "kernel/link/detours.h"
 #include "kernel/link/search.h"
 #include "kernel/membership.h"
 #include "kernel/params.h"

@@ -7,7 +7,7 @@
 #include <linux/uuid.h>
 
 #include "kernel/link/crypto.h"
-#include "kernel/link/relay.h"
+#include "kernel/link/detours.h"
 #include "kernel/membership.h"
 #include "kernel/params.h"
 #include "kernel/tb/control.h"

@@ -4,7 +4,7 @@
 #include <linux/debugfs.h>
 #include <linux/etherdevice.h>
 
-#include "kernel/link/relay.h"
+#include "kernel/link/detours.h"
 #include "kernel/sysfs.h"
 #include "kernel/tb/control.h"
 #include "kernel/verbs/verbs.h"

@@ -6,7 +6,7 @@
 #include <linux/netdevice.h>
 
 #include "engine/engine.h"
-#include "engine/link/ring.h"
+#include "engine/nhi/ring.h"
 #include "engine/login/peers.h"
 #include "kernel/link/cores.h"
 #include "kernel/link/frames.h"

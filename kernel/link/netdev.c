@@ -30,7 +30,7 @@
 
 struct net_device *tbv_netdev;
 
-static struct tbv_stations stations;
+static struct tbv_fdb fdb;
 
 /* Guards adding to its NAPI instances, which older kernels do not. */
 static DEFINE_MUTEX(napi_lock);
@@ -105,33 +105,31 @@ static struct tbv_kpeer *next_peer_up(u32 *cursor)
 }
 
 /* What a host has named in its hello is its own, whoever else sends from it. */
-static u32 find_named_station(u64 mac)
+static u32 find_named_mac(u64 mac)
 {
 	struct tbv_peer *peer;
 
 	if (mac == ether_addr_to_u64(tbv_netdev->dev_addr))
-		return TBV_STATION_HERE;
+		return TBV_FDB_HERE;
 	tbv_for_each_peer(&tbv_peers, peer)
 		if (tbv_peer_in_use(peer) && READ_ONCE(peer->mac) == mac)
 			return to_napi(peer->channel)->index;
-	return TBV_STATION_UNKNOWN;
+	return TBV_FDB_UNKNOWN;
 }
 
-static u32 find_station(u64 mac)
+static u32 find_mac(u64 mac)
 {
-	u32 place = find_named_station(mac);
+	u32 place = find_named_mac(mac);
 
-	return place == TBV_STATION_UNKNOWN ? tbv_station_find(&stations, mac) :
-					      place;
+	return place == TBV_FDB_UNKNOWN ? tbv_fdb_find(&fdb, mac) : place;
 }
 
 /* Finds it for RDMA, so that other MACs do not push it out afterwards. */
-u32 tbv_netdev_keep_station(u64 mac)
+u32 tbv_netdev_keep_mac(u64 mac)
 {
-	u32 place = find_named_station(mac);
+	u32 place = find_named_mac(mac);
 
-	return place == TBV_STATION_UNKNOWN ? tbv_station_keep(&stations, mac) :
-					      place;
+	return place == TBV_FDB_UNKNOWN ? tbv_fdb_keep(&fdb, mac) : place;
 }
 
 void tbv_netdev_flood(struct sk_buff *skb)
@@ -163,30 +161,29 @@ static netdev_tx_t start_xmit(struct sk_buff *skb, struct net_device *netdev)
 		return (netdev_tx_t)tbv_netdev_send(NULL, skb);
 	skb_tx_timestamp(skb);
 
-	place = find_station(ether_addr_to_u64(skb->data));
-	if (place != TBV_STATION_UNKNOWN)
+	place = find_mac(ether_addr_to_u64(skb->data));
+	if (place != TBV_FDB_UNKNOWN)
 		return (netdev_tx_t)tbv_netdev_send(peer_up_at(place), skb);
 	tbv_netdev_flood(skb);
 	return NETDEV_TX_OK;
 }
 
-static int add_own_station(struct net_device *netdev, const u8 *mac)
+static int add_own_mac(struct net_device *netdev, const u8 *mac)
 {
-	tbv_station_learn(&stations, ether_addr_to_u64(mac), TBV_STATION_HERE,
-			  0);
+	tbv_fdb_learn(&fdb, ether_addr_to_u64(mac), TBV_FDB_HERE, 0);
 	return 0;
 }
 
-static int remove_own_station(struct net_device *netdev, const u8 *mac)
+static int remove_own_mac(struct net_device *netdev, const u8 *mac)
 {
-	tbv_station_forget(&stations, ether_addr_to_u64(mac));
+	tbv_fdb_forget(&fdb, ether_addr_to_u64(mac));
 	return 0;
 }
 
 /* Nothing is filtered. RDMA between two macvlans here must find its way, though. */
 static void set_rx_mode(struct net_device *netdev)
 {
-	__dev_uc_sync(netdev, add_own_station, remove_own_station);
+	__dev_uc_sync(netdev, add_own_mac, remove_own_mac);
 }
 
 static struct sk_buff *alloc_packet(u32 length)
@@ -221,8 +218,8 @@ static void deliver(struct sk_buff *skb, struct tbv_kpeer *peer)
 	}
 	dev_sw_netstats_rx_add(netdev, skb->len);
 	skb->protocol = eth_type_trans(skb, netdev);
-	tbv_station_learn(&stations, ether_addr_to_u64(eth_hdr(skb)->h_source),
-			  peer->napi.index, get_jiffies_64());
+	tbv_fdb_learn(&fdb, ether_addr_to_u64(eth_hdr(skb)->h_source),
+		      peer->napi.index, get_jiffies_64());
 	skb_mark_napi_id(skb, &peer->napi.receiver);
 	if (tbv_search_receive(peer, skb))
 		consume_skb(skb);
@@ -263,7 +260,7 @@ void tbv_netdev_forget(struct tbv_kpeer *peer)
 {
 	struct sk_buff *skb;
 
-	tbv_stations_forget_place(&stations, peer->napi.index);
+	tbv_fdb_forget_place(&fdb, peer->napi.index);
 	while ((skb = dequeue(peer)))
 		kfree_skb(skb);
 	kfree_skb(peer->ether_arriving);
@@ -317,7 +314,7 @@ int __init tbv_netdev_alloc(struct device *parent,
 	netdev->max_mtu = MAX_MTU;
 	eth_hw_addr_set(netdev, tbv_self.mac);
 	netif_carrier_off(netdev);
-	stations.key = get_random_u64();
+	fdb.key = get_random_u64();
 	tbv_netdev = netdev;
 	return 0;
 }

@@ -5,14 +5,14 @@
 
 #include <linux/ethtool.h>
 
-#include "engine/login/stations.h"
+#include "engine/switch/fdb.h"
 #include "kernel/link/peer.h"
 
 extern struct net_device *tbv_netdev;
 
 int tbv_netdev_alloc(struct device *parent,
 		     const struct ethtool_ops *ethtool_ops);
-u32 tbv_netdev_keep_station(u64 mac);
+u32 tbv_netdev_keep_mac(u64 mac);
 int tbv_netdev_send(struct tbv_kpeer *peer, struct sk_buff *skb);
 void tbv_netdev_flood(struct sk_buff *skb);
 void tbv_netdev_free(void);

@@ -9,7 +9,7 @@
 #include "kernel/link/loopback.h"
 #include "kernel/link/netdev.h"
 #include "kernel/link/peer.h"
-#include "kernel/link/relay.h"
+#include "kernel/link/detours.h"
 #include "kernel/link/search.h"
 #include "kernel/params.h"
 
@@ -22,20 +22,20 @@ struct tbv_peers tbv_peers;
 static struct tbv_napi *loopback;
 static const struct tbv_peer_events *events;
 
-/* A peer's place in the table, or another of a station's places. */
+/* A peer's place in the table, or another of the places that a MAC can have. */
 static u32 place_of(const struct tbv_address *address)
 {
 	u64 mac = ether_addr_to_u64(address->mac);
 	struct tbv_peer *peer;
 
 	if (address->local)
-		return TBV_STATION_HERE;
+		return TBV_FDB_HERE;
 	tbv_for_each_peer(&tbv_peers, peer)
 		if (mac && tbv_peer_in_use(peer) &&
 		    READ_ONCE(peer->gid_mac) == mac)
 			return to_napi(peer->channel)->index;
-	return tbv_params.roce_netdev[0] ? TBV_STATION_UNKNOWN :
-					   tbv_netdev_keep_station(mac);
+	return tbv_params.roce_netdev[0] ? TBV_FDB_UNKNOWN :
+					   tbv_netdev_keep_mac(mac);
 }
 
 static bool can_be_searched(const struct tbv_address *address)
@@ -46,8 +46,7 @@ static bool can_be_searched(const struct tbv_address *address)
 /* Whether asking the peers for its MAC could help. */
 bool tbv_address_is_unknown(const struct tbv_address *address)
 {
-	return can_be_searched(address) &&
-	       place_of(address) == TBV_STATION_UNKNOWN;
+	return can_be_searched(address) && place_of(address) == TBV_FDB_UNKNOWN;
 }
 
 struct tbv_channel *tbv_find_channel(struct tbv_engine *engine,
@@ -56,9 +55,9 @@ struct tbv_channel *tbv_find_channel(struct tbv_engine *engine,
 	u32 place = place_of(address);
 	struct tbv_peer *peer;
 
-	if (place == TBV_STATION_HERE)
+	if (place == TBV_FDB_HERE)
 		return &loopback->channel;
-	if (place == TBV_STATION_UNKNOWN) {
+	if (place == TBV_FDB_UNKNOWN) {
 		if (can_be_searched(address))
 			tbv_search_start(ether_addr_to_u64(address->mac));
 		return NULL;

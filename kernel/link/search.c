@@ -120,7 +120,7 @@ bool tbv_search_receive(struct tbv_kpeer *peer, const struct sk_buff *skb)
 	    skb_headlen(skb) != sizeof(packet->kind))
 		return false;
 	if (!memcmp(packet->kind, ANSWER, sizeof(packet->kind))) {
-		tbv_netdev_keep_station(ether_addr_to_u64(header->h_source));
+		tbv_netdev_keep_mac(ether_addr_to_u64(header->h_source));
 		wake_up_all(&answers);
 		return true;
 	}

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Moves frames on a pair of rings, with one register write for many. Where the
- * core has no call for that, engine/link/ring.c writes the descriptors.
+ * core has no call for that, engine/nhi/ring.c writes the descriptors.
  */
 
 #include <linux/slab.h>

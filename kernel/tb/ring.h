@@ -5,7 +5,7 @@
 
 #include <linux/thunderbolt.h>
 
-#include "engine/link/ring.h"
+#include "engine/nhi/ring.h"
 
 struct tbv_ring {
 	struct tb_ring *ring;

@@ -8,7 +8,7 @@
 
 #include "check.h"
 #include "engine/engine.h"
-#include "engine/link/ring.h"
+#include "engine/nhi/ring.h"
 
 #define HOST_QPS 1024U
 #define HOST_REGIONS (1U << 16)

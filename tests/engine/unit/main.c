@@ -23,8 +23,7 @@ int main(void)
 		cmocka_set_test_filter(only);
 	cmocka_set_message_output(CM_OUTPUT_TAP);
 	return test_hello() + test_link() + test_raw() + test_relay() +
-			       test_security() + test_stations() +
-			       test_transport() ?
+			       test_security() + test_fdb() + test_transport() ?
 		       1 :
 		       0;
 }

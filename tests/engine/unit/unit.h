@@ -27,7 +27,7 @@ int test_link(void);
 int test_raw(void);
 int test_relay(void);
 int test_security(void);
-int test_stations(void);
+int test_fdb(void);
 int test_transport(void);
 
 #endif

@@ -6,7 +6,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "kernel/link/relay.h"
+#include "kernel/link/detours.h"
 #include "kernel/params.h"
 
 #define GOODBYE_TIMEOUT (2 * HZ)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Runs the engine's relay, whose detours join links as cables do. */
-#ifndef TBV_KERNEL_LINK_RELAY_H
-#define TBV_KERNEL_LINK_RELAY_H
+#ifndef TBV_KERNEL_LINK_DETOURS_H
+#define TBV_KERNEL_LINK_DETOURS_H
 
 #include "kernel/link/peer.h"
 

@@ -4,8 +4,8 @@
  * The controller learns of new ones from a register, its doorbell. That is dear
  * to write, so one write announces many.
  */
-#ifndef TBV_ENGINE_LINK_RING_H
-#define TBV_ENGINE_LINK_RING_H
+#ifndef TBV_ENGINE_NHI_RING_H
+#define TBV_ENGINE_NHI_RING_H
 
 #include "engine/link/link.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* Announces descriptors to the controller, and takes back those that are done. */
 
-#include "engine/link/ring.h"
+#include "engine/nhi/ring.h"
 
 /* The controller's writes leave a buffer in no cache. */
 #define PREFETCH_AHEAD 4

@@ -85,7 +85,7 @@ void tbv_membership_log_refusal(const struct tbv_refusal *refusal)
 	log_theirs(refusal->theirs, refusal->host.name);
 }
 
-static int emit_key(char *text, int at, const struct tbv_key *key)
+static int emit_key(char *text, int at, const struct tbv_login_key *key)
 {
 	return tbv_is_key(key) ? sysfs_emit_at(text, at, "%32phN", key) :
 				 sysfs_emit_at(text, at, NO_KEY);
@@ -170,7 +170,7 @@ static ssize_t refusals_show(struct device *dev, struct device_attribute *attr,
 static ssize_t public_key_show(struct device *dev,
 			       struct device_attribute *attr, char *text)
 {
-	struct tbv_key key = {};
+	struct tbv_login_key key = {};
 	int at;
 
 	mutex_lock(&tbv_peers.lock);
@@ -181,7 +181,7 @@ static ssize_t public_key_show(struct device *dev,
 	return at + sysfs_emit_at(text, at, "\n");
 }
 
-static bool read_key(struct tbv_key *key, const char *text)
+static bool read_key(struct tbv_login_key *key, const char *text)
 {
 	return !strcmp(text, NO_KEY) ||
 	       (strlen(text) == 2 * sizeof(*key) &&

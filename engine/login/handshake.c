@@ -15,18 +15,19 @@
 
 /* Fails for a key that would make the secret public. */
 static bool pair(const struct tbv_handshake *shake, struct tbv_peers *peers,
-		 struct tbv_pairing *pairing, const struct tbv_key *theirs)
+		 struct tbv_pairing *pairing,
+		 const struct tbv_login_key *theirs)
 {
 	bool first = memcmp(&shake->ours, theirs, sizeof(*theirs)) < 0;
 	const struct {
 		char label[32];
-		struct tbv_key lower, higher;
+		struct tbv_login_key lower, higher;
 	} context = {
 		.label = "thunderbolt-ibverbs login",
 		.lower = first ? shake->ours : *theirs,
 		.higher = first ? *theirs : shake->ours,
 	};
-	struct tbv_key agreed;
+	struct tbv_login_key agreed;
 	bool good;
 
 	tbv_assert_held(&peers->lock);
@@ -62,8 +63,9 @@ bool tbv_handshake_is_ready(struct tbv_handshake *shake,
 	return ready;
 }
 
-static const struct tbv_pairing *find_pairing(const struct tbv_handshake *shake,
-					      const struct tbv_key *theirs)
+static const struct tbv_pairing *
+find_pairing(const struct tbv_handshake *shake,
+	     const struct tbv_login_key *theirs)
 {
 	if (!tbv_is_key(theirs))
 		return NULL;
@@ -75,7 +77,7 @@ static const struct tbv_pairing *find_pairing(const struct tbv_handshake *shake,
 
 /* Returns whether hellos to and from the holder of @theirs can now be signed. */
 bool tbv_handshake_meet(struct tbv_handshake *shake, struct tbv_peers *peers,
-			const struct tbv_key *theirs, u64 now)
+			const struct tbv_login_key *theirs, u64 now)
 {
 	bool paired;
 
@@ -92,22 +94,22 @@ bool tbv_handshake_meet(struct tbv_handshake *shake, struct tbv_peers *peers,
 
 /* For a key that has just been met. No other caller can then push it out. */
 void tbv_handshake_keep(struct tbv_handshake *shake,
-			const struct tbv_key *theirs)
+			const struct tbv_login_key *theirs)
 {
 	if (!tbv_same_key(&shake->partner.theirs, theirs))
 		shake->partner = shake->caller;
 }
 
 /* With the way, so that no relay can pass a detour's hello off as a cable's. */
-static struct tbv_key signature_of(const struct tbv_pairing *pairing,
-				   const struct tbv_leg *leg,
-				   const struct tbv_hello_wire *hello)
+static struct tbv_login_key signature_of(const struct tbv_pairing *pairing,
+					 const struct tbv_leg *leg,
+					 const struct tbv_hello_wire *hello)
 {
 	struct {
 		u8 hello[SIGNED_SIZE];
 		struct tbv_way way;
 	} text = { .way = leg->way };
-	struct tbv_key signature;
+	struct tbv_login_key signature;
 
 	memcpy(text.hello, hello, sizeof(text.hello));
 	leg->peers->ops->authenticate(&pairing->secret, &text, sizeof(text),
@@ -117,11 +119,12 @@ static struct tbv_key signature_of(const struct tbv_pairing *pairing,
 
 /* A hello to a host that we have not met stays unsigned, and is only answered. */
 void tbv_handshake_sign(const struct tbv_handshake *shake,
-			const struct tbv_leg *leg, const struct tbv_key *to,
+			const struct tbv_leg *leg,
+			const struct tbv_login_key *to,
 			struct tbv_hello_wire *hello)
 {
 	const struct tbv_pairing *pairing = find_pairing(shake, to);
-	struct tbv_key signature = {};
+	struct tbv_login_key signature = {};
 
 	if (pairing)
 		signature = signature_of(pairing, leg, hello);
@@ -133,7 +136,7 @@ bool tbv_handshake_verify(const struct tbv_handshake *shake,
 			  const struct tbv_hello_wire *hello)
 {
 	const struct tbv_pairing *pairing = find_pairing(shake, &hello->key);
-	struct tbv_key expected;
+	struct tbv_login_key expected;
 
 	if (!pairing)
 		return false;

@@ -34,7 +34,7 @@ enum tbv_standing {
 };
 
 /* A host's public key, or a secret of that size. */
-struct tbv_key {
+struct tbv_login_key {
 	u8 bytes[32];
 };
 
@@ -57,7 +57,7 @@ struct tbv_hello_wire {
 	u8 gid_mac[6];
 	u8 name[TBV_NAME_SIZE];
 	__le32 features;
-	struct tbv_key key;
+	struct tbv_login_key key;
 	u8 signature[TBV_SIGNATURE_SIZE];
 };
 
@@ -79,7 +79,7 @@ struct tbv_hello {
 	u8 mac[6];
 	u8 gid_mac[6];
 	char name[TBV_NAME_SIZE + 1];
-	struct tbv_key key;
+	struct tbv_login_key key;
 	bool key_lasts; /* else it is a passing one, and goes with the driver */
 	enum tbv_standing standing;
 };
@@ -99,15 +99,15 @@ bool tbv_hello_accept(struct tbv_hello_wire *wire, const void *data,
 void tbv_name_tame(char *name, const u8 *bytes);
 
 /* For public keys alone, as it does not take constant time. */
-static inline bool tbv_same_key(const struct tbv_key *a,
-				const struct tbv_key *b)
+static inline bool tbv_same_key(const struct tbv_login_key *a,
+				const struct tbv_login_key *b)
 {
 	return !memcmp(a, b, sizeof(*a));
 }
 
-static inline bool tbv_is_key(const struct tbv_key *key)
+static inline bool tbv_is_key(const struct tbv_login_key *key)
 {
-	return !tbv_same_key(key, &(const struct tbv_key){});
+	return !tbv_same_key(key, &(const struct tbv_login_key){});
 }
 
 #endif

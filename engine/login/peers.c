@@ -6,7 +6,7 @@
 #include "engine/login/peers.h"
 
 void tbv_peers_init(struct tbv_peers *peers, const struct tbv_peer_ops *ops,
-		    u64 guid, const struct tbv_key *passing_key)
+		    u64 guid, const struct tbv_login_key *passing_key)
 {
 	peers->ops = ops;
 	peers->guid = guid;

@@ -63,7 +63,7 @@ struct tbv_peer {
 	u64 gid_mac;
 	u64 guid;
 	char name[TBV_NAME_SIZE + 1];
-	struct tbv_key key; /* zero unless it lasts */
+	struct tbv_login_key key; /* zero unless it lasts */
 	struct tbv_secret token;
 	struct list_head legs;
 	u32 users; /* legs that point here, whether joined or not */
@@ -106,11 +106,12 @@ struct tbv_peer_ops {
 	u64 (*random)(void);
 	u64 (*hash)(const struct tbv_secret *key, const void *data,
 		    size_t size);
-	void (*authenticate)(const struct tbv_key *key, const void *data,
-			     size_t size, struct tbv_key *result);
+	void (*authenticate)(const struct tbv_login_key *key, const void *data,
+			     size_t size, struct tbv_login_key *result);
 	void (*introduce)(struct tbv_peers *peers, struct tbv_hello *hello);
-	bool (*agree)(struct tbv_peers *peers, const struct tbv_key *theirs,
-		      struct tbv_key *result);
+	bool (*agree)(struct tbv_peers *peers,
+		      const struct tbv_login_key *theirs,
+		      struct tbv_login_key *result);
 	void (*refused)(struct tbv_peers *peers,
 			const struct tbv_refusal *refusal);
 	void (*members_changed)(struct tbv_peers *peers);
@@ -136,7 +137,7 @@ struct tbv_peers {
 
 /* peers.c. The table and each peer start from zeroed memory. */
 void tbv_peers_init(struct tbv_peers *peers, const struct tbv_peer_ops *ops,
-		    u64 guid, const struct tbv_key *passing_key);
+		    u64 guid, const struct tbv_login_key *passing_key);
 void tbv_peers_drop_all(struct tbv_peers *peers);
 void tbv_leg_start(struct tbv_leg *leg);
 void tbv_leg_end(struct tbv_leg *leg);

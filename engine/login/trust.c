@@ -120,7 +120,7 @@ static void drop_outsiders(struct tbv_peers *peers)
 	}
 }
 
-void tbv_trust_set_key(struct tbv_peers *peers, const struct tbv_key *key,
+void tbv_trust_set_key(struct tbv_peers *peers, const struct tbv_login_key *key,
 		       bool lasts)
 {
 	tbv_assert_held(&peers->lock);

@@ -14,7 +14,7 @@ struct tbv_leg;
 /* Another host. Its key is zero until it has shown one that lasts. */
 struct tbv_host {
 	u64 guid;
-	struct tbv_key key;
+	struct tbv_login_key key;
 	char name[TBV_NAME_SIZE + 1];
 };
 
@@ -52,7 +52,7 @@ enum tbv_mark {
 };
 
 struct tbv_trust {
-	struct tbv_key key; /* ours */
+	struct tbv_login_key key; /* ours */
 	bool key_lasts;
 	bool closed; /* only members are admitted */
 	bool loading; /* nobody logs in until the members and the key are there */
@@ -64,7 +64,7 @@ struct tbv_trust {
 };
 
 /* For the host's administrator. Run every login and the relay's review afterwards. */
-void tbv_trust_set_key(struct tbv_peers *peers, const struct tbv_key *key,
+void tbv_trust_set_key(struct tbv_peers *peers, const struct tbv_login_key *key,
 		       bool lasts);
 bool tbv_trust_admit(struct tbv_peers *peers, const struct tbv_host *host,
 		     enum tbv_stage stage);

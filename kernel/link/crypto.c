@@ -10,13 +10,13 @@
 
 #define KEY_DESCRIPTION KBUILD_MODNAME ":identity"
 
-static_assert(sizeof(struct tbv_key) == CURVE25519_KEY_SIZE);
+static_assert(sizeof(struct tbv_login_key) == CURVE25519_KEY_SIZE);
 
 /* Under the peers' mutex, once there are logins. */
-static struct tbv_key secret;
+static struct tbv_login_key secret;
 
 /* Makes the passing key, which serves until the host's own is loaded. */
-int tbv_secret_make(struct tbv_key *public)
+int tbv_secret_make(struct tbv_login_key *public)
 {
 	curve25519_generate_secret(secret.bytes);
 	return curve25519_generate_public(public->bytes, secret.bytes) ? 0 :
@@ -26,7 +26,7 @@ int tbv_secret_make(struct tbv_key *public)
 static int take_payload(struct tbv_peers *peers,
 			const struct user_key_payload *payload)
 {
-	struct tbv_key given, public;
+	struct tbv_login_key given, public;
 	bool good;
 
 	if (!payload || payload->datalen != sizeof(given))
@@ -71,8 +71,8 @@ u64 tbv_hash(const struct tbv_secret *key, const void *data, size_t size)
 		&(const siphash_key_t){ { key->words[0], key->words[1] } });
 }
 
-void tbv_authenticate(const struct tbv_key *key, const void *data, size_t size,
-		      struct tbv_key *result)
+void tbv_authenticate(const struct tbv_login_key *key, const void *data,
+		      size_t size, struct tbv_login_key *result)
 {
 	struct blake2s_ctx hash;
 
@@ -81,8 +81,8 @@ void tbv_authenticate(const struct tbv_key *key, const void *data, size_t size,
 	blake2s_final(&hash, result->bytes);
 }
 
-bool tbv_agree(struct tbv_peers *peers, const struct tbv_key *theirs,
-	       struct tbv_key *result)
+bool tbv_agree(struct tbv_peers *peers, const struct tbv_login_key *theirs,
+	       struct tbv_login_key *result)
 {
 	lockdep_assert_held(&peers->lock);
 	return curve25519(result->bytes, secret.bytes, theirs->bytes);

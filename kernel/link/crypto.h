@@ -5,14 +5,14 @@
 
 #include "engine/login/peers.h"
 
-int tbv_secret_make(struct tbv_key *public);
+int tbv_secret_make(struct tbv_login_key *public);
 int tbv_secret_load(struct tbv_peers *peers);
 void tbv_secret_wipe(void);
 
 u64 tbv_hash(const struct tbv_secret *key, const void *data, size_t size);
-void tbv_authenticate(const struct tbv_key *key, const void *data, size_t size,
-		      struct tbv_key *result);
-bool tbv_agree(struct tbv_peers *peers, const struct tbv_key *theirs,
-	       struct tbv_key *result);
+void tbv_authenticate(const struct tbv_login_key *key, const void *data,
+		      size_t size, struct tbv_login_key *result);
+bool tbv_agree(struct tbv_peers *peers, const struct tbv_login_key *theirs,
+	       struct tbv_login_key *result);
 
 #endif

@@ -279,7 +279,7 @@ static const struct tbv_peer_ops ops = {
 int tbv_links_init(struct tbv_engine *engine,
 		   const struct tbv_peer_events *handlers)
 {
-	struct tbv_key key;
+	struct tbv_login_key key;
 	int err = tbv_secret_make(&key);
 
 	if (err)

@@ -22,14 +22,14 @@ TBV_SAME_NUMBER(TBV_MAY_BIND, IB_ACCESS_MW_BIND);
 TBV_SAME_NUMBER(TBV_ZERO_BASED, IB_ZERO_BASED);
 TBV_SAME_NUMBER(TBV_RELAXED_ORDERING, IB_ACCESS_RELAXED_ORDERING);
 
-struct tbv_key {
+struct tbv_mkey {
 	struct tbv_region region;
 	struct rcu_head rcu;
 };
 
 struct tbv_mr {
 	struct ib_mr ibmr;
-	struct tbv_key *key;
+	struct tbv_mkey *key;
 	struct ib_umem *umem;
 	struct tbv_dmabuf dmabuf;
 	u8 **pages;
@@ -59,9 +59,9 @@ static enum tbv_object object_of(const struct tbv_region *region)
 }
 
 /* Publishes a copy of @region under a random key. */
-static struct tbv_key *issue_key(const struct tbv_region *region)
+static struct tbv_mkey *issue_key(const struct tbv_region *region)
 {
-	struct tbv_key *key;
+	struct tbv_mkey *key;
 
 	if (tbv_object_get(object_of(region)))
 		return NULL;
@@ -83,7 +83,7 @@ static struct tbv_key *issue_key(const struct tbv_region *region)
 	return key;
 }
 
-static int revoke_key(struct tbv_key *key)
+static int revoke_key(struct tbv_mkey *key)
 {
 	bool closed;
 

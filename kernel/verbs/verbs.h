@@ -102,11 +102,11 @@ struct tbv_ah {
 	struct rdma_ah_attr attr;
 };
 
-struct tbv_key;
+struct tbv_mkey;
 
 struct tbv_mw {
 	struct ib_mw ibmw;
-	struct tbv_key *key;
+	struct tbv_mkey *key;
 };
 
 static inline struct tbv_cq *to_cq(struct ib_cq *ibcq)

@@ -43,7 +43,7 @@ static void record(struct tbv_login *login, const struct tbv_hello_wire *hello)
 static void raise_nothing(struct tbv_login *login)
 {
 	struct end *end = container_of(login, struct end, login);
-	const struct tbv_key key = key_of(GUID_FAR);
+	const struct tbv_login_key key = key_of(GUID_FAR);
 
 	check(run.is_member && login->theirs.host_id == GUID_FAR &&
 		      tbv_same_key(&login->theirs.key, &key),
@@ -112,7 +112,8 @@ static struct tbv_hello_wire members_hello(struct input *input, struct end *end)
 static struct tbv_hello_wire outsiders_hello(struct input *input,
 					     const struct end *end)
 {
-	const struct tbv_key own = key_of(OUTSIDERS_KEYS + take(input, 1));
+	const struct tbv_login_key own =
+		key_of(OUTSIDERS_KEYS + take(input, 1));
 	struct tbv_hello hello = take_hello(input, end);
 	u8 choice = take(input, 1);
 

@@ -24,9 +24,9 @@ u64 relay_hash(u64 key, const void *data, size_t size)
 	return key;
 }
 
-struct tbv_key key_of(u64 number)
+struct tbv_login_key key_of(u64 number)
 {
-	struct tbv_key key;
+	struct tbv_login_key key;
 
 	for (size_t at = 0; at < sizeof(key); at += sizeof(u64)) {
 		u64 word = next_random(&number);
@@ -96,16 +96,16 @@ static void introduce(struct tbv_peers *peers, struct tbv_hello *hello)
 	memcpy(hello->name, owner_of(peers)->name, sizeof(hello->name));
 }
 
-static void authenticate(const struct tbv_key *key, const void *data,
-			 size_t size, struct tbv_key *result)
+static void authenticate(const struct tbv_login_key *key, const void *data,
+			 size_t size, struct tbv_login_key *result)
 {
 	*result = key_of(
 		relay_hash(relay_hash(0, key, sizeof(*key)), data, size));
 }
 
 /* It needs no secret, since a test signs only as the hosts that it plays. */
-static bool agree(struct tbv_peers *peers, const struct tbv_key *theirs,
-		  struct tbv_key *result)
+static bool agree(struct tbv_peers *peers, const struct tbv_login_key *theirs,
+		  struct tbv_login_key *result)
 {
 	owner_of(peers)->agreements++;
 	*result = key_of(relay_hash(0, theirs, sizeof(*theirs)) +
@@ -177,13 +177,13 @@ static const struct tbv_peer_ops peer_ops = {
 	.nudge = nudge,
 };
 
-struct tbv_hello_wire signed_by(const struct tbv_key *key,
+struct tbv_hello_wire signed_by(const struct tbv_login_key *key,
 				const struct tbv_leg *leg,
 				const struct tbv_hello *hello)
 {
 	static struct relay_host signer;
 	const struct tbv_leg far = { .peers = &signer.table, .way = leg->way };
-	const struct tbv_key *to = &leg->peers->trust.key;
+	const struct tbv_login_key *to = &leg->peers->trust.key;
 	struct tbv_handshake handshake = {};
 	struct tbv_hello_wire wire;
 
@@ -197,7 +197,7 @@ struct tbv_hello_wire signed_by(const struct tbv_key *key,
 
 void relay_host_load_key(struct relay_host *relay)
 {
-	const struct tbv_key key = key_of(relay->table.guid);
+	const struct tbv_login_key key = key_of(relay->table.guid);
 
 	administer(relay, tbv_trust_set_key, &key, true);
 }
@@ -205,7 +205,7 @@ void relay_host_load_key(struct relay_host *relay)
 void relay_host_init(struct relay_host *relay, struct host *host, u64 guid,
 		     bool enabled)
 {
-	const struct tbv_key passing_key = key_of(random_number());
+	const struct tbv_login_key passing_key = key_of(random_number());
 
 	snprintf(relay->name, sizeof(relay->name), "%llx", guid);
 	relay->host = host;

@@ -51,9 +51,9 @@ bool receive_detours(struct tbv_channel *channel, u32 budget, u64 now);
 
 /* Mixes whole words well, and keeps no secret. */
 u64 relay_hash(u64 key, const void *data, size_t size);
-struct tbv_key key_of(u64 number);
+struct tbv_login_key key_of(u64 number);
 /* Signs @hello for the host that has @leg, as the holder of @key would. */
-struct tbv_hello_wire signed_by(const struct tbv_key *key,
+struct tbv_hello_wire signed_by(const struct tbv_login_key *key,
 				const struct tbv_leg *leg,
 				const struct tbv_hello *hello);
 

@@ -42,8 +42,8 @@ void tbv_qp_init(struct tbv_qp *qp, u32 seed)
 	req->next = seed;
 	req->begun = seed;
 	req->tail = seed;
-	req->run = seed >> 16;
-	req->allowance = TBV_FULL_ALLOWANCE;
+	req->rc.run = seed >> 16;
+	req->rc.allowance = TBV_FULL_ALLOWANCE;
 }
 
 /* Starts afresh, once the rails are removed and the QPs have lost the peer. */
@@ -168,7 +168,7 @@ static void receive_replies(struct tbv_arrival *in)
 			if (!qps[i])
 				continue;
 			prefetchw(&qps[i]->tx_lock);
-			prefetchw(&qps[i]->requester.waited_ns);
+			prefetchw(&qps[i]->requester.rc.waited_ns);
 		}
 		for (u32 i = 0; i < count; i++)
 			receive_reply(in, qps[i], &replies[i]);
@@ -321,14 +321,14 @@ static bool run_timer(struct tbv_qp *qp, u64 now)
 		return false;
 	if (qp->type == TBV_QP_UD)
 		return tbv_datagram_tick(qp);
-	if (!req->paused)
+	if (!req->rc.paused)
 		return tbv_probe_tick(qp);
 	/* A tick can have been under way when the pause began. */
-	if (now < req->resume_at)
-		tbv_qp_set_timer(qp, req->resume_at - now);
+	if (now < req->rc.resume_at)
+		tbv_qp_set_timer(qp, req->rc.resume_at - now);
 	else
-		req->paused = false;
-	return !req->paused;
+		req->rc.paused = false;
+	return !req->rc.paused;
 }
 
 void tbv_qp_timer(struct tbv_qp *qp, u64 now)

@@ -16,22 +16,22 @@ static void forget_sends(struct tbv_qp *qp)
 	req->next = req->tail;
 	req->begun = req->tail;
 	req->offset = 0;
-	req->awaited = 0;
-	req->allowance = TBV_FULL_ALLOWANCE;
-	req->run++;
-	req->run_state = TBV_RUN_ENDED;
-	req->opened = false;
-	req->wants_receive = false;
-	req->paused = false;
-	req->asking = false;
-	req->gathering = false;
-	req->haste = 0;
+	req->rc.awaited = 0;
+	req->rc.allowance = TBV_FULL_ALLOWANCE;
+	req->rc.run++;
+	req->rc.run_state = TBV_RUN_ENDED;
+	req->rc.opened = false;
+	req->rc.wants_receive = false;
+	req->rc.paused = false;
+	req->gather.asking = false;
+	req->gather.gathering = false;
+	req->gather.haste = 0;
 	req->draining = false;
 	req->discarding = req->head != req->tail;
-	req->rnr_count = 0;
-	req->backoff_ns = 0;
-	req->waited_ns = 0;
-	req->next_channel = 0;
+	req->rc.rnr_count = 0;
+	req->rc.backoff_ns = 0;
+	req->rc.waited_ns = 0;
+	req->ud.next_channel = 0;
 }
 
 /*
@@ -102,7 +102,8 @@ static bool is_given_up(const struct tbv_qp *qp,
 	return tbv_packet_is_request(packet->op) &&
 	       le32_to_cpu(packet->src_qpn) == qp->actor.qpn &&
 	       (qp->type == TBV_QP_RC ||
-		!tbv_before(le32_to_cpu(packet->msn), qp->requester.given_up));
+		!tbv_before(le32_to_cpu(packet->msn),
+			    qp->requester.withdrawal.first));
 }
 
 static void withdraw_from_frame(const struct tbv_qp *qp, struct tbv_link *link,
@@ -127,7 +128,8 @@ void tbv_qp_withdraw(struct tbv_qp *qp)
 {
 	struct tbv_requester *req = &qp->requester;
 	/* Pairs with the release below. */
-	struct tbv_channel *channel = smp_load_acquire(&req->to_withdraw_from);
+	struct tbv_channel *channel =
+		smp_load_acquire(&req->withdrawal.channel);
 	struct tbv_link *link;
 
 	if (!channel)
@@ -135,11 +137,11 @@ void tbv_qp_withdraw(struct tbv_qp *qp)
 	link = &channel->link;
 	tbv_lock(&link->tx.lock);
 	tbv_lock(&qp->tx_lock);
-	if (req->to_withdraw_from == channel) {
+	if (req->withdrawal.channel == channel) {
 		for (u32 seq = link->tx.acked; seq != link->tx.next; seq++)
 			withdraw_from_frame(qp, link, seq);
 		/* Pairs with the acquire above: a caller may now rely on it. */
-		smp_store_release(&req->to_withdraw_from, NULL);
+		smp_store_release(&req->withdrawal.channel, NULL);
 	}
 	tbv_unlock(&qp->tx_lock);
 	tbv_unlock(&link->tx.lock);

@@ -20,12 +20,12 @@ bool tbv_qp_gathers(struct tbv_qp *qp)
 	struct tbv_requester *req = &qp->requester;
 
 	tbv_assert_held(&qp->tx_lock);
-	if (!req->asking || req->run_state != TBV_RUN_GOING ||
+	if (!req->gather.asking || req->rc.run_state != TBV_RUN_GOING ||
 	    !tbv_qp_can_send(qp))
 		return false;
-	req->haste += req->haste < MOST_HASTE;
-	req->gathering = req->haste > HASTE_TO_GATHER;
-	return req->gathering;
+	req->gather.haste += req->gather.haste < MOST_HASTE;
+	req->gather.gathering = req->gather.haste > HASTE_TO_GATHER;
+	return req->gather.gathering;
 }
 
 /* More requests may wait in the host's queue, and only an acknowledgement frees one. */
@@ -42,28 +42,28 @@ bool tbv_qp_asks_for_ack(struct tbv_qp *qp, const struct tbv_send *send)
 {
 	struct tbv_requester *req = &qp->requester;
 	bool awaited = send->flags & TBV_WORK_SIGNALED ||
-		       req->next + 1 - req->acked >= req->allowance ||
+		       req->next + 1 - req->acked >= req->rc.allowance ||
 		       takes_last_slot(qp);
 
-	if (req->asking || qp->type != TBV_QP_RC ||
+	if (req->gather.asking || qp->type != TBV_QP_RC ||
 	    send->op > TBV_OP_ATOMIC_WRITE)
 		return awaited;
-	req->asked = req->next;
-	req->asking = awaited || req->haste >= HASTE_TO_GATHER ||
-		      req->next - req->acked >= BACKLOG_TO_ASK;
-	return req->asking;
+	req->gather.asked = req->next;
+	req->gather.asking = awaited || req->gather.haste >= HASTE_TO_GATHER ||
+			     req->next - req->acked >= BACKLOG_TO_ASK;
+	return req->gather.asking;
 }
 
 /* After any news from the responder. Returns whether requests have gathered. */
 bool tbv_qp_end_gathering(struct tbv_qp *qp)
 {
 	struct tbv_requester *req = &qp->requester;
-	bool gathered = req->gathering;
+	bool gathered = req->gather.gathering;
 
-	if (req->asking && tbv_before(req->asked, req->acked)) {
-		req->asking = false;
-		req->haste /= 2;
+	if (req->gather.asking && tbv_before(req->gather.asked, req->acked)) {
+		req->gather.asking = false;
+		req->gather.haste /= 2;
 	}
-	req->gathering = false;
+	req->gather.gathering = false;
 	return gathered;
 }

@@ -29,18 +29,18 @@ int tbv_probe_fill(struct tbv_qp *qp, struct tbv_packet *packet)
 	if (!tbv_qp_can_send(qp))
 		return TBV_NOTHING;
 	tbv_qp_keep_ticking(qp);
-	if (req->paused || req->run_state == TBV_RUN_PROBED)
+	if (req->rc.paused || req->rc.run_state == TBV_RUN_PROBED)
 		return TBV_NOTHING;
 
-	req->run_state = TBV_RUN_PROBED;
-	req->asking = false;
+	req->rc.run_state = TBV_RUN_PROBED;
+	req->gather.asking = false;
 	req->quiet_ticks = 0;
 	*packet = (struct tbv_packet){
 		.op = TBV_PACKET_PROBE,
-		.flags = req->opened ? 0 : TBV_PACKET_OPENS,
-		.run = cpu_to_le16(++req->run),
+		.flags = req->rc.opened ? 0 : TBV_PACKET_OPENS,
+		.run = cpu_to_le16(++req->rc.run),
 		.msn = cpu_to_le32(req->acked),
-		.length = cpu_to_le32(req->wants_receive),
+		.length = cpu_to_le32(req->rc.wants_receive),
 		.key = cpu_to_le32(qp->attr.sq_psn),
 	};
 	tbv_qp_address(qp, packet);
@@ -63,7 +63,7 @@ static bool is_out_of_patience(const struct tbv_qp *qp)
 		(4096ULL << attr->timeout % 32) * (attr->retry_count + 1);
 
 	return attr->timeout &&
-	       qp->requester.waited_ns >= max(patience, MIN_PATIENCE_NS);
+	       qp->requester.rc.waited_ns >= max(patience, MIN_PATIENCE_NS);
 }
 
 static void give_up(struct tbv_qp *qp)
@@ -77,14 +77,14 @@ static void rewind_to_acked(struct tbv_qp *qp)
 	struct tbv_requester *req = &qp->requester;
 
 	while (req->next != req->acked)
-		req->awaited -=
+		req->rc.awaited -=
 			tbv_op_has_response(tbv_send_at(qp, --req->next)->op);
 }
 
 static void pause_for(struct tbv_qp *qp, u64 delay_ns)
 {
-	qp->requester.paused = true;
-	qp->requester.resume_at = qp->channel->link.rx.now + delay_ns;
+	qp->requester.rc.paused = true;
+	qp->requester.rc.resume_at = qp->channel->link.rx.now + delay_ns;
 	tbv_qp_set_timer(qp, delay_ns);
 }
 
@@ -93,13 +93,13 @@ static void start_run(struct tbv_qp *qp, u32 responses_owed)
 	struct tbv_requester *req = &qp->requester;
 
 	rewind_to_acked(qp);
-	req->run_state = TBV_RUN_GOING;
-	req->opened = true;
-	req->wants_receive = false;
-	req->backoff_ns = 0;
-	req->waited_ns = 0;
+	req->rc.run_state = TBV_RUN_GOING;
+	req->rc.opened = true;
+	req->rc.wants_receive = false;
+	req->rc.backoff_ns = 0;
+	req->rc.waited_ns = 0;
 	/* Those that it did not owe then have come before its answer. */
-	if (req->awaited > responses_owed && req->head != req->begun)
+	if (req->rc.awaited > responses_owed && req->head != req->begun)
 		give_up(qp);
 }
 
@@ -108,22 +108,23 @@ static void await_receive(struct tbv_qp *qp, u8 rnr_timer)
 	struct tbv_requester *req = &qp->requester;
 
 	rewind_to_acked(qp);
-	req->waited_ns = 0;
+	req->rc.waited_ns = 0;
 	if (qp->attr.rnr_retry != TBV_RETRY_FOREVER &&
-	    req->rnr_count++ >= qp->attr.rnr_retry) {
+	    req->rc.rnr_count++ >= qp->attr.rnr_retry) {
 		tbv_send_at(qp, req->acked)->result = TBV_RNR_RETRIES_EXCEEDED;
 		/* It has nothing to probe for, but earlier READs have to end. */
-		req->run_state = TBV_RUN_GOING;
+		req->rc.run_state = TBV_RUN_GOING;
 		return;
 	}
 	tbv_count(&qp->channel->link, TBV_RNR_RETRIES, 1);
-	req->wants_receive = true;
+	req->rc.wants_receive = true;
 	/* The next may find no receive either. Each that does allows one more. */
-	req->allowance = 1;
+	req->rc.allowance = 1;
 	/* The pause grows to an eighth of the wait, so a long wait is cheap. */
-	req->backoff_ns = max(rnr_delay(rnr_timer),
-			      min(req->backoff_ns * 9 / 8, NO_RECEIVE_MAX_NS));
-	pause_for(qp, req->backoff_ns);
+	req->rc.backoff_ns =
+		max(rnr_delay(rnr_timer),
+		    min(req->rc.backoff_ns * 9 / 8, NO_RECEIVE_MAX_NS));
+	pause_for(qp, req->rc.backoff_ns);
 }
 
 static void await_responder(struct tbv_qp *qp)
@@ -134,10 +135,10 @@ static void await_responder(struct tbv_qp *qp)
 		give_up(qp);
 		return;
 	}
-	req->backoff_ns = min(2 * req->backoff_ns ?: NOT_READY_FIRST_NS,
-			      NOT_READY_MAX_NS);
-	req->waited_ns += req->backoff_ns;
-	pause_for(qp, req->backoff_ns);
+	req->rc.backoff_ns = min(2 * req->rc.backoff_ns ?: NOT_READY_FIRST_NS,
+				 NOT_READY_MAX_NS);
+	req->rc.waited_ns += req->rc.backoff_ns;
+	pause_for(qp, req->rc.backoff_ns);
 }
 
 /* Takes the answer to a probe, or a refusal that ends a run. */
@@ -147,11 +148,12 @@ void tbv_probe_answered(struct tbv_qp *qp, const struct tbv_reply *reply)
 	u32 msn = le32_to_cpu(reply->msn);
 
 	tbv_assert_held(&qp->tx_lock);
-	if (le16_to_cpu(reply->run) != req->run || tbv_before(req->next, msn) ||
-	    (reply->verdict == TBV_READY && req->run_state == TBV_RUN_GOING))
+	if (le16_to_cpu(reply->run) != req->rc.run ||
+	    tbv_before(req->next, msn) ||
+	    (reply->verdict == TBV_READY && req->rc.run_state == TBV_RUN_GOING))
 		return;
 	tbv_accepted_before(req, msn);
-	req->run_state = TBV_RUN_ENDED;
+	req->rc.run_state = TBV_RUN_ENDED;
 	req->quiet_ticks = 0;
 	req->offset = 0;
 	tbv_qp_retire(qp);
@@ -168,8 +170,8 @@ void tbv_probe_answered(struct tbv_qp *qp, const struct tbv_reply *reply)
 
 static bool expects_reply(const struct tbv_requester *req)
 {
-	return req->run_state == TBV_RUN_PROBED ||
-	       (req->run_state == TBV_RUN_GOING && req->head != req->next);
+	return req->rc.run_state == TBV_RUN_PROBED ||
+	       (req->rc.run_state == TBV_RUN_GOING && req->head != req->next);
 }
 
 /*
@@ -198,9 +200,9 @@ bool tbv_probe_tick(struct tbv_qp *qp)
 	if (req->quiet_ticks < SILENT_TICKS)
 		return false;
 
-	if (req->run_state == TBV_RUN_PROBED)
-		req->waited_ns += SILENT_TICKS * TBV_TICK_NS;
-	req->run_state = TBV_RUN_ENDED;
+	if (req->rc.run_state == TBV_RUN_PROBED)
+		req->rc.waited_ns += SILENT_TICKS * TBV_TICK_NS;
+	req->rc.run_state = TBV_RUN_ENDED;
 	req->quiet_ticks = 0;
 	if (is_out_of_patience(qp))
 		give_up(qp);

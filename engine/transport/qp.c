@@ -189,8 +189,8 @@ static void leave_channel(struct tbv_qp *qp)
 		tbv_qp_ops(qp)->wake(channel);
 	}
 	if (qp->requester.head != qp->requester.begun || qp->failing) {
-		WRITE_ONCE(qp->requester.to_withdraw_from, channel);
-		qp->requester.given_up = qp->requester.head;
+		WRITE_ONCE(qp->requester.withdrawal.channel, channel);
+		qp->requester.withdrawal.first = qp->requester.head;
 		tbv_qp_ops(qp)->defer(qp);
 	}
 	tbv_flow_stop(channel, &qp->requester.flow);

@@ -59,6 +59,41 @@ enum tbv_run_state {
 	TBV_RUN_GOING,
 };
 
+/* How an RC requester stands with its responder; see probe.c and send_done.c. */
+struct tbv_rc_state {
+	u32 awaited; /* responses */
+	u32 allowance; /* of sends that are not acknowledged */
+	u16 run;
+	u8 run_state;
+	bool opened; /* a responder has answered, and no other will do */
+	bool wants_receive;
+	bool paused; /* until @resume_at */
+	u8 rnr_count;
+	u64 backoff_ns;
+	u64 waited_ns;
+	u64 resume_at;
+};
+
+/* Whether new requests wait for an acknowledgement; see gather.c. */
+struct tbv_gather_state {
+	u32 asked;
+	bool asking; /* for the acknowledgement of @asked */
+	bool gathering;
+	u8 haste; /* doorbells in a round trip, of late */
+};
+
+/* A link may still hold frames of sends that were given up; see flush.c. */
+struct tbv_withdrawal {
+	struct tbv_channel *channel; /* or NULL */
+	u32 first; /* the oldest of those sends */
+};
+
+/* Where the datagram that is being sent has got to; see ud_send.c. */
+struct tbv_ud_state {
+	struct tbv_channel *waits_for; /* whose queue is full, or NULL */
+	u32 next_channel; /* of a multicast */
+};
+
 /*
  * Sends are numbered without end, and the number is the message's on the wire:
  * head <= acked <= next <= begun <= tail.
@@ -76,33 +111,16 @@ struct tbv_requester {
 	u32 offset;
 	u32 slice; /* the most that a packet of a lone message takes, or 0 */
 	struct tbv_cursor cursor;
-	u32 awaited; /* responses */
-	u32 allowance; /* of sends that are not acknowledged */
-	u16 run;
-	u8 run_state;
-	bool opened; /* a responder has answered, and no other will do */
-	bool wants_receive;
-	bool paused; /* until @resume_at */
 	bool timer_runs;
 	bool draining;
 	bool discarding; /* all up to @tail */
-	u8 rnr_count;
+	/* RC waits for a reply with these, and UD for room in a queue. */
 	u8 quiet_ticks;
-	/* See gather.c. */
-	bool asking; /* for the acknowledgement of @asked */
-	bool gathering;
-	u8 haste;
-	u32 asked;
-	u64 backoff_ns;
-	u64 waited_ns;
-	u64 resume_at;
 	u32 mark; /* the link's next frame when the quiet began */
-	/* A link that may still hold frames of the sends from @given_up on. */
-	struct tbv_channel *to_withdraw_from;
-	u32 given_up;
-	/* UD: whose queue it waits for, and how far a multicast has got. */
-	struct tbv_channel *waits_for;
-	u32 next_channel;
+	struct tbv_gather_state gather;
+	struct tbv_rc_state rc;
+	struct tbv_withdrawal withdrawal;
+	struct tbv_ud_state ud;
 };
 
 /* A READ or an atomic that has been accepted and not yet answered. */
@@ -278,7 +296,7 @@ static inline struct tbv_send *tbv_qp_next_send(struct tbv_qp *qp)
 	struct tbv_requester *req = &qp->requester;
 
 	tbv_assert_held(&qp->tx_lock);
-	if (!tbv_qp_can_send(qp) || req->paused)
+	if (!tbv_qp_can_send(qp) || req->rc.paused)
 		return NULL;
 	if (qp->state == TBV_QP_SQD && req->next == req->begun)
 		return NULL;

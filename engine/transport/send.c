@@ -26,15 +26,15 @@ static bool must_wait(const struct tbv_qp *qp, const struct tbv_send *send)
 {
 	const struct tbv_requester *req = &qp->requester;
 
-	if (unlikely(req->next - req->acked >= req->allowance))
+	if (unlikely(req->next - req->acked >= req->rc.allowance))
 		return true;
 	/* An earlier send that is refused would need the key again. */
 	if (send->op == TBV_OP_INVALIDATE)
 		return req->head != req->next;
 	if (send->flags & TBV_WORK_FENCE)
-		return req->awaited;
-	return tbv_op_has_response(send->op) && req->awaited &&
-	       req->awaited >= qp->attr.max_rd_atomic;
+		return req->rc.awaited;
+	return tbv_op_has_response(send->op) && req->rc.awaited &&
+	       req->rc.awaited >= qp->attr.max_rd_atomic;
 }
 
 static enum tbv_result run_local(struct tbv_qp *qp, const struct tbv_send *send)
@@ -191,7 +191,7 @@ static void fill_header(struct tbv_qp *qp, const struct tbv_send *send,
 
 	*packet = (struct tbv_packet){
 		.op = packet_ops[send->op],
-		.run = cpu_to_le16(req->run),
+		.run = cpu_to_le16(req->rc.run),
 		.msn = cpu_to_le32(req->next),
 	};
 	if (req->offset)
@@ -229,7 +229,7 @@ static int fill_message(struct tbv_qp *qp, struct tbv_send *send,
 	tbv_qp_address(qp, packet);
 	if (req->offset)
 		return size;
-	req->awaited += tbv_op_has_response(send->op);
+	req->rc.awaited += tbv_op_has_response(send->op);
 	req->next++;
 	if (qp->type != TBV_QP_RC) {
 		req->acked = req->next;
@@ -248,7 +248,7 @@ static bool needs_run(const struct tbv_qp *qp)
 {
 	const struct tbv_requester *req = &qp->requester;
 
-	return unlikely(req->run_state != TBV_RUN_GOING) &&
+	return unlikely(req->rc.run_state != TBV_RUN_GOING) &&
 	       qp->type == TBV_QP_RC && !req->offset && req->head != req->begun;
 }
 

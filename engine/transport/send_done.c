@@ -14,13 +14,13 @@ void tbv_accepted_before(struct tbv_requester *req, u32 msn)
 {
 	if (!tbv_within(msn - 1, req->acked, req->next))
 		return;
-	req->allowance =
-		min(req->allowance + (msn - req->acked), TBV_FULL_ALLOWANCE);
+	req->rc.allowance =
+		min(req->rc.allowance + (msn - req->acked), TBV_FULL_ALLOWANCE);
 	req->acked = msn;
-	req->rnr_count = 0;
+	req->rc.rnr_count = 0;
 	req->quiet_ticks = 0;
-	req->backoff_ns = 0;
-	req->waited_ns = 0;
+	req->rc.backoff_ns = 0;
+	req->rc.waited_ns = 0;
 }
 
 /* Completes what it can, and restarts a send that waited for that. */
@@ -31,8 +31,8 @@ static void proceed(struct tbv_qp *qp, bool was_full)
 
 	tbv_qp_retire(qp);
 	if ((req->next != req->tail || was_full || gathered ||
-	     req->run_state != TBV_RUN_GOING) &&
-	    !req->paused)
+	     req->rc.run_state != TBV_RUN_GOING) &&
+	    !req->rc.paused)
 		tbv_flow_start(qp->channel, &req->flow);
 }
 
@@ -108,7 +108,7 @@ static void finish_reading(struct tbv_qp *qp, enum tbv_result result)
 	send->done = true;
 	if (result)
 		send->result = result;
-	qp->requester.awaited--;
+	qp->requester.rc.awaited--;
 	proceed(qp, tbv_qp_slots_are_full(qp));
 	tbv_unlock(&qp->tx_lock);
 }

@@ -77,14 +77,14 @@ static bool offer(struct tbv_qp *qp, struct tbv_send *send,
 		tbv_link_drop(&channel->link, TBV_DROP_UD_QUEUE);
 	} else {
 		list_add_tail(&req->flow.turn, &datagrams->waiting);
-		req->waits_for = channel;
+		req->ud.waits_for = channel;
 		req->quiet_ticks = 0;
 		tbv_qp_keep_ticking(qp);
 	}
 	tbv_flow_start(channel, &datagrams->flow);
 	tbv_unlock(&datagrams->lock);
 	tbv_qp_ops(qp)->wake(channel);
-	return !req->waits_for;
+	return !req->ud.waits_for;
 }
 
 static bool send_one(struct tbv_qp *qp, struct tbv_send *send,
@@ -92,7 +92,7 @@ static bool send_one(struct tbv_qp *qp, struct tbv_send *send,
 {
 	struct tbv_requester *req = &qp->requester;
 	struct tbv_engine *engine = qp->actor.engine;
-	u32 cursor = req->next_channel;
+	u32 cursor = req->ud.next_channel;
 	struct tbv_channel *channel;
 
 	if (send->datagram.qpn != TBV_MULTICAST_QPN) {
@@ -103,9 +103,9 @@ static bool send_one(struct tbv_qp *qp, struct tbv_send *send,
 	while ((channel = engine->ops->next_channel(engine, &cursor))) {
 		if (!offer(qp, send, channel, turn))
 			return false;
-		req->next_channel = cursor;
+		req->ud.next_channel = cursor;
 	}
-	req->next_channel = 0;
+	req->ud.next_channel = 0;
 	return true;
 }
 
@@ -132,14 +132,14 @@ static void send_batch(struct tbv_qp *qp, struct tbv_channel *turn)
 
 void tbv_datagram_send(struct tbv_qp *qp)
 {
-	if (!qp->requester.waits_for)
+	if (!qp->requester.ud.waits_for)
 		send_batch(qp, NULL);
 }
 
 void tbv_datagram_stop_waiting(struct tbv_qp *qp)
 {
 	struct tbv_requester *req = &qp->requester;
-	struct tbv_channel *channel = req->waits_for;
+	struct tbv_channel *channel = req->ud.waits_for;
 
 	tbv_assert_held(&qp->tx_lock);
 	if (!channel)
@@ -147,14 +147,14 @@ void tbv_datagram_stop_waiting(struct tbv_qp *qp)
 	tbv_lock(&channel->datagrams.lock);
 	list_del_init(&req->flow.turn);
 	tbv_unlock(&channel->datagrams.lock);
-	req->waits_for = NULL;
+	req->ud.waits_for = NULL;
 }
 
 /* Returns whether the QP waits no longer. */
 bool tbv_datagram_tick(struct tbv_qp *qp)
 {
 	struct tbv_requester *req = &qp->requester;
-	struct tbv_channel *channel = req->waits_for;
+	struct tbv_channel *channel = req->ud.waits_for;
 	bool gives_up;
 	u32 next;
 
@@ -197,7 +197,7 @@ static void admit(struct tbv_channel *channel)
 		return;
 
 	tbv_lock(&qp->tx_lock);
-	if (qp->requester.waits_for == channel) {
+	if (qp->requester.ud.waits_for == channel) {
 		tbv_datagram_stop_waiting(qp);
 		send_batch(qp, channel);
 	}

@@ -119,7 +119,7 @@ static void send_replies(struct input *input, enum victim_qp which)
 
 	reply.msn = cpu_to_le32(
 		take_near(input, qp->requester.head + take(input, 1) % 8));
-	reply.run = cpu_to_le16(take_near(input, qp->requester.run));
+	reply.run = cpu_to_le16(take_near(input, qp->requester.rc.run));
 	reply.verdict = take(input, 1) % (TBV_VERDICT_COUNT + 1);
 	reply.detail = take(input, 1);
 	send_packet(&packet, &reply, sizeof(reply));
@@ -163,7 +163,7 @@ static void check_requester(const struct tbv_qp *qp)
 		      req->next - head <= req->begun - head &&
 		      req->begun - head <= req->tail - head &&
 		      req->tail - head <= req->slot_count &&
-		      req->awaited <= req->slot_count && !qp->failing,
+		      req->rc.awaited <= req->slot_count && !qp->failing,
 	      "a QP's sends are out of shape");
 }
 

@@ -42,7 +42,7 @@ mutant no-reserve link/tx.c 'oldest ? RESERVE_OLDEST : RESERVE_RESEND' \
 mutant no-crc link/rx.c 'unlikely(frame->damaged)' 'false'
 mutant no-runs transport/recv.c 'resp->in_run && in->run == resp->run' 'resp'
 mutant no-psn transport/recv.c 'in->key != qp->attr.rq_psn' 'false'
-mutant opens-any-responder transport/probe.c 'req->opened ? 0 :' 'false ? 0 :'
+mutant opens-any-responder transport/probe.c 'req->rc.opened ? 0 :' 'false ? 0 :'
 mutant no-withdrawing transport/flush.c 'tbv_link_withdraw(link, seq, groups)' '(void)seq'
 mutant no-asking-again transport/probe.c 'req->quiet_ticks < SILENT_TICKS' 'req'
 mutant no-rest link/health.c 'health->resting = true' 'health->resting = false' \

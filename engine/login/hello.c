@@ -16,7 +16,6 @@ void tbv_hello_build(struct tbv_hello_wire *wire, const struct tbv_hello *hello)
 	*wire = (struct tbv_hello_wire){
 		.version_min = cpu_to_le16(TBV_WIRE_VERSION),
 		.version_max = cpu_to_le16(TBV_WIRE_VERSION),
-		.features = cpu_to_le32(TBV_FEATURES),
 		.flags = hello->flags | (hello->key_lasts ? KEY_LASTS : 0) |
 			 hello->standing << STANDING_SHIFT,
 		.rails_wanted = hello->rails_wanted,
@@ -90,7 +89,6 @@ enum tbv_hello_check tbv_hello_parse(struct tbv_hello *hello, const void *data,
 	if (size < sizeof(wire) || !read_rails(hello, &wire))
 		return TBV_HELLO_MALFORMED;
 
-	hello->features = le32_to_cpu(wire.features) & TBV_FEATURES;
 	hello->flags = wire.flags & (KEY_LASTS - 1);
 	hello->key_lasts = wire.flags & KEY_LASTS;
 	hello->standing = wire.flags >> STANDING_SHIFT & STANDING_MASK;

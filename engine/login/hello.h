@@ -9,8 +9,6 @@
 #include "engine/env.h"
 
 #define TBV_WIRE_VERSION 3
-/* An addition to this version takes a bit, and is used if both ends have it. */
-#define TBV_FEATURES 0U
 #define TBV_CABLE_RAILS 4U
 #define TBV_NAME_SIZE 64U
 #define TBV_SIGNATURE_SIZE 16U
@@ -56,7 +54,7 @@ struct tbv_hello_wire {
 	u8 mac[6];
 	u8 gid_mac[6];
 	u8 name[TBV_NAME_SIZE];
-	__le32 features;
+	__le32 features; /* none is defined, so it is sent as 0 and ignored */
 	struct tbv_login_key key;
 	u8 signature[TBV_SIGNATURE_SIZE];
 };
@@ -64,7 +62,6 @@ struct tbv_hello_wire {
 struct tbv_hello {
 	u16 version_min;
 	u16 version_max;
-	u32 features; /* that the sender has, and we too */
 	u8 flags;
 	u8 rails_wanted;
 	u8 rails_ready; /* a bit for each rail that may be sent to */

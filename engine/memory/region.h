@@ -18,6 +18,7 @@ enum tbv_access {
 	TBV_MAY_BIND = 1 << 4,
 	TBV_ZERO_BASED = 1 << 5,
 	TBV_FLUSH_GLOBAL = 1 << 8,
+	/* No region has it, so such a flush is denied and not malformed. */
 	TBV_FLUSH_PERSISTENT = 1 << 9,
 	TBV_RELAXED_ORDERING = 1 << 20,
 };

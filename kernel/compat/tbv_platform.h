@@ -32,7 +32,6 @@
 #define tbv_mutex_unlock mutex_unlock
 
 #define tbv_rwlock_t rwlock_t
-#define tbv_rwlock_init rwlock_init
 #define tbv_read_lock read_lock
 #define tbv_read_unlock read_unlock
 #define tbv_write_lock write_lock

@@ -64,7 +64,6 @@ TEST(hello_with_unknown_features_is_good)
 	longer.wire.features = cpu_to_le32(~0U);
 	assert_int_equal(tbv_hello_parse(&hello, &longer, sizeof(longer)),
 			 TBV_HELLO_GOOD);
-	assert_int_equal(hello.features, TBV_FEATURES);
 }
 
 TEST(hello_name_is_safe_to_print)

@@ -13,8 +13,7 @@
  *  - tbv_lock_t, with tbv_lock_init(), tbv_lock(), tbv_unlock() and
  *    tbv_assert_held(), and tbv_lock_bh() and tbv_unlock_bh(), which also keep
  *    other calls from interrupting;
- *  - tbv_rwlock_t, with tbv_rwlock_init(), tbv_read_lock(), tbv_write_lock()
- *    and their unlocks;
+ *  - tbv_rwlock_t, with tbv_read_lock(), tbv_write_lock() and their unlocks;
  *  - tbv_mutex_t, with tbv_mutex_init(), tbv_mutex_lock() and its unlock;
  *  - tbv_store_ordered(), a release store of payload, and for write-combined
  *    memory wmb() and tbv_read_combined(), which is a memcpy() from it.

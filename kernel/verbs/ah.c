@@ -10,7 +10,7 @@
 /* Its lock keeps a handle from being freed while it is read. */
 static DEFINE_XARRAY_FLAGS(handles, XA_FLAGS_ALLOC1 | XA_FLAGS_LOCK_IRQ);
 
-int tbv_address_from_attr(struct tbv_address *address,
+int tbv_address_from_attr(struct ib_device *ibdev, struct tbv_address *address,
 			  const struct rdma_ah_attr *attr)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
@@ -19,10 +19,13 @@ int tbv_address_from_attr(struct tbv_address *address,
 	int err;
 
 	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH) || !grh->sgid_attr)
-		return -EINVAL;
+		return tbv_refuse(ibdev, -EINVAL,
+				  "an address needs a GRH with a source GID");
 	err = rdma_read_gid_l2_fields(grh->sgid_attr, NULL, own_mac);
 	if (err)
-		return err;
+		return tbv_refuse(ibdev, err,
+				  "the source GID %u has no interface",
+				  grh->sgid_index);
 
 	memset(address, 0, sizeof(*address));
 	memcpy(route->sgid, grh->sgid_attr->gid.raw, sizeof(route->sgid));
@@ -76,7 +79,7 @@ bool tbv_address_of_vector(struct tbv_address *address,
 	rdma_ah_set_dgid_raw(&attr, av.grh.dgid.raw);
 	attr.grh.sgid_attr = source;
 	memcpy(attr.roce.dmac, av.dmac, ETH_ALEN);
-	err = tbv_address_from_attr(address, &attr);
+	err = tbv_address_from_attr(ibdev, address, &attr);
 	rdma_put_gid_attr(source);
 	return !err;
 }
@@ -96,12 +99,13 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 		     struct ib_udata *udata)
 {
 	struct rxe_create_ah_resp response = {};
+	struct ib_device *ibdev = ibah->device;
 	struct tbv_ah *ah = to_ah(ibah);
 	unsigned long flags;
 	int err;
 
-	err = tbv_address_from_attr(&ah->address, init->ah_attr) ?:
-		      tbv_object_get(TBV_OBJECT_AH);
+	err = tbv_address_from_attr(ibdev, &ah->address, init->ah_attr) ?:
+		      tbv_object_get(ibdev, TBV_OBJECT_AH);
 	if (err)
 		return err;
 	if (init->flags & RDMA_CREATE_AH_SLEEPABLE)
@@ -120,7 +124,7 @@ static int create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init,
 	if (udata && !udata->outlen)
 		return 0;
 	response.ah_num = ah->number;
-	err = tbv_respond(udata, &response, sizeof(response));
+	err = tbv_respond(ibdev, udata, &response, sizeof(response));
 	if (err)
 		destroy_ah(ibah, 0);
 	return err;

@@ -269,8 +269,8 @@ static u32 capacity(const struct tbv_queue *queue, u32 entries)
 	return max(queue->mask - 1, entries);
 }
 
-static int create_queue(struct tbv_queue *queue, u32 entries,
-			struct ib_udata *udata)
+static int create_queue(struct ib_device *ibdev, struct tbv_queue *queue,
+			u32 entries, struct ib_udata *udata)
 {
 	size_t size = udata ? sizeof(struct ib_uverbs_wc) :
 			      sizeof(struct ib_wc);
@@ -278,12 +278,14 @@ static int create_queue(struct tbv_queue *queue, u32 entries,
 	int err;
 
 	if (!entries || entries > TBV_MAX_CQE)
-		return -EINVAL;
-	err = tbv_queue_create(queue, min(entries + 1, TBV_MAX_CQE), size,
-			       udata, &info);
+		return tbv_refuse(ibdev, -EINVAL,
+				  "a CQ holds 1 to %u entries, not %u",
+				  TBV_MAX_CQE, entries);
+	err = tbv_queue_create(ibdev, queue, min(entries + 1, TBV_MAX_CQE),
+			       size, udata, &info);
 	if (err)
 		return err;
-	err = tbv_respond(udata, &info, sizeof(info));
+	err = tbv_respond(ibdev, udata, &info, sizeof(info));
 	if (err)
 		tbv_queue_destroy(queue);
 	return err;
@@ -296,11 +298,14 @@ static int create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	int err;
 
 	if (attr->flags)
-		return -EOPNOTSUPP;
-	err = tbv_object_get(TBV_OBJECT_CQ);
+		return tbv_refuse(ibcq->device, -EOPNOTSUPP,
+				  "the CQ flags %#x are not supported",
+				  attr->flags);
+	err = tbv_object_get(ibcq->device, TBV_OBJECT_CQ);
 	if (err)
 		return err;
-	err = create_queue(&cq->queue, attr->cqe, tbv_cq_udata(request));
+	err = create_queue(ibcq->device, &cq->queue, attr->cqe,
+			   tbv_cq_udata(request));
 	if (err) {
 		tbv_object_put(TBV_OBJECT_CQ);
 		return err;
@@ -323,8 +328,15 @@ static int catch_up(struct tbv_cq *cq, struct tbv_queue *other, u32 most)
 	lockdep_assert_held(&cq->resize_lock);
 	for (;;) {
 		held = entries_from(cq, first);
-		if (cq->overtaken || held > most || held < copied)
-			return -EINVAL;
+		if (cq->overtaken || held < copied)
+			return tbv_refuse(
+				cq->ibcq.device, -EINVAL,
+				"the program has polled past the end of this CQ");
+		if (held > most)
+			return tbv_refuse(
+				cq->ibcq.device, -EINVAL,
+				"a CQ with %u completions cannot shrink to %u",
+				held, most);
 		if (held - copied <= LAST_BATCH)
 			break;
 		spin_unlock_irq(&cq->lock);
@@ -348,8 +360,9 @@ static int resize(struct ib_cq *ibcq, TBV_CQ_SIZE entries,
 
 	/* The kernel's consumers could poll meanwhile. */
 	if (!udata)
-		return -EOPNOTSUPP;
-	err = create_queue(&other, entries, udata);
+		return tbv_refuse(ibcq->device, -EOPNOTSUPP,
+				  "a CQ of the kernel cannot be resized");
+	err = create_queue(ibcq->device, &other, entries, udata);
 	if (err)
 		return err;
 

@@ -9,6 +9,7 @@
 
 #include "kernel/compat/compat.h"
 #include "kernel/verbs/dmabuf.h"
+#include "kernel/verbs/refuse.h"
 
 TBV_IMPORT_NS(DMA_BUF);
 
@@ -60,16 +61,25 @@ static int map(struct dma_buf *dmabuf, struct iosys_map *mapping)
 	return -EOPNOTSUPP;
 }
 
-static int check(const struct dma_buf *dmabuf, u64 least_size, bool writable)
+static int check(struct ib_device *ibdev, const struct dma_buf *dmabuf,
+		 u64 least_size, bool writable)
 {
 	if (dmabuf->size < least_size)
-		return -EINVAL;
+		return tbv_refuse(
+			ibdev, -EINVAL,
+			"the dma-buf has %zu bytes, and the region ends at %llu",
+			dmabuf->size, least_size);
 	if (writable && !(dmabuf->file->f_mode & FMODE_WRITE))
-		return -EACCES;
-	return dmabuf->ops->vmap ? 0 : -EOPNOTSUPP;
+		return tbv_refuse(ibdev, -EACCES,
+				  "the dma-buf is not open for writing");
+	if (!dmabuf->ops->vmap)
+		return tbv_refuse(ibdev, -EOPNOTSUPP,
+				  "%s cannot map a dma-buf for the CPU",
+				  dmabuf->exp_name);
+	return 0;
 }
 
-int tbv_dmabuf_get(struct tbv_dmabuf *buffer, struct device *importer, int fd,
+int tbv_dmabuf_get(struct tbv_dmabuf *buffer, struct ib_device *ibdev, int fd,
 		   u64 least_size, bool writable)
 {
 	struct dma_buf *dmabuf = dma_buf_get(fd);
@@ -77,15 +87,16 @@ int tbv_dmabuf_get(struct tbv_dmabuf *buffer, struct device *importer, int fd,
 	int err;
 
 	if (IS_ERR(dmabuf))
-		return PTR_ERR(dmabuf);
-	err = check(dmabuf, least_size, writable);
+		return tbv_refuse(ibdev, PTR_ERR(dmabuf),
+				  "the descriptor %d is no dma-buf", fd);
+	err = check(ibdev, dmabuf, least_size, writable);
 	if (err)
 		goto put;
-	attachment =
-		dma_buf_dynamic_attach(dmabuf, importer, &importer_ops, NULL);
+	attachment = dma_buf_dynamic_attach(dmabuf, ibdev->dev.parent,
+					    &importer_ops, NULL);
 	err = PTR_ERR_OR_ZERO(attachment);
 	if (err)
-		goto put;
+		goto explain;
 	err = pin(attachment);
 	if (err)
 		goto detach;
@@ -99,6 +110,9 @@ unpin:
 	unpin(attachment);
 detach:
 	dma_buf_detach(dmabuf, attachment);
+explain:
+	ibdev_dbg(ibdev, "%s did not attach, pin and map the dma-buf (%d)\n",
+		  dmabuf->exp_name, err);
 put:
 	dma_buf_put(dmabuf);
 	return err;

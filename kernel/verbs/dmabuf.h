@@ -4,6 +4,7 @@
 #define TBV_KERNEL_VERBS_DMABUF_H
 
 #include <linux/dma-buf.h>
+#include <rdma/ib_verbs.h>
 
 /* Zeroed when it holds none. */
 struct tbv_dmabuf {
@@ -11,7 +12,7 @@ struct tbv_dmabuf {
 	struct iosys_map map;
 };
 
-int tbv_dmabuf_get(struct tbv_dmabuf *buffer, struct device *importer, int fd,
+int tbv_dmabuf_get(struct tbv_dmabuf *buffer, struct ib_device *ibdev, int fd,
 		   u64 least_size, bool writable);
 void tbv_dmabuf_put(struct tbv_dmabuf *buffer);
 

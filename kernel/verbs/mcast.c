@@ -55,7 +55,11 @@ static int attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	if (entry)
 		*entry = (struct tbv_mcast_qp){ *gid, ibqp->qp_num };
 	spin_unlock_bh(&mcast_lock);
-	return entry ? 0 : -ENOMEM;
+	if (!entry)
+		return tbv_refuse(ibqp->device, -ENOMEM,
+				  "all %d multicast attachments are in use",
+				  TBV_MAX_MULTICAST);
+	return 0;
 }
 
 static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
@@ -67,7 +71,11 @@ static int detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 	if (entry)
 		entry->qpn = 0;
 	spin_unlock_bh(&mcast_lock);
-	return entry ? 0 : -EINVAL;
+	if (!entry)
+		return tbv_refuse(ibqp->device, -EINVAL,
+				  "QP %u is not attached to %pI6c",
+				  ibqp->qp_num, gid->raw);
+	return 0;
 }
 
 const struct ib_device_ops tbv_mcast_ops = {

@@ -59,11 +59,12 @@ static enum tbv_object object_of(const struct tbv_region *region)
 }
 
 /* Publishes a copy of @region under a random key. */
-static struct tbv_mkey *issue_key(const struct tbv_region *region)
+static struct tbv_mkey *issue_key(struct ib_device *ibdev,
+				  const struct tbv_region *region)
 {
 	struct tbv_mkey *key;
 
-	if (tbv_object_get(object_of(region)))
+	if (tbv_object_get(ibdev, object_of(region)))
 		return NULL;
 	key = kzalloc(sizeof(*key), GFP_KERNEL_ACCOUNT);
 	if (!key) {
@@ -83,7 +84,7 @@ static struct tbv_mkey *issue_key(const struct tbv_region *region)
 	return key;
 }
 
-static int revoke_key(struct tbv_mkey *key)
+static int revoke_key(struct ib_device *ibdev, struct tbv_mkey *key)
 {
 	bool closed;
 
@@ -91,7 +92,8 @@ static int revoke_key(struct tbv_mkey *key)
 	closed = tbv_region_close(&key->region);
 	local_bh_enable();
 	if (!closed)
-		return -EBUSY;
+		return tbv_refuse(ibdev, -EBUSY,
+				  "a window is still bound to the region");
 	WRITE_ONCE(*place_of(key->region.key), NULL);
 	tbv_object_put(object_of(&key->region));
 	kfree_rcu(key, rcu);
@@ -135,12 +137,15 @@ static void use_pages(struct tbv_region *region, const struct tbv_mr *mr)
 }
 
 /* Takes over @mr, which may be NULL. */
-static struct ib_mr *finish_mr(struct tbv_mr *mr, struct tbv_region *region)
+static struct ib_mr *finish_mr(struct ib_device *ibdev, struct tbv_mr *mr,
+			       struct tbv_region *region)
 {
 	if (!mr)
-		return ERR_PTR(-ENOMEM);
+		return ERR_PTR(
+			tbv_refuse(ibdev, -ENOMEM,
+				   "no memory for the page table of a region"));
 	use_pages(region, mr);
-	mr->key = issue_key(region);
+	mr->key = issue_key(ibdev, region);
 	if (!mr->key) {
 		free_mr(mr);
 		return ERR_PTR(-ENOMEM);
@@ -173,9 +178,14 @@ static int describe(struct tbv_region *region, struct ib_pd *pd, u64 start,
 		.skew = offset_in_page(start),
 	};
 	if (access & ~SUPPORTED_ACCESS)
-		return -EOPNOTSUPP;
+		return tbv_refuse(pd->device, -EOPNOTSUPP,
+				  "the access flags %#x are not supported",
+				  access & ~SUPPORTED_ACCESS);
 	if (!length || iova + length - 1 < iova || start + length < start)
-		return -EINVAL;
+		return tbv_refuse(
+			pd->device, -EINVAL,
+			"a region of %llu bytes is empty or wraps around",
+			length);
 	return 0;
 }
 
@@ -187,11 +197,16 @@ static struct tbv_mr *pin_pages(struct ib_device *device, u64 start, u64 length,
 	struct tbv_mr *mr;
 
 	if (IS_ERR(umem))
-		return ERR_CAST(umem);
+		return tbv_refuse(
+			device, ERR_CAST(umem),
+			"%llu bytes cannot be pinned (%pe); check their mapping and the memlock limit",
+			length, umem);
 	mr = alloc_mr(ib_umem_num_pages(umem));
 	if (!mr) {
 		ib_umem_release(umem);
-		return ERR_PTR(-ENOMEM);
+		return ERR_PTR(
+			tbv_refuse(device, -ENOMEM,
+				   "no memory for the page table of a region"));
 	}
 	mr->umem = umem;
 	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0) {
@@ -209,14 +224,17 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length,
 	struct tbv_mr *mr;
 	int err = describe(&region, pd, start, length, iova, access);
 
-	if (err || tbv_has_dma_handle())
-		return ERR_PTR(err ?: -EOPNOTSUPP);
+	if (err)
+		return ERR_PTR(err);
+	if (tbv_has_dma_handle())
+		return ERR_PTR(tbv_refuse(pd->device, -EOPNOTSUPP,
+					  "DMA handles are not supported"));
 	mr = pin_pages(pd->device, start, length, access);
 	if (IS_ERR(mr))
 		return ERR_CAST(mr);
 	/* For re-registration. Not each of the core's commands sets it. */
 	mr->ibmr.iova = iova;
-	return finish_mr(mr, &region);
+	return finish_mr(pd->device, mr, &region);
 }
 
 static struct ib_mr *
@@ -229,10 +247,11 @@ reg_dmabuf_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int fd,
 	int err;
 
 	if (tbv_has_dma_handle())
-		return ERR_PTR(-EOPNOTSUPP);
+		return ERR_PTR(tbv_refuse(pd->device, -EOPNOTSUPP,
+					  "DMA handles are not supported"));
 	/* The descriptor comes first: programs probe with -1 and no length. */
-	err = tbv_dmabuf_get(&dmabuf, pd->device->dev.parent, fd,
-			     start + length, ib_access_writable(access));
+	err = tbv_dmabuf_get(&dmabuf, pd->device, fd, start + length,
+			     ib_access_writable(access));
 	if (err)
 		return ERR_PTR(err);
 	err = describe(&region, pd, start, length, iova, access);
@@ -244,7 +263,7 @@ reg_dmabuf_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int fd,
 	mr->dmabuf = dmabuf;
 	add_page(mr, dmabuf.map.vaddr + start - region.skew,
 		 mr->page_count * TBV_PAGE_SIZE);
-	return finish_mr(mr, &region);
+	return finish_mr(pd->device, mr, &region);
 }
 
 /* Gives @mr the pages of @source, which may be itself, and the reverse. */
@@ -258,7 +277,8 @@ static int change_mr(struct tbv_mr *mr, struct tbv_mr *source,
 	changed = tbv_region_change(&mr->key->region, region);
 	local_bh_enable();
 	if (!changed)
-		return -EBUSY;
+		return tbv_refuse(mr->ibmr.device, -EBUSY,
+				  "a window is still bound to the region");
 	swap(mr->umem, source->umem);
 	swap(mr->pages, source->pages);
 	swap(mr->page_count, source->page_count);
@@ -275,7 +295,9 @@ static struct ib_mr *rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start,
 	int err;
 
 	if (!mr->umem)
-		return ERR_PTR(-EOPNOTSUPP);
+		return ERR_PTR(tbv_refuse(
+			ibmr->device, -EOPNOTSUPP,
+			"only a region of a process's own memory can be changed"));
 	if (!(flags & IB_MR_REREG_ACCESS))
 		access = mr->key->region.access;
 	if (!(flags & IB_MR_REREG_TRANS)) {
@@ -307,7 +329,7 @@ static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
 		.access = access,
 	};
 
-	return finish_mr(alloc_mr(0), &region);
+	return finish_mr(pd->device, alloc_mr(0), &region);
 }
 
 static struct ib_mr *alloc_fast_mr(struct ib_pd *pd, enum ib_mr_type type,
@@ -316,10 +338,15 @@ static struct ib_mr *alloc_fast_mr(struct ib_pd *pd, enum ib_mr_type type,
 	struct tbv_region region = { .kind = TBV_REGION_FAST, .domain = pd };
 
 	if (type != IB_MR_TYPE_MEM_REG)
-		return ERR_PTR(-EOPNOTSUPP);
+		return ERR_PTR(tbv_refuse(pd->device, -EOPNOTSUPP,
+					  "the region type %d is not supported",
+					  type));
 	if (max_pages > TBV_MAX_FAST_PAGES)
-		return ERR_PTR(-EINVAL);
-	return finish_mr(alloc_mr(max_pages), &region);
+		return ERR_PTR(
+			tbv_refuse(pd->device, -EINVAL,
+				   "a fast region has at most %u pages, not %u",
+				   TBV_MAX_FAST_PAGES, max_pages));
+	return finish_mr(pd->device, alloc_mr(max_pages), &region);
 }
 
 /* With no DMA device, the core's DMA addresses are pointers. */
@@ -338,14 +365,16 @@ static int map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count,
 		     unsigned int *offset)
 {
 	if (ibmr->page_size < TBV_PAGE_SIZE)
-		return -EINVAL;
+		return tbv_refuse(ibmr->device, -EINVAL,
+				  "pages of %u bytes are too small",
+				  ibmr->page_size);
 	to_mr(ibmr)->pages_set = 0;
 	return ib_sg_to_pages(ibmr, sg, count, offset, set_page);
 }
 
 static int dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
-	int err = revoke_key(to_mr(ibmr)->key);
+	int err = revoke_key(ibmr->device, to_mr(ibmr)->key);
 
 	if (!err)
 		free_mr(to_mr(ibmr));
@@ -361,7 +390,7 @@ static int alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 		.domain = ibmw->pd,
 	};
 
-	mw->key = issue_key(&region);
+	mw->key = issue_key(ibmw->device, &region);
 	if (!mw->key)
 		return -ENOMEM;
 	ibmw->rkey = mw->key->region.key;
@@ -370,7 +399,8 @@ static int alloc_mw(struct ib_mw *ibmw, struct ib_udata *udata)
 
 static int dealloc_mw(struct ib_mw *ibmw)
 {
-	return revoke_key(container_of(ibmw, struct tbv_mw, ibmw)->key);
+	return revoke_key(ibmw->device,
+			  container_of(ibmw, struct tbv_mw, ibmw)->key);
 }
 
 const struct ib_device_ops tbv_mr_ops = {

@@ -27,10 +27,11 @@ static struct {
 	[TBV_OBJECT_AH] = { "ahs", 1048576 },
 };
 
-int tbv_object_get(enum tbv_object kind)
+int tbv_object_get(struct ib_device *ibdev, enum tbv_object kind)
 {
 	if (!atomic_add_unless(&kinds[kind].count, 1, kinds[kind].limit))
-		return -ENOMEM;
+		return tbv_refuse(ibdev, -ENOMEM, "all %u %s are in use",
+				  kinds[kind].limit, kinds[kind].name);
 	return 0;
 }
 
@@ -63,7 +64,7 @@ static void release_ucontext(struct ib_ucontext *context)
 
 static int alloc_pd(struct ib_pd *pd, struct ib_udata *udata)
 {
-	return tbv_object_get(TBV_OBJECT_PD);
+	return tbv_object_get(pd->device, TBV_OBJECT_PD);
 }
 
 static int dealloc_pd(struct ib_pd *pd, struct ib_udata *udata)

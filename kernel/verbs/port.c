@@ -86,7 +86,10 @@ void tbv_describe_immutable(struct ib_port_immutable *immutable)
 static int query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 {
 	*pkey = IB_DEFAULT_PKEY_FULL;
-	return index ? -EINVAL : 0;
+	if (index)
+		return tbv_refuse(ibdev, -EINVAL,
+				  "the P_Key index is %u, not 0", index);
+	return 0;
 }
 
 static enum rdma_link_layer get_link_layer(struct ib_device *ibdev, u32 port)

@@ -52,8 +52,8 @@ void tbv_flush_posted(struct tbv_vqp *qp)
 	}
 }
 
-static int write_target(struct rxe_send_wr *to, const struct ib_send_wr *wr,
-			bool datagram)
+static int write_target(struct ib_device *ibdev, struct rxe_send_wr *to,
+			const struct ib_send_wr *wr, bool datagram)
 {
 	switch (wr->opcode) {
 	case IB_WR_SEND:
@@ -88,7 +88,8 @@ static int write_target(struct rxe_send_wr *to, const struct ib_send_wr *wr,
 		to->wr.mw.access = reg_wr(wr)->access;
 		return 0;
 	default:
-		return -EOPNOTSUPP;
+		return tbv_refuse(ibdev, -EOPNOTSUPP,
+				  "the opcode %d is not supported", wr->opcode);
 	}
 }
 
@@ -98,7 +99,9 @@ static int write_data(const struct tbv_vqp *qp, struct rxe_send_wqe *wqe,
 	u8 *data = (u8 *)(wqe + 1);
 
 	if ((u32)wr->num_sge > qp->cap.max_send_sge)
-		return -EINVAL;
+		return tbv_refuse(qp->ibqp->device, -EINVAL,
+				  "a send has %d SGEs, above %u", wr->num_sge,
+				  qp->cap.max_send_sge);
 	if (!(wr->send_flags & IB_SEND_INLINE)) {
 		wqe->dma.num_sge = wr->num_sge;
 		memcpy(data, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list));
@@ -108,7 +111,10 @@ static int write_data(const struct tbv_vqp *qp, struct rxe_send_wqe *wqe,
 		const struct ib_sge *sge = &wr->sg_list[i];
 
 		if (sge->length > qp->cap.max_inline_data - wqe->dma.length)
-			return -EINVAL;
+			return tbv_refuse(
+				qp->ibqp->device, -EINVAL,
+				"a send has more than %u inline bytes",
+				qp->cap.max_inline_data);
 		memcpy(data + wqe->dma.length, (void *)(uintptr_t)sge->addr,
 		       sge->length);
 		wqe->dma.length += sge->length;
@@ -124,13 +130,16 @@ static int post_one(struct tbv_vqp *qp, const struct ib_send_wr *wr)
 
 	lockdep_assert_held(&qp->post_lock);
 	if (tbv_queue_is_full(&qp->sq, index))
-		return -ENOMEM;
+		return tbv_refuse(qp->ibqp->device, -ENOMEM,
+				  "the send queue of QP %u is full",
+				  qp->ibqp->qp_num);
 	memset(wqe, 0, sizeof(*wqe));
 	wqe->wr.wr_id = wr->wr_id;
 	wqe->wr.opcode = wr->opcode;
 	wqe->wr.send_flags = wr->send_flags;
 	wqe->wr.ex.imm_data = wr->ex.imm_data;
-	err = write_target(&wqe->wr, wr, qp->core.type == TBV_QP_UD);
+	err = write_target(qp->ibqp->device, &wqe->wr, wr,
+			   qp->core.type == TBV_QP_UD);
 	/* Local requests leave their list unset. */
 	if (!err && wr->opcode != IB_WR_REG_MR && wr->opcode != IB_WR_LOCAL_INV)
 		err = write_data(qp, wqe, wr);
@@ -146,10 +155,17 @@ static int post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	int err = READ_ONCE(qp->core.state) < TBV_QP_RTS ? -EINVAL : 0;
 	unsigned long flags;
 
+	if (unlikely(err))
+		ibdev_dbg(ibqp->device, "QP %u cannot send before RTS\n",
+			  ibqp->qp_num);
 	if (!qp->core.actor.privileged) {
 		*bad_wr = wr;
 		tbv_ring_doorbell(qp);
-		return wr ? -EOPNOTSUPP : err;
+		if (unlikely(wr))
+			return tbv_refuse(
+				ibqp->device, -EOPNOTSUPP,
+				"a process must write its sends into the mapped queue");
+		return err;
 	}
 
 	spin_lock_irqsave(&qp->post_lock, flags);
@@ -173,9 +189,12 @@ static int post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 
 	if (ibqp->srq || READ_ONCE(qp->core.state) == TBV_QP_RESET) {
 		*bad_wr = wr;
-		return -EINVAL;
+		return tbv_refuse(
+			ibqp->device, -EINVAL,
+			"QP %u has an SRQ or is in RESET, and takes no receive",
+			ibqp->qp_num);
 	}
-	err = tbv_rq_post(&qp->rq, wr, bad_wr);
+	err = tbv_rq_post(ibqp->device, &qp->rq, wr, bad_wr);
 	/* One that races with the error is left to sweep.c. */
 	if (READ_ONCE(qp->core.state) == TBV_QP_ERROR)
 		queue_work(system_bh_wq, &qp->doorbell);

@@ -158,10 +158,13 @@ static void ring_doorbell(struct work_struct *work)
 	tbv_ring_doorbell(container_of(work, struct tbv_vqp, doorbell));
 }
 
-static int read_type(struct tbv_qp *core, const struct ib_qp_init_attr *init)
+static int read_type(struct ib_device *ibdev, struct tbv_qp *core,
+		     const struct ib_qp_init_attr *init)
 {
 	if (init->create_flags)
-		return -EOPNOTSUPP;
+		return tbv_refuse(ibdev, -EOPNOTSUPP,
+				  "the QP flags %#x are not supported",
+				  init->create_flags);
 	switch (init->qp_type) {
 	case IB_QPT_RC:
 		core->type = TBV_QP_RC;
@@ -174,7 +177,9 @@ static int read_type(struct tbv_qp *core, const struct ib_qp_init_attr *init)
 		core->type = TBV_QP_UD;
 		return 0;
 	default:
-		return -EOPNOTSUPP;
+		return tbv_refuse(ibdev, -EOPNOTSUPP,
+				  "the QP type %d is not RC, UC or UD",
+				  init->qp_type);
 	}
 }
 
@@ -186,17 +191,34 @@ static void *alloc_slots(size_t size)
 	return size > PAGE_SIZE ? __vmalloc(size, flags) : kmalloc(size, flags);
 }
 
+static int check_send_cap(struct ib_device *ibdev, const struct ib_qp_cap *cap)
+{
+	if (cap->max_send_wr > TBV_MAX_WR)
+		return tbv_refuse(ibdev, -EINVAL, "max_send_wr is %u, above %u",
+				  cap->max_send_wr, TBV_MAX_WR);
+	if (cap->max_send_sge > TBV_MAX_SGE)
+		return tbv_refuse(ibdev, -EINVAL,
+				  "max_send_sge is %u, above %u",
+				  cap->max_send_sge, TBV_MAX_SGE);
+	if (cap->max_inline_data > TBV_MAX_INLINE)
+		return tbv_refuse(ibdev, -EINVAL,
+				  "max_inline_data is %u, above %u",
+				  cap->max_inline_data, TBV_MAX_INLINE);
+	return 0;
+}
+
 static int create_sq(struct tbv_vqp *qp, bool sends_linger,
 		     struct ib_udata *udata, struct mminfo *info)
 {
 	struct tbv_requester *req = &qp->core.requester;
+	struct ib_device *ibdev = qp->ibqp->device;
 	struct ib_qp_cap *cap = &qp->cap;
 	u32 room, depth = max(cap->max_send_wr, 1U);
 	int err;
 
-	if (cap->max_send_wr > TBV_MAX_WR || cap->max_send_sge > TBV_MAX_SGE ||
-	    cap->max_inline_data > TBV_MAX_INLINE)
-		return -EINVAL;
+	err = check_send_cap(ibdev, cap);
+	if (err)
+		return err;
 	/*
 	 * SGEs and inline bytes share the end of a slot. A QP that wants any of
 	 * the latter gets all, as NCCL posts eight times what it has asked for.
@@ -206,7 +228,7 @@ static int create_sq(struct tbv_vqp *qp, bool sends_linger,
 		room = TBV_MAX_INLINE;
 	else
 		room = max(cap->max_send_sge, 1U) * sizeof(struct rxe_sge);
-	err = tbv_queue_create(&qp->sq, cap->max_send_wr,
+	err = tbv_queue_create(ibdev, &qp->sq, cap->max_send_wr,
 			       sizeof(struct rxe_send_wqe) + room, udata, info);
 	if (err)
 		return err;
@@ -219,7 +241,8 @@ static int create_sq(struct tbv_vqp *qp, bool sends_linger,
 	req->slot_count = sends_linger ? roundup_pow_of_two(depth) : 1;
 	req->slots = alloc_slots((size_t)req->slot_count * req->slot_size);
 	if (!req->slots)
-		return -ENOMEM;
+		return tbv_refuse(ibdev, -ENOMEM, "no memory for %u sends",
+				  req->slot_count);
 	if (qp->core.type != TBV_QP_RC)
 		return 0;
 	qp->core.responses.queue = kcalloc(
@@ -230,16 +253,17 @@ static int create_sq(struct tbv_vqp *qp, bool sends_linger,
 static int create_queues(struct tbv_vqp *qp, bool has_srq, bool sends_linger,
 			 struct ib_udata *udata)
 {
+	struct ib_device *ibdev = qp->ibqp->device;
 	struct rxe_create_qp_resp response = {};
 	struct ib_qp_cap *cap = &qp->cap;
 	int err = create_sq(qp, sends_linger, udata, &response.sq_mi);
 
 	if (!err && !has_srq)
-		err = tbv_rq_create(&qp->rq, cap->max_recv_wr,
+		err = tbv_rq_create(ibdev, &qp->rq, cap->max_recv_wr,
 				    cap->max_recv_sge, udata, &response.rq_mi);
 	cap->max_recv_wr = qp->rq.queue.mask;
 	cap->max_recv_sge = qp->rq.max_sge;
-	return err ?: tbv_respond(udata, &response, sizeof(response));
+	return err ?: tbv_respond(ibdev, udata, &response, sizeof(response));
 }
 
 static void free_queues(struct tbv_vqp *qp)
@@ -284,7 +308,10 @@ static int take_number(struct tbv_vqp *qp, bool gsi)
 		rcu_assign_pointer(qps[place], qp);
 	}
 	mutex_unlock(&numbers_lock);
-	return is_free ? 0 : -EBUSY;
+	if (!is_free)
+		return tbv_refuse(qp->ibqp->device, -EBUSY,
+				  "no QP number is free");
+	return 0;
 }
 
 /* With @sends_linger, many sends can have left and not yet have finished. */
@@ -293,7 +320,7 @@ int tbv_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 {
 	bool gsi = init->qp_type == IB_QPT_GSI;
 	struct tbv_vqp *qp;
-	int err = gsi ? 0 : tbv_object_get(TBV_OBJECT_QP);
+	int err = gsi ? 0 : tbv_object_get(ibqp->device, TBV_OBJECT_QP);
 
 	if (err)
 		return err;
@@ -320,7 +347,7 @@ int tbv_qp_create(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	hrtimer_setup(&qp->timer, timer_expired, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL_SOFT);
 
-	err = read_type(&qp->core, init);
+	err = read_type(ibqp->device, &qp->core, init);
 	if (!err)
 		err = create_queues(qp, init->srq, sends_linger, udata);
 	if (!err)
@@ -357,7 +384,8 @@ static int create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init,
 	int err;
 
 	if (holds_module(ibqp) && !try_module_get(THIS_MODULE))
-		return -ENODEV;
+		return tbv_refuse(ibqp->device, -ENODEV,
+				  "the driver is being unloaded");
 	err = tbv_qp_create(ibqp, init, udata, init->qp_type == IB_QPT_RC);
 	if (err && holds_module(ibqp))
 		module_put(THIS_MODULE);

@@ -9,23 +9,51 @@
 TBV_SAME_NUMBER(TBV_QP_RTS, IB_QPS_RTS);
 TBV_SAME_NUMBER(TBV_QP_ERROR, IB_QPS_ERR);
 
-static int check_values(const struct ib_qp_attr *attr, int mask)
+static const char *const state_names[] = {
+	[IB_QPS_RESET] = "RESET", [IB_QPS_INIT] = "INIT", [IB_QPS_RTR] = "RTR",
+	[IB_QPS_RTS] = "RTS",	  [IB_QPS_SQD] = "SQD",	  [IB_QPS_SQE] = "SQE",
+	[IB_QPS_ERR] = "ERR",
+};
+
+static int check_values(const struct ib_qp *ibqp, const struct ib_qp_attr *attr,
+			int mask)
 {
-	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH))
-		return -EOPNOTSUPP;
-	if ((mask & IB_QP_STATE && (u32)attr->qp_state > IB_QPS_ERR) ||
-	    (mask & IB_QP_PORT && attr->port_num != TBV_PORT) ||
-	    (mask & IB_QP_PKEY_INDEX && attr->pkey_index) ||
-	    (mask & IB_QP_PATH_MTU && ib_mtu_enum_to_int(attr->path_mtu) < 0) ||
-	    (mask & IB_QP_TIMEOUT && attr->timeout > 31) ||
-	    (mask & IB_QP_MIN_RNR_TIMER && attr->min_rnr_timer > 31) ||
-	    (mask & IB_QP_RETRY_CNT && attr->retry_cnt > 7) ||
-	    (mask & IB_QP_RNR_RETRY && attr->rnr_retry > 7) ||
-	    (mask & IB_QP_MAX_QP_RD_ATOMIC &&
-	     attr->max_rd_atomic > TBV_MAX_READS) ||
-	    (mask & IB_QP_MAX_DEST_RD_ATOMIC &&
-	     attr->max_dest_rd_atomic > TBV_MAX_READS))
-		return -EINVAL;
+	const struct {
+		int bit;
+		const char *name;
+		u32 value, least, most;
+	} ranges[] = {
+		{ IB_QP_STATE, "qp_state", attr->qp_state, 0, IB_QPS_ERR },
+		{ IB_QP_PORT, "port_num", attr->port_num, TBV_PORT, TBV_PORT },
+		{ IB_QP_PKEY_INDEX, "pkey_index", attr->pkey_index, 0, 0 },
+		{ IB_QP_PATH_MTU, "path_mtu", attr->path_mtu, IB_MTU_256,
+		  IB_MTU_4096 },
+		{ IB_QP_TIMEOUT, "timeout", attr->timeout, 0, 31 },
+		{ IB_QP_MIN_RNR_TIMER, "min_rnr_timer", attr->min_rnr_timer, 0,
+		  31 },
+		{ IB_QP_RETRY_CNT, "retry_cnt", attr->retry_cnt, 0, 7 },
+		{ IB_QP_RNR_RETRY, "rnr_retry", attr->rnr_retry, 0, 7 },
+		{ IB_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", attr->max_rd_atomic,
+		  0, TBV_MAX_READS },
+		{ IB_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic",
+		  attr->max_dest_rd_atomic, 0, TBV_MAX_READS },
+	};
+	int unknown = mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH);
+
+	if (unknown)
+		return tbv_refuse(ibqp->device, -EOPNOTSUPP,
+				  "QP %u: the attributes %#x are not supported",
+				  ibqp->qp_num, unknown);
+	for (u32 i = 0; i < ARRAY_SIZE(ranges); i++) {
+		u32 value = ranges[i].value;
+
+		if (mask & ranges[i].bit &&
+		    (value < ranges[i].least || value > ranges[i].most))
+			return tbv_refuse(ibqp->device, -EINVAL,
+					  "QP %u: %s is %u, not %u to %u",
+					  ibqp->qp_num, ranges[i].name, value,
+					  ranges[i].least, ranges[i].most);
+	}
 	return 0;
 }
 
@@ -99,13 +127,23 @@ static int change(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask,
 {
 	enum ib_qp_state from = (enum ib_qp_state)qp->core.state;
 	enum ib_qp_state to = mask & IB_QP_STATE ? attr->qp_state : from;
+	const struct ib_qp *ibqp = qp->ibqp;
 
-	if ((mask & IB_QP_CUR_STATE && attr->cur_qp_state != from) ||
-	    !ib_modify_qp_is_ok(from, to, qp->ibqp->qp_type, mask))
-		return -EINVAL;
+	if (mask & IB_QP_CUR_STATE && attr->cur_qp_state != from)
+		return tbv_refuse(ibqp->device, -EINVAL,
+				  "QP %u is in %s, which is not cur_qp_state",
+				  ibqp->qp_num, state_names[from]);
+	if (!ib_modify_qp_is_ok(from, to, ibqp->qp_type, mask))
+		return tbv_refuse(
+			ibqp->device, -EINVAL,
+			"QP %u cannot go from %s to %s with the attributes %#x",
+			ibqp->qp_num, state_names[from], state_names[to], mask);
 	/* A connection's numbering belongs to its link, so it cannot move. */
 	if (channel && qp->core.channel && channel != qp->core.channel)
-		return -EOPNOTSUPP;
+		return tbv_refuse(
+			ibqp->device, -EOPNOTSUPP,
+			"QP %u needs a reset before it takes another peer",
+			ibqp->qp_num);
 
 	if (channel)
 		qp->core.channel = channel;
@@ -137,18 +175,25 @@ static int change_locked(struct tbv_vqp *qp, const struct ib_qp_attr *attr,
 /* The peers' mutex keeps the peer from being lost before it has this QP. */
 static int connect(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask)
 {
+	struct ib_device *ibdev = qp->ibqp->device;
 	struct tbv_channel *channel;
 	struct tbv_address address;
-	int err = tbv_address_from_attr(&address, &attr->ah_attr);
+	int err = tbv_address_from_attr(ibdev, &address, &attr->ah_attr);
 
 	if (err)
 		return err;
 	tbv_search_await(&address);
 	mutex_lock(&tbv_peers.lock);
 	channel = tbv_find_channel(qp->core.actor.engine, &address);
-	/* NCCL tries again on this error alone. */
-	err = channel ? change_locked(qp, attr, mask, channel) : -ETIMEDOUT;
+	if (channel)
+		err = change_locked(qp, attr, mask, channel);
 	mutex_unlock(&tbv_peers.lock);
+	/* NCCL tries again on this error alone. */
+	if (!channel)
+		return tbv_refuse(ibdev, -ETIMEDOUT,
+				  "QP %u: no peer has %pI6c at %pM",
+				  qp->ibqp->qp_num, address.route.dgid,
+				  address.mac);
 	return err;
 }
 
@@ -156,7 +201,7 @@ static int connect(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask)
 static int modify(struct tbv_vqp *qp, const struct ib_qp_attr *attr, int mask,
 		  bool connects)
 {
-	int err = check_values(attr, mask);
+	int err = check_values(qp->ibqp, attr, mask);
 
 	if (err)
 		return err;

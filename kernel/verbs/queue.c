@@ -60,8 +60,9 @@ static void initialise(struct tbv_queue *queue, size_t size)
 }
 
 /* With @udata, @info tells the process where to map it. */
-int tbv_queue_create(struct tbv_queue *queue, u32 entries, size_t slot_size,
-		     struct ib_udata *udata, struct mminfo *info)
+int tbv_queue_create(struct ib_device *ibdev, struct tbv_queue *queue,
+		     u32 entries, size_t slot_size, struct ib_udata *udata,
+		     struct mminfo *info)
 {
 	u32 slots = roundup_pow_of_two(entries + 1);
 	size_t size;
@@ -75,13 +76,17 @@ int tbv_queue_create(struct tbv_queue *queue, u32 entries, size_t slot_size,
 			  ((size_t)slots << queue->slot_shift));
 	queue->shared = __vmalloc(size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!queue->shared)
-		return -ENOMEM;
+		return tbv_refuse(ibdev, -ENOMEM,
+				  "no memory for a queue of %zu bytes", size);
 	initialise(queue, size);
 
 	err = udata ? publish(queue, size, udata, info) : 0;
-	if (err)
-		tbv_queue_destroy(queue);
-	return err;
+	if (!err)
+		return 0;
+	tbv_queue_destroy(queue);
+	return tbv_refuse(ibdev, err,
+			  "a queue of %zu bytes cannot be offered for mapping",
+			  size);
 }
 
 /* Also takes a queue that was never created. */
@@ -114,7 +119,9 @@ int tbv_queue_mmap(struct ib_ucontext *context, struct vm_area_struct *vma)
 
 	entry = rdma_user_mmap_entry_get(context, vma);
 	if (!entry)
-		return -EINVAL;
+		return tbv_refuse(
+			context->device, -EINVAL,
+			"no queue has the offset and size of this mmap()");
 	for (size_t at = 0; !err && at < entry->npages * PAGE_SIZE;
 	     at += PAGE_SIZE) {
 		err = vm_insert_page(
@@ -133,11 +140,18 @@ void tbv_queue_mmap_free(struct rdma_user_mmap_entry *entry)
 }
 
 /* Tells a process what was made for it. The kernel's consumers need nothing. */
-int tbv_respond(struct ib_udata *udata, const void *response, size_t size)
+int tbv_respond(struct ib_device *ibdev, struct ib_udata *udata,
+		const void *response, size_t size)
 {
 	if (!udata)
 		return 0;
 	if (udata->outlen < size)
-		return -EINVAL;
-	return ib_copy_to_udata(udata, (void *)response, size);
+		return tbv_refuse(
+			ibdev, -EINVAL,
+			"the provider left %zu bytes for a response of %zu",
+			udata->outlen, size);
+	if (ib_copy_to_udata(udata, (void *)response, size))
+		return tbv_refuse(ibdev, -EFAULT,
+				  "the provider's response cannot be written");
+	return 0;
 }

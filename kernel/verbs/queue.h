@@ -11,6 +11,7 @@
 #include <uapi/rdma/rdma_user_rxe.h>
 
 #include "kernel/compat/compat.h"
+#include "kernel/verbs/refuse.h"
 
 /* Each byte of a new queue's slots, so that a writer leaves a trace. */
 #define TBV_UNWRITTEN 0xd7
@@ -23,14 +24,16 @@ struct tbv_queue {
 	u32 index; /* the producer of a CQ, the consumer of a work queue */
 };
 
-int tbv_queue_create(struct tbv_queue *queue, u32 entries, size_t slot_size,
-		     struct ib_udata *udata, struct mminfo *info);
+int tbv_queue_create(struct ib_device *ibdev, struct tbv_queue *queue,
+		     u32 entries, size_t slot_size, struct ib_udata *udata,
+		     struct mminfo *info);
 void tbv_queue_destroy(struct tbv_queue *queue);
 void tbv_queue_copy(struct tbv_queue *to, u32 at, const struct tbv_queue *from,
 		    u32 first, u32 count);
 int tbv_queue_mmap(struct ib_ucontext *context, struct vm_area_struct *vma);
 void tbv_queue_mmap_free(struct rdma_user_mmap_entry *entry);
-int tbv_respond(struct ib_udata *udata, const void *response, size_t size);
+int tbv_respond(struct ib_device *ibdev, struct ib_udata *udata,
+		const void *response, size_t size);
 
 static inline void *tbv_queue_slot(const struct tbv_queue *queue, u32 index)
 {

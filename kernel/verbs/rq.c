@@ -8,27 +8,37 @@ static size_t slot_size(u32 max_sge)
 	return sizeof(struct rxe_recv_wqe) + max_sge * sizeof(struct rxe_sge);
 }
 
-int tbv_rq_create(struct tbv_rq *rq, u32 entries, u32 max_sge,
-		  struct ib_udata *udata, struct mminfo *info)
+int tbv_rq_create(struct ib_device *ibdev, struct tbv_rq *rq, u32 entries,
+		  u32 max_sge, struct ib_udata *udata, struct mminfo *info)
 {
-	if (entries > TBV_MAX_WR || max_sge > TBV_MAX_SGE)
-		return -EINVAL;
+	if (entries > TBV_MAX_WR)
+		return tbv_refuse(ibdev, -EINVAL,
+				  "the number of receives is %u, above %u",
+				  entries, TBV_MAX_WR);
+	if (max_sge > TBV_MAX_SGE)
+		return tbv_refuse(
+			ibdev, -EINVAL,
+			"the number of SGEs in a receive is %u, above %u",
+			max_sge, TBV_MAX_SGE);
 	rq->max_sge = max_sge;
 	spin_lock_init(&rq->post_lock);
-	return tbv_queue_create(&rq->queue, entries, slot_size(max_sge), udata,
-				info);
+	return tbv_queue_create(ibdev, &rq->queue, entries, slot_size(max_sge),
+				udata, info);
 }
 
-static int post_one(struct tbv_rq *rq, const struct ib_recv_wr *wr)
+static int post_one(struct ib_device *ibdev, struct tbv_rq *rq,
+		    const struct ib_recv_wr *wr)
 {
 	u32 index = tbv_queue_producer(&rq->queue);
 	struct rxe_recv_wqe *wqe = tbv_queue_slot(&rq->queue, index);
 
 	lockdep_assert_held(&rq->post_lock);
 	if ((u32)wr->num_sge > rq->max_sge)
-		return -EINVAL;
+		return tbv_refuse(ibdev, -EINVAL,
+				  "a receive has %d SGEs, above %u",
+				  wr->num_sge, rq->max_sge);
 	if (tbv_queue_is_full(&rq->queue, index))
-		return -ENOMEM;
+		return tbv_refuse(ibdev, -ENOMEM, "the receive queue is full");
 	wqe->wr_id = wr->wr_id;
 	wqe->dma.num_sge = wr->num_sge;
 	memcpy(wqe + 1, wr->sg_list, wr->num_sge * sizeof(*wr->sg_list));
@@ -37,15 +47,15 @@ static int post_one(struct tbv_rq *rq, const struct ib_recv_wr *wr)
 }
 
 /* For the kernel's consumers. A process writes the slots itself. */
-int tbv_rq_post(struct tbv_rq *rq, const struct ib_recv_wr *wr,
-		const struct ib_recv_wr **bad_wr)
+int tbv_rq_post(struct ib_device *ibdev, struct tbv_rq *rq,
+		const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr)
 {
 	unsigned long flags;
 	int err = 0;
 
 	spin_lock_irqsave(&rq->post_lock, flags);
 	for (; wr; wr = wr->next) {
-		err = post_one(rq, wr);
+		err = post_one(ibdev, rq, wr);
 		if (err)
 			break;
 	}
@@ -133,22 +143,28 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		      struct ib_udata *udata)
 {
 	struct rxe_create_srq_resp response = {};
+	struct ib_device *ibdev = ibsrq->device;
 	struct tbv_srq *srq = to_srq(ibsrq);
 	struct ib_srq_attr *attr = &init->attr;
 	int err;
 
 	if (init->srq_type != IB_SRQT_BASIC)
-		return -EOPNOTSUPP;
+		return tbv_refuse(ibdev, -EOPNOTSUPP,
+				  "the SRQ type %d is not supported",
+				  init->srq_type);
 	if (!attr->max_wr)
-		return -EINVAL;
-	err = tbv_object_get(TBV_OBJECT_SRQ);
+		return tbv_refuse(ibdev, -EINVAL,
+				  "an SRQ needs room for a receive");
+	err = tbv_object_get(ibdev, TBV_OBJECT_SRQ);
 	if (err)
 		return err;
 	spin_lock_init(&srq->lock);
 	mutex_init(&srq->resize_lock);
 	attr->max_sge = max(attr->max_sge, 1U);
-	err = tbv_rq_create(&srq->rq, attr->max_wr, attr->max_sge, udata, &response.mi) ?:
-		      tbv_respond(udata, &response, sizeof(response));
+	err = tbv_rq_create(ibdev, &srq->rq, attr->max_wr, attr->max_sge, udata,
+			    &response.mi);
+	if (!err)
+		err = tbv_respond(ibdev, udata, &response, sizeof(response));
 	if (err)
 		destroy_srq(ibsrq, udata);
 	else
@@ -159,23 +175,30 @@ static int create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 static int create_replacement(struct tbv_srq *srq, struct tbv_queue *queue,
 			      u32 entries, struct ib_udata *udata)
 {
+	struct ib_device *ibdev = srq->ibsrq.device;
 	struct rxe_modify_srq_cmd command = {};
 	struct mminfo info = {};
 	int err;
 
 	/* The kernel's consumers could post during the copy. */
 	if (!udata)
-		return -EOPNOTSUPP;
+		return tbv_refuse(ibdev, -EOPNOTSUPP,
+				  "only a process can resize an SRQ");
 	if (!entries || entries > TBV_MAX_WR)
-		return -EINVAL;
+		return tbv_refuse(ibdev, -EINVAL,
+				  "an SRQ holds 1 to %u receives, not %u",
+				  TBV_MAX_WR, entries);
 	if (udata->inlen < sizeof(command) ||
 	    ib_copy_from_udata(&command, udata, sizeof(command)))
-		return -EINVAL;
-	err = tbv_queue_create(queue, entries, slot_size(srq->rq.max_sge),
-			       udata, &info);
+		return tbv_refuse(
+			ibdev, -EINVAL,
+			"the provider's command is too short or cannot be read");
+	err = tbv_queue_create(ibdev, queue, entries,
+			       slot_size(srq->rq.max_sge), udata, &info);
 	if (!err && copy_to_user(u64_to_user_ptr(command.mmap_info_addr), &info,
 				 sizeof(info)))
-		err = -EFAULT;
+		err = tbv_refuse(ibdev, -EFAULT,
+				 "the provider's response cannot be written");
 	return err;
 }
 
@@ -196,7 +219,10 @@ static int replace_queue(struct tbv_srq *srq, struct tbv_queue *other,
 	limit = new_limit ? *new_limit : srq->limit;
 	spin_unlock_bh(&srq->lock);
 	if (max(count, limit) > other->mask)
-		return -EINVAL;
+		return tbv_refuse(
+			srq->ibsrq.device, -EINVAL,
+			"an SRQ with %u receives and a limit of %u cannot shrink to %u",
+			count, limit, other->mask);
 
 	tbv_queue_copy(other, 0, queue, first, count);
 
@@ -213,7 +239,9 @@ static int set_limit(struct tbv_srq *srq, u32 limit)
 {
 	lockdep_assert_held(&srq->resize_lock);
 	if (limit > srq->rq.queue.mask)
-		return -EINVAL;
+		return tbv_refuse(srq->ibsrq.device, -EINVAL,
+				  "srq_limit is %u, above %u", limit,
+				  srq->rq.queue.mask);
 	spin_lock_bh(&srq->lock);
 	srq->limit = limit;
 	spin_unlock_bh(&srq->lock);
@@ -256,7 +284,7 @@ static int query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 static int post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 			 const struct ib_recv_wr **bad_wr)
 {
-	return tbv_rq_post(&to_srq(ibsrq)->rq, wr, bad_wr);
+	return tbv_rq_post(ibsrq->device, &to_srq(ibsrq)->rq, wr, bad_wr);
 }
 
 const struct ib_device_ops tbv_srq_ops = {

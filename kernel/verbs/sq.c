@@ -147,6 +147,14 @@ static bool has_uncounted_data(const struct tbv_vqp *qp,
 	return false;
 }
 
+/* Its completion has only a status. This is cold, to stay out of the data path. */
+static noinline __cold enum tbv_result
+refuse_send(const struct tbv_vqp *qp, enum tbv_result result, const char *why)
+{
+	return tbv_refuse(qp->ibqp->device, result, "QP %u: a send has %s",
+			  qp->ibqp->qp_num, why);
+}
+
 static enum tbv_result refuse_uncounted_data(const struct tbv_vqp *qp)
 {
 	pr_warn_ratelimited(
@@ -186,21 +194,24 @@ static enum tbv_result read_data(const struct tbv_vqp *qp,
 	if (!count || (is_inline && !has_flagged_sges(qp, wqe, count))) {
 		length = READ_ONCE(wqe->dma.length);
 		if (length > qp->cap.max_inline_data)
-			return TBV_LOCAL_LENGTH_ERROR;
+			return refuse_send(qp, TBV_LOCAL_LENGTH_ERROR,
+					   "too many inline bytes");
 		if (!length && !count && has_uncounted_data(qp, wqe))
 			return refuse_uncounted_data(qp);
 		memcpy(send->sge, wqe + 1, length);
 		send->flags |= length ? TBV_WORK_INLINE : 0;
 	} else {
 		if (count > qp->cap.max_send_sge)
-			return TBV_LOCAL_OPERATION_ERROR;
+			return refuse_send(qp, TBV_LOCAL_OPERATION_ERROR,
+					   "too many SGEs");
 		/* Its own total is wrong after ibv_wr_set_sge_list(). */
 		length = tbv_read_sges(send->sge, wqe + 1, count);
 		send->sge_count = count;
 	}
 	if (length > TBV_MAX_MESSAGE ||
 	    (send->op == TBV_OP_ATOMIC_WRITE && length != sizeof(u64)))
-		return TBV_LOCAL_LENGTH_ERROR;
+		return refuse_send(qp, TBV_LOCAL_LENGTH_ERROR,
+				   "a length that its opcode does not allow");
 	send->length = length;
 	return TBV_SUCCESS;
 }
@@ -232,14 +243,16 @@ static enum tbv_result read_slot(struct tbv_vqp *qp, struct tbv_send *send,
 	if (wr.send_flags & IB_SEND_SOLICITED)
 		send->flags |= TBV_WORK_SOLICITED;
 	if (!read_opcode(send, &wr))
-		return TBV_LOCAL_OPERATION_ERROR;
+		return refuse_send(qp, TBV_LOCAL_OPERATION_ERROR,
+				   "an unknown opcode");
 
 	if (qp->core.type == TBV_QP_UD) {
 		send->datagram.qpn = wr.wr.ud.remote_qpn & TBV_MULTICAST_QPN;
 		send->datagram.qkey = wr.wr.ud.remote_qkey;
 		if (!read_address(qp, &send->datagram.address, wqe,
 				  wr.wr.ud.ah_num))
-			return TBV_LOCAL_OPERATION_ERROR;
+			return refuse_send(qp, TBV_LOCAL_OPERATION_ERROR,
+					   "no valid address");
 	} else if (send->op == TBV_OP_FLUSH) {
 		read_flush(send, &wr, READ_ONCE(wqe->dma.length));
 	} else {

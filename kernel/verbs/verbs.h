@@ -156,7 +156,7 @@ static inline u64 tbv_read_sges(struct tbv_sge *to, const void *from, u32 count)
 
 /* objects.c */
 extern const struct ib_device_ops tbv_context_ops;
-int tbv_object_get(enum tbv_object kind);
+int tbv_object_get(struct ib_device *ibdev, enum tbv_object kind);
 void tbv_object_put(enum tbv_object kind);
 u32 tbv_object_limit(enum tbv_object kind);
 void tbv_objects_show(struct seq_file *file);
@@ -174,7 +174,7 @@ bool tbv_cq_complete(struct tbv_qp *core, const struct tbv_completion *done);
 
 /* ah.c */
 extern const struct ib_device_ops tbv_ah_ops;
-int tbv_address_from_attr(struct tbv_address *address,
+int tbv_address_from_attr(struct ib_device *ibdev, struct tbv_address *address,
 			  const struct rdma_ah_attr *attr);
 bool tbv_address_of_handle(struct tbv_address *address, u32 number,
 			   const struct ib_pd *pd);
@@ -189,10 +189,10 @@ struct tbv_qp *tbv_next_mcast_qp(struct tbv_engine *engine, const u8 *gid,
 
 /* rq.c */
 extern const struct ib_device_ops tbv_srq_ops;
-int tbv_rq_create(struct tbv_rq *rq, u32 entries, u32 max_sge,
-		  struct ib_udata *udata, struct mminfo *info);
-int tbv_rq_post(struct tbv_rq *rq, const struct ib_recv_wr *wr,
-		const struct ib_recv_wr **bad_wr);
+int tbv_rq_create(struct ib_device *ibdev, struct tbv_rq *rq, u32 entries,
+		  u32 max_sge, struct ib_udata *udata, struct mminfo *info);
+int tbv_rq_post(struct ib_device *ibdev, struct tbv_rq *rq,
+		const struct ib_recv_wr *wr, const struct ib_recv_wr **bad_wr);
 bool tbv_rq_peek(const struct tbv_rq *rq, u32 nth, u64 *length);
 bool tbv_take_receive(struct tbv_qp *core, struct tbv_receive *receive,
 		      bool flushing);

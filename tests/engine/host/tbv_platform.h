@@ -35,8 +35,8 @@ typedef __s64 s64;
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define DIV_ROUND_UP(n, d) (((n) + (d) - 1) / (d))
-#define container_of(pointer, type, member) \
-	((type *)((char *)(pointer) - offsetof(type, member)))
+#define container_of(pointer, type, field) \
+	((type *)((char *)(pointer) - offsetof(type, field)))
 
 #define min(a, b)                     \
 	({                            \
@@ -117,14 +117,14 @@ static inline void list_move_tail(struct list_head *item,
 	list_add_tail(item, ring);
 }
 
-#define list_first_entry_or_null(ring, type, member) \
-	(list_empty(ring) ? NULL : container_of((ring)->next, type, member))
+#define list_first_entry_or_null(ring, type, field) \
+	(list_empty(ring) ? NULL : container_of((ring)->next, type, field))
 
-#define list_for_each_entry(item, ring, member)                            \
-	for ((item) = container_of((ring)->next, typeof(*(item)), member); \
-	     &(item)->member != (ring);                                    \
-	     (item) = container_of((item)->member.next, typeof(*(item)),   \
-				   member))
+#define list_for_each_entry(item, ring, field)                            \
+	for ((item) = container_of((ring)->next, typeof(*(item)), field); \
+	     &(item)->field != (ring);                                    \
+	     (item) =                                                     \
+		     container_of((item)->field.next, typeof(*(item)), field))
 
 static inline u64 ether_addr_to_u64(const u8 *mac)
 {

@@ -23,7 +23,8 @@ long     full  9  echo PASS a
 picks    both  9  [ "$TEST_ONLY" = one ] && echo PASS one
 soaks    soak  9  echo PASS a
 known    named 9  echo PASS a; echo 'lab: a known fault of the stock kernel ended the run: x'; echo 'FAIL b: died'; exit 77
-blames   named 9  echo 'FAIL a: why'; echo 'lab: a known fault of the stock kernel ended the run: x'; exit 77
+passing  named 9  echo PASS a; rm "$MEETING.met" && exec echo PASS b; touch "$MEETING.met"; echo 'lab: a known fault of the stock kernel ended the run: x'; exit 77
+blames   named 9  rm "$MEETING.blamed" && exec echo PASS a; touch "$MEETING.blamed"; echo 'FAIL a: why'; echo 'lab: a known fault of the stock kernel ended the run: x'; exit 77
 once     named 9  ! test -e ran && touch ran && echo PASS a
 speaks   named 9  pwd >"$MEETING" && echo PASS a
 listens  named 9  read -r other <"$MEETING" && [ "$other" != "$PWD" ] && echo PASS a
@@ -98,8 +99,9 @@ check quick_leaves_out_long ends_with 0 '2 passed, 0 failed' '[gl]o*'
 check full_includes_long ends_with 0 '3 passed, 0 failed' --full '[gls]o*'
 check soak_stands_apart ends_with 0 '1 passed, 0 failed' --soak
 check one_test ends_with 0 '1 passed, 0 failed' picks:one
-check known_fault_is_a_skip ends_with 0 '1 passed, 0 failed' known
-check known_fault_excuses_nothing_before_it ends_with 1 '0 passed, 1 failed' blames
+check known_fault_gets_another_try ends_with 0 '2 passed, 0 failed' passing
+check known_fault_twice_fails ends_with 1 '1 passed, 1 failed' known
+check known_fault_excuses_nothing_before_it ends_with 1 '0 passed, 2 failed' blames
 check shards_cover_all shards_cover_all
 check resumes_on_one_commit_only resumes_on_one_commit_only
 check jobs_run_together_and_apart ends_with 0 '2 passed, 0 failed' --jobs 2 speaks listens

@@ -27,6 +27,20 @@ standard_counters() {
 		"$(<"$PORT_DIR/hw_counters/drop_no_receive")"
 }
 
+# statistic NAME
+statistic() {
+	rdma statistic show link "$DEVICE/1" | grep -oE "\b$1 [0-9]+" | cut -d' ' -f2
+}
+
+rdma_statistic() {
+	local names=(rdma_rx_bytes rdma_tx_bytes) before after
+
+	before=$(statistic "${names[LAB_HOST - 1]}")
+	write_bytes
+	after=$(statistic "${names[LAB_HOST - 1]}")
+	moved "${before:-0}" "${after:-0}"
+}
+
 cable_counters() {
 	gives 0 ethtool -S tbv0
 	says_like 'cable_0-1_tx_bytes: [1-9]'
@@ -101,11 +115,14 @@ message_is_followed() {
 }
 
 check monitoring.standard_counters standard_counters
+check monitoring.rdma_statistic rdma_statistic
 check monitoring.cable_counters cable_counters
 check monitoring.qp_has_peer_and_bytes beside_traffic qp_has_peer_and_bytes
 trial monitoring.trace_events trace_events
-# The suite of this name has an image with these tools.
 if [[ ${WITH_TOOLS-} ]]; then
 	check monitoring.node_exporter node_exporter
 	check monitoring.message_is_followed message_is_followed
+else
+	skip monitoring.node_exporter "it needs the image of the suite monitoring"
+	skip monitoring.message_is_followed "it needs the image of the suite monitoring"
 fi

@@ -213,18 +213,26 @@ isolated_cpu_is_left_alone() {
 	expect_equal "the link's CPUs" "$(cat "$FIRST_PEER"/*_cpu | xargs)" '0 0'
 }
 
+# trial_with CPUS NAME COMMAND...: the suites differ in the CPUs that they give a guest.
+trial_with() {
+	local cpus
+
+	cpus="$(nproc) CPUs"
+	[[ $(</sys/devices/system/cpu/isolated) != 1 ]] || cpus='CPU 1 isolated'
+	if [[ $cpus == "$1" ]]; then
+		trial "contexts.$2" keeping_poll_limits "${@:3}"
+	else
+		skip "contexts.$2" "it needs a guest with $1"
+	fi
+}
+
 trial contexts.only_a_job_keeps_the_poller keeping_poll_limits only_a_job_keeps_the_poller
 trial contexts.nothing_starves nothing_starves
-# Each of these needs another machine, which another suite has.
-if [[ $(</sys/devices/system/cpu/isolated) == 1 ]]; then
-	trial contexts.isolated_cpu_is_left_alone isolated_cpu_is_left_alone
-elif (($(nproc) == 2)); then
-	trial contexts.cores_avoid_the_program keeping_poll_limits cores_avoid_the_program
-	trial contexts.no_polling_changes_nothing keeping_poll_limits no_polling_changes_nothing
-	trial contexts.pinning_stands keeping_poll_limits pinning_stands
-	trial contexts.narrowing_during_a_job_stands keeping_poll_limits change_during_a_job_stands 0
-	trial contexts.widening_during_a_job_stands keeping_poll_limits change_during_a_job_stands 0-1
-	trial contexts.rail_that_leaves_is_given_back keeping_poll_limits rail_that_leaves_is_given_back
-elif (($(nproc) == 3)); then
-	trial contexts.busy_core_is_used_again keeping_poll_limits busy_core_is_used_again
-fi
+trial_with 'CPU 1 isolated' isolated_cpu_is_left_alone isolated_cpu_is_left_alone
+trial_with '2 CPUs' cores_avoid_the_program cores_avoid_the_program
+trial_with '2 CPUs' no_polling_changes_nothing no_polling_changes_nothing
+trial_with '2 CPUs' pinning_stands pinning_stands
+trial_with '2 CPUs' narrowing_during_a_job_stands change_during_a_job_stands 0
+trial_with '2 CPUs' widening_during_a_job_stands change_during_a_job_stands 0-1
+trial_with '2 CPUs' rail_that_leaves_is_given_back rail_that_leaves_is_given_back
+trial_with '3 CPUs' busy_core_is_used_again busy_core_is_used_again

@@ -97,7 +97,11 @@ host_sleeps() {
 }
 
 trial peers.unload_under_traffic leaks_nothing unload_under_traffic
-((RAILS % 2 == 0)) || trial peers.returns_crosswise returns_crosswise
+if ((RAILS % 2)); then
+	trial peers.returns_crosswise returns_crosswise
+else
+	skip peers.returns_crosswise "it needs an odd number of rails, as the suite intel-rails has"
+fi
 trial peers.killed_in_mid_transfer leaks_nothing kill_in_mid_transfer
 trial peers.partner_is_killed leaks_nothing partner_is_killed
 trial peers.partner_pauses beside_traffic partner_pauses

@@ -62,6 +62,14 @@ throttles_are() {
 	expect_equal "the throttles" "$(labctl throttles | cut -d' ' -f3 | sort -u | xargs)" "$1"
 }
 
+# throttle_is_overridden SETTING NS: any traffic raises interrupts, so this also shows
+# that the driver had asked for another throttle than the one that paces them.
+throttle_is_overridden() {
+	expect grep -qv " $2\$" <<<"$(labctl throttles)"
+	under interrupts "throttle=$1"
+	throttles_are "$2"
+}
+
 # Rings run on beside the controller's other cable, unless frames are stuck on them in the core's own lists.
 stop_rings_of_one_cable() {
 	router set unplugged_tx=stall
@@ -174,8 +182,8 @@ if group_selected settings; then
 	fault repeat repeated repeat=0.2
 	fault skew overtaken cable0.rail0.delay_us=20000 cable1.rail1.delay_us=2000
 	fault uneven_rates cable1.rail0.paced rate=50M cable1.rail0.rate=1M
-	fault fixed_throttle interrupts throttle=fixed
-	fault no_throttle interrupts throttle=ignore
+	trial settings.fixed_throttle throttle_is_overridden fixed 128000
+	trial settings.no_throttle throttle_is_overridden ignore 0
 	fault some_interrupts_lost lost_interrupts irq_loss=0.1
 	fault unmasking_is_silent silent_unmasks unmask=silent rx_moment=unmask
 	fault unmasking_sticks silent_unmasks unmask=stuck rx_moment=unmask

@@ -15,29 +15,29 @@
 struct crew new_crew(const struct cluster *cluster)
 {
 	const struct list *names = &cluster->hosts.names;
-	struct crew crew = { scratch(names->count * sizeof(*crew.member)),
+	struct crew crew = { scratch(names->count * sizeof(*crew.agent)),
 			     names->count };
 
 	for (size_t i = 0; i < names->count; i++) {
-		crew.member[i].remote = remote_at(cluster, names->item[i]);
+		crew.agent[i].remote = remote_at(cluster, names->item[i]);
 		/* The agents stay outside, and enter the container themselves. */
-		crew.member[i].remote.container = NULL;
-		crew.member[i].errors = -1;
+		crew.agent[i].remote.container = NULL;
+		crew.agent[i].errors = -1;
 	}
 	return crew;
 }
 
-void start_member(struct member *member)
+void start_agent(struct agent *agent)
 {
 	int errors[2];
 
-	if (member->errors >= 0)
-		close(member->errors);
+	if (agent->errors >= 0)
+		close(agent->errors);
 	if (pipe2(errors, O_CLOEXEC))
 		die("cannot create a pipe: %s", strerror(errno));
-	member->session =
-		open_session(&member->remote, WORDS("agent"), errors[1]);
-	member->errors = errors[0];
+	agent->session =
+		open_session(&agent->remote, WORDS("agent"), errors[1]);
+	agent->errors = errors[0];
 	close(errors[1]);
 }
 
@@ -45,54 +45,54 @@ void crew_start(struct crew *crew)
 {
 	catch_stop_signals();
 	for (size_t i = 0; i < crew->count; i++)
-		start_member(&crew->member[i]);
+		start_agent(&crew->agent[i]);
 }
 
-const char *host_label(const struct member *member)
+const char *host_label(const struct agent *agent)
 {
-	return paint(CYAN, format("[%s]", member->remote.host));
+	return paint(CYAN, format("[%s]", agent->remote.host));
 }
 
-static void relay(struct member *member)
+static void relay(struct agent *agent)
 {
 	char text[16 * KIB];
-	ssize_t size = read(member->errors, text, sizeof(text));
+	ssize_t size = read(agent->errors, text, sizeof(text));
 
 	if (size <= 0) {
-		close(member->errors);
-		member->errors = -1;
+		close(agent->errors);
+		agent->errors = -1;
 		text[0] = '\n';
 		size = 1;
 	}
 	for (ssize_t i = 0; i < size; i++) {
-		const char *line = cut_line(&member->cutter, text[i]);
+		const char *line = cut_line(&agent->cutter, text[i]);
 
 		if (!line)
 			continue;
-		printf("%s %s\n", host_label(member), plain(line));
-		snprintf(member->last_line, sizeof(member->last_line), "%.255s",
+		printf("%s %s\n", host_label(agent), plain(line));
+		snprintf(agent->last_line, sizeof(agent->last_line), "%.255s",
 			 line);
 	}
 	fflush(stdout);
 }
 
 /*
- * Relays for a moment, which ends early if @wake is readable. Gives a member
+ * Relays for a moment, which ends early if @wake is readable. Gives an agent
  * whose answer or end is waiting, or NULL.
  */
-static struct member *listen_to(struct crew *crew, int wake)
+static struct agent *listen_to(struct crew *crew, int wake)
 {
 	void *mark = scratch_mark();
 	struct pollfd *fds = scratch((2 * crew->count + 1) * sizeof(*fds));
-	struct member *speaker = NULL;
+	struct agent *speaker = NULL;
 
 	for (size_t i = 0; i < crew->count; i++) {
-		const struct member *member = &crew->member[i];
+		const struct agent *agent = &crew->agent[i];
 
-		fds[2 * i] = (struct pollfd){ member->errors, POLLIN, 0 };
+		fds[2 * i] = (struct pollfd){ agent->errors, POLLIN, 0 };
 		fds[2 * i + 1] =
-			(struct pollfd){ member->is_awaited && wake < 0 ?
-						 member->session.output :
+			(struct pollfd){ agent->is_awaited && wake < 0 ?
+						 agent->session.output :
 						 -1,
 					 POLLIN, 0 };
 	}
@@ -100,48 +100,48 @@ static struct member *listen_to(struct crew *crew, int wake)
 	poll(fds, 2 * crew->count + 1, TICK_MS);
 	for (size_t i = 0; i < crew->count; i++) {
 		if (fds[2 * i].revents)
-			relay(&crew->member[i]);
+			relay(&crew->agent[i]);
 		else if (fds[2 * i + 1].revents)
-			speaker = &crew->member[i];
+			speaker = &crew->agent[i];
 	}
 	scratch_release(mark);
 	return speaker;
 }
 
-void crew_send(struct member *member, json_object *order)
+void crew_send(struct agent *agent, json_object *order)
 {
-	send_message(member->session.input, json_object_get(order));
-	member->is_awaited = true;
-	*member->last_line = '\0';
-	member->answer = NULL;
+	send_message(agent->session.input, json_object_get(order));
+	agent->is_awaited = true;
+	*agent->last_line = '\0';
+	agent->answer = NULL;
 }
 
 /* Relays until the session has ended. */
-static void await_end(struct crew *crew, struct member *member, double deadline)
+static void await_end(struct crew *crew, struct agent *agent, double deadline)
 {
-	int ended = member->session.pid > 0 ? open_child(member->session.pid) :
-					      -1;
+	int ended = agent->session.pid > 0 ? open_child(agent->session.pid) :
+					     -1;
 
 	/* A shared connection's master may hold the pipe open for longer. */
-	while (member->errors >= 0 && now() < deadline &&
-	       (!wait_readable(ended, 0) || wait_readable(member->errors, 0)))
+	while (agent->errors >= 0 && now() < deadline &&
+	       (!wait_readable(ended, 0) || wait_readable(agent->errors, 0)))
 		listen_to(crew, ended);
 	if (ended >= 0)
 		close(ended);
 }
 
-static json_object *loss_of(struct crew *crew, struct member *member)
+static json_object *loss_of(struct crew *crew, struct agent *agent)
 {
 	json_object *answer = new_object();
 	const char *reason;
 
-	if (member->session.failure == EPIPE)
-		await_end(crew, member, now() + STOP_SECONDS);
-	reason = close_session(&member->session, member->last_line);
-	if (member->session.has_answered && member->session.failure == EPIPE)
-		reason = *member->last_line ?
+	if (agent->session.failure == EPIPE)
+		await_end(crew, agent, now() + STOP_SECONDS);
+	reason = close_session(&agent->session, agent->last_line);
+	if (agent->session.has_answered && agent->session.failure == EPIPE)
+		reason = *agent->last_line ?
 				 format("the session has ended, after: %s",
-					member->last_line) :
+					agent->last_line) :
 				 "the session has ended";
 	put_text(answer, "error", reason);
 	return answer;
@@ -150,15 +150,15 @@ static json_object *loss_of(struct crew *crew, struct member *member)
 static bool awaits_any(const struct crew *crew)
 {
 	for (size_t i = 0; i < crew->count; i++)
-		if (crew->member[i].is_awaited)
+		if (crew->agent[i].is_awaited)
 			return true;
 	return false;
 }
 
-struct member *crew_hear(struct crew *crew)
+struct agent *crew_hear(struct crew *crew)
 {
 	while (awaits_any(crew)) {
-		struct member *speaker = listen_to(crew, -1);
+		struct agent *speaker = listen_to(crew, -1);
 
 		if (stop_signal)
 			crew_fail(crew, STATUS_OF(stop_signal), "interrupted");
@@ -175,14 +175,14 @@ struct member *crew_hear(struct crew *crew)
 	return NULL;
 }
 
-struct member *crew_hear_or_fail(struct crew *crew)
+struct agent *crew_hear_or_fail(struct crew *crew)
 {
-	struct member *member = crew_hear(crew);
+	struct agent *agent = crew_hear(crew);
 
-	if (member && get_text(member->answer, "error"))
-		crew_fail(crew, EXIT_FINDING, "%s: %s", member->remote.host,
-			  get_text(member->answer, "error"));
-	return member;
+	if (agent && get_text(agent->answer, "error"))
+		crew_fail(crew, EXIT_FINDING, "%s: %s", agent->remote.host,
+			  get_text(agent->answer, "error"));
+	return agent;
 }
 
 void crew_gather(struct crew *crew)
@@ -191,35 +191,35 @@ void crew_gather(struct crew *crew)
 		continue;
 }
 
-json_object *crew_ask(struct crew *crew, struct member *member,
+json_object *crew_ask(struct crew *crew, struct agent *agent,
 		      json_object *order)
 {
-	crew_send(member, order);
+	crew_send(agent, order);
 	crew_gather(crew);
-	return member->answer;
+	return agent->answer;
 }
 
 void crew_ask_all(struct crew *crew, json_object *order)
 {
 	for (size_t i = 0; i < crew->count; i++)
-		crew_send(&crew->member[i], order);
+		crew_send(&crew->agent[i], order);
 	crew_gather(crew);
 }
 
 void crew_collect(struct crew *crew)
 {
-	struct member *member;
+	struct agent *agent;
 
-	while ((member = crew_hear(crew)))
-		member->failure = get_text(member->answer, "error");
+	while ((agent = crew_hear(crew)))
+		agent->failure = get_text(agent->answer, "error");
 }
 
 void crew_ask_rest(struct crew *crew, json_object *order)
 {
-	struct member *member;
+	struct agent *agent;
 
-	for_each_remaining(member, crew)
-		crew_send(member, order);
+	for_each_remaining(agent, crew)
+		crew_send(agent, order);
 	crew_collect(crew);
 }
 
@@ -229,12 +229,12 @@ int crew_conclude(struct crew *crew)
 
 	crew_stop(crew);
 	for (size_t i = 0; i < crew->count; i++) {
-		const struct member *member = &crew->member[i];
+		const struct agent *agent = &crew->agent[i];
 
-		if (member->failure)
-			notice("%s: %s", member->remote.host, member->failure);
+		if (agent->failure)
+			notice("%s: %s", agent->remote.host, agent->failure);
 		else
-			list_add(&done, member->remote.host);
+			list_add(&done, agent->remote.host);
 	}
 	if (done.count == crew->count) {
 		printf("Done on %s.\n", list_join(&done, ", "));
@@ -250,21 +250,21 @@ void crew_stop(struct crew *crew)
 	double deadline = now() + STOP_SECONDS;
 
 	for (size_t i = 0; i < crew->count; i++) {
-		crew->member[i].is_awaited = false;
-		end_input(&crew->member[i].session);
+		crew->agent[i].is_awaited = false;
+		end_input(&crew->agent[i].session);
 	}
 	for (size_t i = 0; i < crew->count; i++) {
-		struct member *member = &crew->member[i];
+		struct agent *agent = &crew->agent[i];
 
-		if (!member->session.pid)
+		if (!agent->session.pid)
 			continue;
-		await_end(crew, member, deadline);
+		await_end(crew, agent, deadline);
 		if (now() > deadline) {
 			notice("%s does not answer; see tbv jobs once it does",
-			       member->remote.host);
-			member->session.failure = ETIMEDOUT;
+			       agent->remote.host);
+			agent->session.failure = ETIMEDOUT;
 		}
-		close_session(&member->session, NULL);
+		close_session(&agent->session, NULL);
 	}
 }
 

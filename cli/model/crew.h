@@ -6,7 +6,8 @@
 #include "model/cluster.h"
 #include "util/output.h"
 
-struct member {
+/* The near end of one host's "tbv agent". That host need not be a member. */
+struct agent {
 	struct remote remote;
 	struct session session;
 	/* Its standard error; -1 after the end. */
@@ -28,31 +29,31 @@ struct member {
 };
 
 struct crew {
-	struct member *member;
+	struct agent *agent;
 	size_t count;
 };
 
-#define for_each_remaining(at, crew)                                       \
-	for ((at) = (crew)->member; (at) < (crew)->member + (crew)->count; \
-	     (at)++)                                                       \
+#define for_each_remaining(at, crew)                                     \
+	for ((at) = (crew)->agent; (at) < (crew)->agent + (crew)->count; \
+	     (at)++)                                                     \
 		if (!(at)->failure)
 
 struct crew new_crew(const struct cluster *cluster);
 /* From here on, a signal ends the agents and all that depends on them. */
 void crew_start(struct crew *crew);
-/* Also for a member whose session has been closed. */
-void start_member(struct member *member);
-void crew_send(struct member *member, json_object *order);
+/* Also for an agent whose session has been closed. */
+void start_agent(struct agent *agent);
+void crew_send(struct agent *agent, json_object *order);
 /* Relays everyone's output until an answer comes. Gives NULL if none is awaited. */
-struct member *crew_hear(struct crew *crew);
+struct agent *crew_hear(struct crew *crew);
 /* The same, but an "error" is the end. */
-struct member *crew_hear_or_fail(struct crew *crew);
+struct agent *crew_hear_or_fail(struct crew *crew);
 /* Waits for all answers in that way. */
 void crew_gather(struct crew *crew);
-json_object *crew_ask(struct crew *crew, struct member *member,
+json_object *crew_ask(struct crew *crew, struct agent *agent,
 		      json_object *order);
 void crew_ask_all(struct crew *crew, json_object *order);
-/* Waits for all answers. An "error" becomes that member's failure. */
+/* Waits for all answers. An "error" becomes that agent's failure. */
 void crew_collect(struct crew *crew);
 /* The same after sending @order to all that have not dropped out. */
 void crew_ask_rest(struct crew *crew, json_object *order);
@@ -63,6 +64,6 @@ void crew_stop(struct crew *crew);
 /* Stops the crew first, so that the reason is the last line. */
 void crew_fail(struct crew *crew, int status, const char *pattern, ...)
 	PRINTF_LIKE(3) NO_RETURN;
-const char *host_label(const struct member *member);
+const char *host_label(const struct agent *agent);
 
 #endif

@@ -214,12 +214,12 @@ static struct list present_hosts(const struct membership *membership)
 	struct list names = {}, placed = {};
 
 	for (size_t i = 0; i < topology.count; i++) {
-		const struct station *station = ranked(&topology, i);
+		const struct mapped_host *mapped = ranked(&topology, i);
 		const struct identity *member =
-			find_member(membership, station->guid);
+			find_member(membership, mapped->guid);
 
-		list_add(&placed, station->guid);
-		if (!station->hops)
+		list_add(&placed, mapped->guid);
+		if (!mapped->hops)
 			list_add(&names, host_name());
 		else if (member && is_present(&fabric, member))
 			list_add(&names, way_to(membership, &fabric, member));
@@ -287,15 +287,15 @@ struct list read_hosts_of_job(const struct list *given)
 	return hosts.names;
 }
 
-static bool is_station(const struct fabric *fabric, const char *host,
-		       const struct station *station)
+static bool names_mapped_host(const struct fabric *fabric, const char *host,
+			      const struct mapped_host *mapped)
 {
 	const struct peer *peer;
 
-	if (!station->hops)
+	if (!mapped->hops)
 		return is_this_host(host);
 	peer = peer_named(fabric, host);
-	return peer && same(peer->guid, station->guid);
+	return peer && same(peer->guid, mapped->guid);
 }
 
 struct list in_ring_order(const struct list *hosts)
@@ -310,8 +310,8 @@ struct list in_ring_order(const struct list *hosts)
 			return *hosts;
 	for (size_t i = 0; i < topology.count; i++)
 		for (size_t j = 0; j < hosts->count; j++)
-			if (is_station(&fabric, hosts->item[j],
-				       ranked(&topology, i)))
+			if (names_mapped_host(&fabric, hosts->item[j],
+					      ranked(&topology, i)))
 				list_add_once(&ordered, hosts->item[j]);
 	for (size_t j = 0; j < hosts->count; j++) {
 		if (list_has(&ordered, hosts->item[j]))

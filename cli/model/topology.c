@@ -33,7 +33,7 @@ static size_t read_rows(struct list *rows)
 	struct list lines = split(file_text(USB4_FOLDER "/topology"), "\n");
 	size_t count = 0;
 
-	for (size_t i = 0; i < lines.count && count < MAX_STATIONS; i++) {
+	for (size_t i = 0; i < lines.count && count < MAX_MAPPED_HOSTS; i++) {
 		rows[count] = split(lines.item[i], " ");
 		count += rows[count].count > HOPS;
 	}
@@ -85,8 +85,7 @@ static enum shape shape_of(const struct topology *topology, bool walked,
 	size_t count = topology->count, cables = 0;
 
 	for (size_t i = 0; i < count; i++)
-		cables += __builtin_popcount(topology->station[i].neighbours >>
-					     i);
+		cables += __builtin_popcount(topology->host[i].neighbours >> i);
 	if (count < 3)
 		return SHAPE_NONE;
 	if (closed && cables == count)
@@ -99,28 +98,28 @@ static enum shape shape_of(const struct topology *topology, bool walked,
 
 struct topology read_topology(const struct fabric *fabric)
 {
-	struct list rows[MAX_STATIONS];
+	struct list rows[MAX_MAPPED_HOSTS];
 	struct topology topology = { .count = read_rows(rows) };
-	size_t count = topology.count, order[MAX_STATIONS] = {};
+	size_t count = topology.count, order[MAX_MAPPED_HOSTS] = {};
 	bool closed = count && walk(rows, count, order, 0, true);
 	bool walked = closed || walk(rows, count, order, 0, false);
 
 	for (size_t i = 0; i < count && !walked; i++)
 		order[i] = i;
 	for (size_t i = 0; i < count; i++) {
-		struct station *station = &topology.station[i];
+		struct mapped_host *mapped = &topology.host[i];
 		const struct list *row = &rows[order[i]];
 
-		station->guid = row->item[GUID];
-		station->hops = atoi(row->item[HOPS]);
-		station->name = station->hops ? name_of(fabric, station->guid) :
-						host_name();
-		station->relays = station->hops ?
-					  row->count > FIRST_NEIGHBOUR :
-					  !same(module_parameter("relay"), "N");
+		mapped->guid = row->item[GUID];
+		mapped->hops = atoi(row->item[HOPS]);
+		mapped->name = mapped->hops ? name_of(fabric, mapped->guid) :
+					      host_name();
+		mapped->relays = mapped->hops ?
+					 row->count > FIRST_NEIGHBOUR :
+					 !same(module_parameter("relay"), "N");
 		for (size_t j = 0; j < count; j++)
-			station->neighbours |= are_cabled(row, &rows[order[j]])
-					       << j;
+			mapped->neighbours |= are_cabled(row, &rows[order[j]])
+					      << j;
 	}
 	topology.shape = shape_of(&topology, walked, closed);
 	return topology;
@@ -136,17 +135,17 @@ void describe_topology(json_object *report, const struct topology *topology)
 	put_text(description, "shape", shape_names[topology->shape]);
 	hosts = put_array(description, "hosts");
 	for (size_t i = 0; i < topology->count; i++) {
-		const struct station *station = &topology->station[i];
+		const struct mapped_host *mapped = &topology->host[i];
 		json_object *host = append_object(hosts);
 		struct list neighbours = {};
 
 		for (size_t j = 0; j < topology->count; j++)
-			if (station->neighbours & 1U << j)
+			if (mapped->neighbours & 1U << j)
 				list_add(&neighbours,
-					 plain(topology->station[j].guid));
-		put_text(host, "name", station->name);
-		put_text(host, "guid", station->guid);
-		put_whole(host, "hops", station->hops);
+					 plain(topology->host[j].guid));
+		put_text(host, "name", mapped->name);
+		put_text(host, "guid", mapped->guid);
+		put_whole(host, "hops", mapped->hops);
 		put_words(host, "neighbours", neighbours.item);
 	}
 }
@@ -202,16 +201,16 @@ void draw_topology(json_object *description)
  * A ring with one cable pulled is a line in the same cyclic order. So starting
  * at the lowest GUID, towards its lower neighbour, gives both the same ranks.
  */
-const struct station *ranked(const struct topology *topology, size_t rank)
+const struct mapped_host *ranked(const struct topology *topology, size_t rank)
 {
-	const struct station *station = topology->station;
+	const struct mapped_host *mapped = topology->host;
 	size_t count = topology->count, first = 0;
 
 	for (size_t i = 1; i < count; i++)
-		if (strcmp(station[i].guid, station[first].guid) < 0)
+		if (strcmp(mapped[i].guid, mapped[first].guid) < 0)
 			first = i;
-	if (strcmp(station[(first + 1) % count].guid,
-		   station[(first + count - 1) % count].guid) > 0)
+	if (strcmp(mapped[(first + 1) % count].guid,
+		   mapped[(first + count - 1) % count].guid) > 0)
 		rank = count - rank;
-	return &station[(first + rank) % count];
+	return &mapped[(first + rank) % count];
 }

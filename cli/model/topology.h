@@ -6,15 +6,16 @@
 #include "model/fabric.h"
 #include "util/json.h"
 
-#define MAX_STATIONS 8
+#define MAX_MAPPED_HOSTS 8
 
-struct station {
+/* A host in the driver's map of the cables, which includes this one. */
+struct mapped_host {
 	const char *guid;
 	const char *name;
 	/* 0 for this host, 1 for one with a cable to it. */
 	int hops;
 	bool relays;
-	/* A bit for each index into station[]. */
+	/* A bit for each index into host[]. */
 	unsigned int neighbours;
 };
 
@@ -32,7 +33,7 @@ struct topology {
 	 * In ring order: each has a cable to the next, if any order gives that.
 	 * Every host finds the same order.
 	 */
-	struct station station[MAX_STATIONS];
+	struct mapped_host host[MAX_MAPPED_HOSTS];
 	size_t count;
 	enum shape shape;
 };
@@ -43,6 +44,6 @@ void describe_topology(json_object *report, const struct topology *topology);
 void draw_topology(json_object *description);
 
 /* The host that has this rank in a job on all of them. */
-const struct station *ranked(const struct topology *topology, size_t rank);
+const struct mapped_host *ranked(const struct topology *topology, size_t rank);
 
 #endif

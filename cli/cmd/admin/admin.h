@@ -19,8 +19,8 @@ int cluster_trust(const struct cluster *cluster, const struct list *admitted,
 /* root.c */
 /* Finds out whether sudo works on each, and asks for the passwords that it wants. */
 void gain_root(struct crew *crew);
-/* Has the member run tbv with @words; as root, if gain_root() came before. */
-void send_command(struct member *member, const char *const *words);
+/* Has the agent run tbv with @words; as root, if gain_root() came before. */
+void send_command(struct agent *agent, const char *const *words);
 void obey_as_root(json_object *order, json_object *reply);
 
 /* standing.c, in the agent. */

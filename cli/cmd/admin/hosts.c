@@ -9,22 +9,22 @@
 
 #include <unistd.h>
 
-/* The answers become the members' nodes. */
+/* The answers become the agents' nodes. */
 static void ask_standing(struct crew *crew, const char *key,
 			 const struct list *words)
 {
 	json_object *order = new_order("standing");
-	struct member *member;
+	struct agent *agent;
 
 	if (key)
 		put_words(order, key, words->item);
 	crew_ask_rest(crew, order);
-	for_each_remaining(member, crew) {
-		const char *release = get_text(member->answer, "release");
+	for_each_remaining(agent, crew) {
+		const char *release = get_text(agent->answer, "release");
 
-		member->node = member->answer;
+		agent->node = agent->answer;
 		if (!same(release, TBV_VERSION))
-			member->failure = format(
+			agent->failure = format(
 				"it has tbv %s, and this host has " TBV_VERSION
 				"; install the same on both",
 				release ?: "of another release");
@@ -47,38 +47,38 @@ static struct crew call_hosts(const struct cluster *cluster,
 
 static void run_on_rest(struct crew *crew, const char *const *words)
 {
-	struct member *member;
+	struct agent *agent;
 
-	for_each_remaining(member, crew)
-		send_command(member, words);
+	for_each_remaining(agent, crew)
+		send_command(agent, words);
 	crew_collect(crew);
 }
 
 /* A step that ends a link would cut its own SSH. Gives whether all have another way. */
 static bool leave_cables(struct crew *crew)
 {
-	struct member *member;
+	struct agent *agent;
 	bool all = true;
 
-	for_each_remaining(member, crew) {
-		const char *cable = get_text(member->node, "called_on_cable");
-		const char *other = get_text(member->node, "other_address");
+	for_each_remaining(agent, crew) {
+		const char *cable = get_text(agent->node, "called_on_cable");
+		const char *other = get_text(agent->node, "other_address");
 		struct address checked;
 
 		if (!cable)
 			continue;
 		if (other && parse_address(other, &checked)) {
-			close_session(&member->session, NULL);
-			member->remote.address = checked.text;
-			member->remote.takes_address = true;
-			member->remote.known_as = member->remote.known_as ?:
-							  read_host(cable);
-			start_member(member);
-			crew_send(member, new_order("standing"));
+			close_session(&agent->session, NULL);
+			agent->remote.address = checked.text;
+			agent->remote.takes_address = true;
+			agent->remote.known_as = agent->remote.known_as ?:
+							 read_host(cable);
+			start_agent(agent);
+			crew_send(agent, new_order("standing"));
 			crew_collect(crew);
 		}
-		if (!member->remote.takes_address || member->failure) {
-			member->failure =
+		if (!agent->remote.takes_address || agent->failure) {
+			agent->failure =
 				"SSH reaches it only over the cables, which this would cut; run the command there, without --hosts";
 			all = false;
 		}
@@ -89,15 +89,15 @@ static bool leave_cables(struct crew *crew)
 /* Hosts speak one wire version, so all reload or none. Gives why none does, or NULL. */
 static const char *obstacle_to_reload(struct crew *crew)
 {
-	struct member *member;
+	struct agent *agent;
 
-	for_each_remaining(member, crew) {
-		struct list users = get_words(member->node, "users");
+	for_each_remaining(agent, crew) {
+		struct list users = get_words(agent->node, "users");
 
 		if (users.count)
 			return format("%s uses the old one on %s; stop that",
 				      list_join(&users, " and "),
-				      member->remote.host);
+				      agent->remote.host);
 	}
 	return leave_cables(crew) ?
 		       NULL :
@@ -108,16 +108,16 @@ static const char *obstacle_to_reload(struct crew *crew)
 static const char *load_everywhere(struct crew *crew)
 {
 	const char *obstacle = NULL;
-	struct member *member;
+	struct agent *agent;
 	bool stale = false;
 
-	for_each_remaining(member, crew)
-		stale |= get_flag(member->node, "is_stale");
+	for_each_remaining(agent, crew)
+		stale |= get_flag(agent->node, "is_stale");
 	if (stale)
 		obstacle = obstacle_to_reload(crew);
-	for_each_remaining(member, crew)
-		send_command(member,
-			     !obstacle && get_flag(member->node, "is_stale") ?
+	for_each_remaining(agent, crew)
+		send_command(agent,
+			     !obstacle && get_flag(agent->node, "is_stale") ?
 				     WORDS("load", "--again") :
 				     WORDS("load"));
 	crew_collect(crew);
@@ -126,19 +126,18 @@ static const char *load_everywhere(struct crew *crew)
 
 static void check_identities(struct crew *crew)
 {
-	struct member *member, *other;
+	struct agent *agent, *other;
 
-	for_each_remaining(member, crew) {
-		if (!get_text(member->node, "line")) {
-			member->failure =
+	for_each_remaining(agent, crew) {
+		if (!get_text(agent->node, "line")) {
+			agent->failure =
 				"its module shows no key; run tbv doctor there";
 			continue;
 		}
 		for_each_remaining(other, crew)
-			if (other < member &&
-			    same(get_text(member->node, "key"),
-				 get_text(other->node, "key")))
-				member->failure = format(
+			if (other < agent && same(get_text(agent->node, "key"),
+						  get_text(other->node, "key")))
+				agent->failure = format(
 					"it has the key of %s; if it is another host, run there: " NEW_KEY_COMMAND,
 					other->remote.host);
 	}
@@ -147,29 +146,29 @@ static void check_identities(struct crew *crew)
 /* Gives the GUIDs of those that now admit each other. */
 static struct list admit_each_other(struct crew *crew)
 {
-	struct member *member, *other;
+	struct agent *agent, *other;
 	struct list guids = {};
 
 	ask_standing(crew, NULL, NULL);
 	check_identities(crew);
-	for_each_remaining(member, crew) {
-		json_object *trust = get_value(member->node, "trust");
+	for_each_remaining(agent, crew) {
+		json_object *trust = get_value(agent->node, "trust");
 		struct list words = {};
 
 		list_add(&words, "admit");
 		for_each_remaining(other, crew)
-			if (other != member)
+			if (other != agent)
 				list_add(&words, get_text(other->node, "line"));
-		list_add(&guids, get_text(member->node, "guid") ?: "");
+		list_add(&guids, get_text(agent->node, "guid") ?: "");
 		/* A name that came from "all" may be one that SSH does not know. */
 		remember_name(guids.item[guids.count - 1],
-			      member->remote.known_as ?: member->remote.host);
+			      agent->remote.known_as ?: agent->remote.host);
 		/* With no member, its tbv up would admit whoever is on the cables. */
 		if (words.count > 1 ||
 		    array_length(get_value(trust, "members")))
-			send_command(member, words.item);
+			send_command(agent, words.item);
 		else
-			member->failure =
+			agent->failure =
 				"no other host is ready, so it has nobody to admit";
 	}
 	crew_collect(crew);
@@ -179,17 +178,17 @@ static struct list admit_each_other(struct crew *crew)
 static void tell_of_links(struct crew *crew, const struct list *guids)
 {
 	struct list unnamed = {};
-	struct member *member;
+	struct agent *agent;
 	json_object *host;
 
 	ask_standing(crew, "awaited", guids);
-	for_each_remaining(member, crew) {
-		json_object *trust = get_value(member->node, "trust");
-		struct list unlinked = get_words(member->node, "unlinked");
+	for_each_remaining(agent, crew) {
+		json_object *trust = get_value(agent->node, "trust");
+		struct list unlinked = get_words(agent->node, "unlinked");
 
 		if (unlinked.count)
 			notice("%s has no link to %s yet; see to the cables, and then tbv doctor --hosts all",
-			       member->remote.host, list_join(&unlinked, ", "));
+			       agent->remote.host, list_join(&unlinked, ", "));
 		for_each_item(host, get_value(trust, "members"))
 			if (!list_has(guids, get_text(host, "guid")))
 				list_add_once(&unnamed,
@@ -239,20 +238,19 @@ int cluster_down(const struct cluster *cluster, bool dry_run)
 	return crew_conclude(&crew);
 }
 
-static json_object *found_by(const struct member *member, const char *typed)
+static json_object *found_by(const struct agent *agent, const char *typed)
 {
-	return get_value(get_value(member->node, "found"), typed);
+	return get_value(get_value(agent->node, "found"), typed);
 }
 
 /* Only its neighbours see a waiting host, and the others take their word. */
 static const char *line_of_newcomer(struct crew *crew, const char *typed)
 {
 	struct list lines = {};
-	struct member *member;
+	struct agent *agent;
 
-	for_each_remaining(member, crew)
-		list_add_once(&lines,
-			      get_text(found_by(member, typed), "line"));
+	for_each_remaining(agent, crew)
+		list_add_once(&lines, get_text(found_by(agent, typed), "line"));
 	if (lines.count > 1)
 		crew_fail(
 			crew, EXIT_FINDING,
@@ -268,14 +266,14 @@ static const char *line_of_newcomer(struct crew *crew, const char *typed)
 
 static void forget_everywhere(struct crew *crew, const char *typed)
 {
-	struct member *member;
+	struct agent *agent;
 	bool is_listed = false;
 
-	for_each_remaining(member, crew) {
-		if (!get_flag(found_by(member, typed), "is_listed"))
+	for_each_remaining(agent, crew) {
+		if (!get_flag(found_by(agent, typed), "is_listed"))
 			continue;
 		is_listed = true;
-		send_command(member, WORDS("trust", "--forget", typed));
+		send_command(agent, WORDS("trust", "--forget", typed));
 	}
 	crew_collect(crew);
 	if (!is_listed)
@@ -288,7 +286,7 @@ int cluster_trust(const struct cluster *cluster, const struct list *admitted,
 		  const struct list *forgotten)
 {
 	struct list sought = {}, lines = {};
-	struct member *member;
+	struct agent *agent;
 	struct crew crew;
 
 	list_extend(&sought, admitted->item);
@@ -301,16 +299,15 @@ int cluster_trust(const struct cluster *cluster, const struct list *admitted,
 	gain_root(&crew);
 	for (size_t i = 0; i < forgotten->count; i++)
 		forget_everywhere(&crew, forgotten->item[i]);
-	for_each_remaining(member, &crew) {
+	for_each_remaining(agent, &crew) {
 		struct list words = {};
 
 		list_add(&words, "admit");
 		for (size_t i = 0; i < lines.count; i++)
-			if (!same(lines.item[i],
-				  get_text(member->node, "line")))
+			if (!same(lines.item[i], get_text(agent->node, "line")))
 				list_add(&words, lines.item[i]);
 		if (words.count > 1)
-			send_command(member, words.item);
+			send_command(agent, words.item);
 	}
 	crew_collect(&crew);
 	return crew_conclude(&crew);

@@ -38,59 +38,59 @@ static const char *read_password(const char *prompt)
 	return size > 0 ? typed : NULL;
 }
 
-void send_command(struct member *member, const char *const *words)
+void send_command(struct agent *agent, const char *const *words)
 {
 	json_object *order = new_order("as root");
 
 	put_words(order, "words", words);
-	put_shared(order, "sudo", member->plan);
-	crew_send(member, order);
+	put_shared(order, "sudo", agent->plan);
+	crew_send(agent, order);
 }
 
-static bool wants_password(struct member *member)
+static bool wants_password(struct agent *agent)
 {
-	return !member->failure && get_flag(member->answer, "wants_password");
+	return !agent->failure && get_flag(agent->answer, "wants_password");
 }
 
 /* A password goes to no host for which it was not typed, or chosen with Enter. */
-static void offer_password(struct crew *crew, struct member *member,
+static void offer_password(struct crew *crew, struct agent *agent,
 			   const char **last)
 {
 	const char *typed =
 		read_password(format("sudo's password for %s on %s%s: ",
-				     get_text(member->node, "user") ?: "you",
-				     without_user(member->remote.host),
+				     get_text(agent->node, "user") ?: "you",
+				     without_user(agent->remote.host),
 				     *last ? " (Enter for the last one)" : ""));
 
 	if (stop_signal)
 		crew_fail(crew, STATUS_OF(stop_signal), "interrupted");
 	if (!typed) {
-		member->failure =
+		agent->failure =
 			"sudo wants a password, and there is no terminal to ask on";
 		return;
 	}
 	*last = *typed ? typed : *last;
-	put_words(member->plan, "password", WORDS(*last ?: ""));
-	send_command(member, NULL);
+	put_words(agent->plan, "password", WORDS(*last ?: ""));
+	send_command(agent, NULL);
 	crew_collect(crew);
 }
 
 void gain_root(struct crew *crew)
 {
 	const char *last = NULL;
-	struct member *member;
+	struct agent *agent;
 
-	for_each_remaining(member, crew) {
-		member->plan = new_object();
-		send_command(member, NULL);
+	for_each_remaining(agent, crew) {
+		agent->plan = new_object();
+		send_command(agent, NULL);
 	}
 	crew_collect(crew);
-	for_each_remaining(member, crew) {
-		for (int i = 0; i < PASSWORD_TRIES && wants_password(member);
+	for_each_remaining(agent, crew) {
+		for (int i = 0; i < PASSWORD_TRIES && wants_password(agent);
 		     i++)
-			offer_password(crew, member, &last);
-		if (wants_password(member))
-			member->failure = "sudo has refused the password";
+			offer_password(crew, agent, &last);
+		if (wants_password(agent))
+			agent->failure = "sudo has refused the password";
 	}
 }
 

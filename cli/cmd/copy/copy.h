@@ -46,12 +46,12 @@ bool find_cargo(const char *typed, struct cargo *cargo);
 /* Folders come before what is in them. */
 const struct entry *list_cargo(const struct cargo *cargo);
 
-/* spread.c. Each leaves the failures in the crew, whose first member is this host. */
+/* spread.c. Each leaves the failures in the crew, whose first agent is on this host. */
 struct crew call_for_copy(const struct cluster *cluster);
 void spread_files(struct crew *crew, const struct cargo *cargo);
 /* image.c */
 void spread_image(struct crew *crew, const char *name);
-bool has_image(const struct member *member, const struct cargo *cargo);
+bool has_image(const struct agent *agent, const struct cargo *cargo);
 
 /* The agent's half, in the order of its orders. store.c: */
 void take_cargo(json_object *order, json_object *reply);

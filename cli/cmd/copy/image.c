@@ -58,9 +58,9 @@ void load_image(json_object *order, json_object *reply)
 			       engine, name));
 }
 
-bool has_image(const struct member *member, const struct cargo *cargo)
+bool has_image(const struct agent *agent, const struct cargo *cargo)
 {
-	const char *content = get_text(member->node, "content");
+	const char *content = get_text(agent->node, "content");
 
 	return content &&
 	       (!cargo->image_content || same(content, cargo->image_content));
@@ -93,23 +93,23 @@ static void save_image(const struct image *image, const struct cargo *cargo)
 static void load_everywhere(struct crew *crew, const struct cargo *cargo)
 {
 	json_object *order = new_order("load image");
-	struct member *member;
+	struct agent *agent;
 	size_t loaded = 0;
 
 	put_text(order, "file", cargo->file);
 	put_text(order, "image", cargo->image);
 	put_text(order, "content", cargo->image_content);
-	for_each_remaining(member, crew)
-		if (!has_image(member, cargo))
-			crew_send(member, order);
+	for_each_remaining(agent, crew)
+		if (!has_image(agent, cargo))
+			crew_send(agent, order);
 	crew_collect(crew);
 	put_text(order, "image", NULL);
-	for_each_remaining(member, crew)
+	for_each_remaining(agent, crew)
 		loaded++;
 	/* This host's stays for a second run, whose partial files must match it. */
-	for_each_remaining(member, crew)
-		if (member != crew->member || loaded == crew->count)
-			crew_send(member, order);
+	for_each_remaining(agent, crew)
+		if (agent != crew->agent || loaded == crew->count)
+			crew_send(agent, order);
 	crew_collect(crew);
 }
 
@@ -128,23 +128,23 @@ void spread_image(struct crew *crew, const char *name)
 	struct image image = find_image(name);
 	struct cargo cargo = { name, archives_folder(), .follows_home = true,
 			       .image = name, .image_content = image.content };
-	struct member *member;
+	struct agent *agent;
 	bool is_lacking = false;
 
 	put_text(order, "image", name);
 	for (size_t i = 1; i < crew->count; i++)
-		if (!crew->member[i].failure)
-			crew_send(&crew->member[i], order);
+		if (!crew->agent[i].failure)
+			crew_send(&crew->agent[i], order);
 	crew_collect(crew);
-	crew->member->answer = new_object();
-	put_text(crew->member->answer, "content", image.content);
-	for_each_remaining(member, crew) {
-		member->node = member->answer;
-		if (member == crew->member || has_image(member, &cargo))
+	crew->agent->answer = new_object();
+	put_text(crew->agent->answer, "content", image.content);
+	for_each_remaining(agent, crew) {
+		agent->node = agent->answer;
+		if (agent == crew->agent || has_image(agent, &cargo))
 			continue;
 		is_lacking = image.id;
 		if (!image.id)
-			member->failure = format(
+			agent->failure = format(
 				"it lacks the image %s, and so does %s; pull it here first",
 				name, host_name());
 	}

@@ -31,7 +31,7 @@ struct hop {
 struct spread {
 	struct crew *crew;
 	const struct cargo *cargo;
-	/* One for each member. */
+	/* One for each agent. */
 	struct hop *hop;
 	const char *token;
 	double reported;
@@ -55,18 +55,18 @@ struct crew call_for_copy(const struct cluster *cluster)
 }
 
 static struct hop *hop_of(const struct spread *spread,
-			  const struct member *member)
+			  const struct agent *agent)
 {
-	return &spread->hop[member - spread->crew->member];
+	return &spread->hop[agent - spread->crew->agent];
 }
 
 static void ask_waiting(struct spread *spread, json_object *order)
 {
-	struct member *member;
+	struct agent *agent;
 
-	for_each_remaining(member, spread->crew)
-		if (hop_of(spread, member)->stage == STAGE_WAITING)
-			crew_send(member, order);
+	for_each_remaining(agent, spread->crew)
+		if (hop_of(spread, agent)->stage == STAGE_WAITING)
+			crew_send(agent, order);
 	crew_collect(spread->crew);
 }
 
@@ -74,7 +74,7 @@ static void announce_cargo(struct spread *spread)
 {
 	const struct cargo *cargo = spread->cargo;
 	json_object *order = new_order("cargo");
-	struct member *member;
+	struct agent *agent;
 
 	put_words(order, "folder", WORDS(cargo->folder));
 	if (cargo->follows_home)
@@ -85,13 +85,13 @@ static void announce_cargo(struct spread *spread)
 	put_flag(order, "compares_contents", cargo->compares_contents);
 	put_text(order, "image", cargo->image);
 	crew_ask_rest(spread->crew, order);
-	for_each_remaining(member, spread->crew) {
-		struct hop *hop = hop_of(spread, member);
+	for_each_remaining(agent, spread->crew) {
+		struct hop *hop = hop_of(spread, agent);
 
-		hop->place = member->answer;
-		if (member == spread->crew->member)
+		hop->place = agent->answer;
+		if (agent == spread->crew->agent)
 			hop->stage = STAGE_WHOLE;
-		else if (cargo->image && has_image(member, cargo))
+		else if (cargo->image && has_image(agent, cargo))
 			hop->stage = STAGE_APART;
 	}
 }
@@ -137,20 +137,20 @@ static const char *lack_of_rsync(const struct hop *hop)
 static void weigh(struct spread *spread, long long total)
 {
 	json_object *order = new_order("weigh cargo");
-	struct member *member;
+	struct agent *agent;
 
 	put_whole(order, "bytes", total);
 	ask_waiting(spread, order);
-	for_each_remaining(member, spread->crew) {
-		struct hop *hop = hop_of(spread, member);
+	for_each_remaining(agent, spread->crew) {
+		struct hop *hop = hop_of(spread, agent);
 
 		if (hop->stage != STAGE_WAITING)
 			continue;
-		hop->lacking = get_whole(member->answer, "bytes");
-		if (get_flag(member->answer, "is_whole"))
+		hop->lacking = get_whole(agent->answer, "bytes");
+		if (get_flag(agent->answer, "is_whole"))
 			hop->stage = STAGE_WHOLE;
 		else
-			member->failure = lack_of_rsync(hop);
+			agent->failure = lack_of_rsync(hop);
 	}
 }
 
@@ -163,17 +163,17 @@ static bool are_neighbours(const struct hop *a, const struct hop *b)
 	       list_has(&neighbours, get_text(b->place, "guid"));
 }
 
-static struct member *neighbour_with_cargo(struct spread *spread,
-					   const struct hop *wanting)
+static struct agent *neighbour_with_cargo(struct spread *spread,
+					  const struct hop *wanting)
 {
-	struct member *member;
+	struct agent *agent;
 
-	for_each_remaining(member, spread->crew) {
-		const struct hop *hop = hop_of(spread, member);
+	for_each_remaining(agent, spread->crew) {
+		const struct hop *hop = hop_of(spread, agent);
 
 		if (hop->stage == STAGE_WHOLE && !lack_of_rsync(hop) &&
 		    are_neighbours(wanting, hop))
-			return member;
+			return agent;
 	}
 	return NULL;
 }
@@ -185,7 +185,7 @@ static void end_progress_line(void)
 }
 
 /* Gives whether @giver serves the cargo now. */
-static bool have_offer(struct spread *spread, struct member *giver)
+static bool have_offer(struct spread *spread, struct agent *giver)
 {
 	struct hop *hop = hop_of(spread, giver);
 	json_object *order = new_order("offer cargo");
@@ -200,8 +200,8 @@ static bool have_offer(struct spread *spread, struct member *giver)
 	return !giver->failure;
 }
 
-static void start_hop(struct spread *spread, struct member *taker,
-		      struct member *giver)
+static void start_hop(struct spread *spread, struct agent *taker,
+		      struct agent *giver)
 {
 	json_object *order = new_order("fetch cargo");
 	struct hop *hop = hop_of(spread, taker);
@@ -222,20 +222,20 @@ static void start_hop(struct spread *spread, struct member *taker,
 	crew_collect(spread->crew);
 }
 
-static struct member *first_in(struct spread *spread, enum stage stage)
+static struct agent *first_in(struct spread *spread, enum stage stage)
 {
-	struct member *member;
+	struct agent *agent;
 
-	for_each_remaining(member, spread->crew)
-		if (hop_of(spread, member)->stage == stage)
-			return member;
+	for_each_remaining(agent, spread->crew)
+		if (hop_of(spread, agent)->stage == stage)
+			return agent;
 	return NULL;
 }
 
 /* A host with no neighbour in the copy takes it from here, through those between. */
 static void start_hops(struct spread *spread)
 {
-	struct member *here = spread->crew->member, *taker, *giver;
+	struct agent *here = spread->crew->agent, *taker, *giver;
 
 	for_each_remaining(taker, spread->crew) {
 		if (hop_of(spread, taker)->stage != STAGE_WAITING)
@@ -257,17 +257,17 @@ static void show_progress(struct spread *spread)
 {
 	bool on_terminal = isatty(STDOUT_FILENO);
 	struct list parts = {};
-	struct member *member;
+	struct agent *agent;
 
 	if (!on_terminal && now() < spread->reported + REPORT_SECONDS)
 		return;
 	spread->reported = now();
-	for_each_remaining(member, spread->crew) {
-		const struct hop *hop = hop_of(spread, member);
+	for_each_remaining(agent, spread->crew) {
+		const struct hop *hop = hop_of(spread, agent);
 
 		if (hop->stage == STAGE_FETCHING)
 			list_add(&parts,
-				 format("%s %s of %s", member->remote.host,
+				 format("%s %s of %s", agent->remote.host,
 					byte_size((double)hop->received),
 					byte_size((double)hop->lacking)));
 	}
@@ -280,23 +280,23 @@ static void show_progress(struct spread *spread)
 static void follow_hops(struct spread *spread)
 {
 	json_object *order = new_order("await cargo");
-	struct member *member;
+	struct agent *agent;
 
-	for_each_remaining(member, spread->crew)
-		if (hop_of(spread, member)->stage == STAGE_FETCHING)
-			crew_send(member, order);
+	for_each_remaining(agent, spread->crew)
+		if (hop_of(spread, agent)->stage == STAGE_FETCHING)
+			crew_send(agent, order);
 	crew_collect(spread->crew);
-	for_each_remaining(member, spread->crew) {
-		struct hop *hop = hop_of(spread, member);
+	for_each_remaining(agent, spread->crew) {
+		struct hop *hop = hop_of(spread, agent);
 
 		if (hop->stage != STAGE_FETCHING)
 			continue;
-		hop->received = get_whole(member->answer, "received");
-		if (!get_flag(member->answer, "is_done"))
+		hop->received = get_whole(agent->answer, "received");
+		if (!get_flag(agent->answer, "is_done"))
 			continue;
 		hop->stage = STAGE_WHOLE;
 		end_progress_line();
-		printf("%s has it, after %s in %.1f s\n", host_label(member),
+		printf("%s has it, after %s in %.1f s\n", host_label(agent),
 		       byte_size((double)hop->received), now() - hop->began);
 	}
 	show_progress(spread);

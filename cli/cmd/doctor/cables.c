@@ -237,7 +237,7 @@ static void check_tbnet(const struct cable *cable)
 /* A line works, and may be meant, so it only warns. */
 static void check_ring(const struct topology *topology)
 {
-	const struct station *station = topology->station;
+	const struct mapped_host *mapped = topology->host;
 
 	if (topology->shape == SHAPE_NONE || topology->shape == SHAPE_MESH)
 		return;
@@ -245,8 +245,8 @@ static void check_ring(const struct topology *topology)
 		finding(PASS, "ring", "the ring of %zu hosts is closed",
 			topology->count);
 	} else if (topology->shape == SHAPE_LINE) {
-		const char *first = station[0].name,
-			   *last = station[topology->count - 1].name;
+		const char *first = mapped[0].name,
+			   *last = mapped[topology->count - 1].name;
 
 		finding(WARN, "ring",
 			"the ring of %zu hosts is open between %s and %s",
@@ -256,11 +256,11 @@ static void check_ring(const struct topology *topology)
 		    NULL);
 	}
 	for (size_t i = 0; i < topology->count; i++) {
-		if (station[i].relays)
+		if (mapped[i].relays)
 			continue;
 		finding(WARN, "relay",
 			"%s does not relay, or this host does not, so hosts behind it may be out of reach",
-			station[i].name);
+			mapped[i].name);
 		fix("load the module without relay=0", NULL);
 	}
 }

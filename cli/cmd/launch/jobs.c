@@ -155,23 +155,23 @@ static struct crew crew_of_job(struct cluster *cluster, const char *name)
 
 /* A host that does not answer keeps none of the others from obeying. Gives the exit status. */
 static int order_each(struct crew *crew, json_object *order,
-		      void (*print)(const struct member *))
+		      void (*print)(const struct agent *))
 {
-	const struct member *member;
+	const struct agent *agent;
 	int status = EXIT_SUCCESS;
 
 	for (size_t i = 0; i < crew->count; i++) {
-		crew_send(&crew->member[i], order);
+		crew_send(&crew->agent[i], order);
 		/* One log after the other, unless they have no end. */
 		if (i + 1 < crew->count && (print || get_flag(order, "follow")))
 			continue;
-		while ((member = crew_hear(crew))) {
-			if (get_text(member->answer, "error")) {
-				notice("%s: %s", member->remote.host,
-				       get_text(member->answer, "error"));
+		while ((agent = crew_hear(crew))) {
+			if (get_text(agent->answer, "error")) {
+				notice("%s: %s", agent->remote.host,
+				       get_text(agent->answer, "error"));
 				status = EXIT_FINDING;
 			} else if (print) {
-				print(member);
+				print(agent);
 			}
 		}
 	}
@@ -187,11 +187,11 @@ static json_object *order_for(const char *action, const char *name)
 	return order;
 }
 
-static void print_stop(const struct member *member)
+static void print_stop(const struct agent *agent)
 {
-	printf("%s %s\n", host_label(member),
-	       get_flag(member->answer, "stopped") ? "stopped" :
-						     "nothing is running");
+	printf("%s %s\n", host_label(agent),
+	       get_flag(agent->answer, "stopped") ? "stopped" :
+						    "nothing is running");
 }
 
 int stop_job_named(struct cluster *cluster, const char *name)
@@ -215,12 +215,12 @@ int stop_job_named(struct cluster *cluster, const char *name)
 
 void await_ready(struct crew *crew)
 {
-	const struct member *member;
+	const struct agent *agent;
 
-	while ((member = crew_hear_or_fail(crew)))
-		if (get_text(member->answer, "cause"))
+	while ((agent = crew_hear_or_fail(crew)))
+		if (get_text(agent->answer, "cause"))
 			crew_fail(crew, EXIT_FINDING, "%s",
-				  get_text(member->answer, "cause"));
+				  get_text(agent->answer, "cause"));
 }
 
 static int restart_job(struct cluster *cluster, const char *name)
@@ -231,7 +231,7 @@ static int restart_job(struct cluster *cluster, const char *name)
 	crew_ask_all(&crew, order_for("check plan", name));
 	crew_ask_all(&crew, order_for("pause", name));
 	for (size_t i = 0; i < crew.count; i++)
-		crew_send(&crew.member[i], order_for("start", name));
+		crew_send(&crew.agent[i], order_for("start", name));
 	await_ready(&crew);
 	crew_stop(&crew);
 	printf("The job %s has started again.\n", name);

@@ -85,11 +85,11 @@ static json_object *new_plan(const struct launch *launch)
 static void send_plans(struct launch *launch, const char *name, bool inside)
 {
 	for (size_t i = 0; i < launch->crew.count; i++) {
-		struct member *member = &launch->crew.member[i];
+		struct agent *agent = &launch->crew.agent[i];
 
-		put_text(member->plan, "order", name);
-		crew_send(member, inside ? order_inside(launch, member->plan) :
-					   member->plan);
+		put_text(agent->plan, "order", name);
+		crew_send(agent, inside ? order_inside(launch, agent->plan) :
+					  agent->plan);
 	}
 }
 
@@ -110,28 +110,28 @@ static bool will_be_mended(json_object *check)
 	       same(get_text(check, "command"), MEND_COMMAND);
 }
 
-static bool has_finding(const struct member *member, json_object *finding)
+static bool has_finding(const struct agent *agent, json_object *finding)
 {
 	json_object *check;
 
-	for_each_item(check, get_value(member->answer, "checks"))
+	for_each_item(check, get_value(agent->answer, "checks"))
 		if (json_object_equal(check, finding))
 			return true;
 	return false;
 }
 
 /* The first host that has it speaks for all that do. */
-static void print_once(const struct crew *crew, const struct member *member,
+static void print_once(const struct crew *crew, const struct agent *agent,
 		       json_object *check)
 {
 	struct list hosts = {};
 
 	for (size_t i = 0; i < crew->count; i++) {
-		if (!has_finding(&crew->member[i], check))
+		if (!has_finding(&crew->agent[i], check))
 			continue;
-		if (&crew->member[i] < member)
+		if (&crew->agent[i] < agent)
 			return;
-		list_add(&hosts, crew->member[i].remote.host);
+		list_add(&hosts, crew->agent[i].remote.host);
 	}
 	print_finding(
 		check,
@@ -145,23 +145,23 @@ static void print_once(const struct crew *crew, const struct member *member,
 }
 
 /* Gives whether it may take part. */
-static bool take_health(struct launch *launch, struct member *member)
+static bool take_health(struct launch *launch, struct agent *agent)
 {
-	json_object *node = get_value(member->answer, "node"), *check, *head;
+	json_object *node = get_value(agent->answer, "node"), *check, *head;
 
-	member->node = node;
-	member->topology = get_value(member->answer, "topology");
-	head = launch->crew.member->node;
-	for_each_item(check, get_value(member->answer, "checks"))
+	agent->node = node;
+	agent->topology = get_value(agent->answer, "topology");
+	head = launch->crew.agent->node;
+	for_each_item(check, get_value(agent->answer, "checks"))
 		if (finding_level(check) >= WARN && !will_be_mended(check))
-			print_once(&launch->crew, member, check);
+			print_once(&launch->crew, agent, check);
 	if (node == head || get_whole(node, "gpus") < launch->gpus)
 		launch->gpus = get_whole(node, "gpus");
 	if (get_whole(node, "mtu") != get_whole(head, "mtu"))
 		notice("the MTU is %lld on %s, and %lld on the first host",
-		       get_whole(node, "mtu"), member->remote.host,
+		       get_whole(node, "mtu"), agent->remote.host,
 		       get_whole(head, "mtu"));
-	return get_flag(member->answer, "ok");
+	return get_flag(agent->answer, "ok");
 }
 
 static void run_doctors(struct launch *launch)
@@ -173,16 +173,16 @@ static void run_doctors(struct launch *launch)
 	list_add_items(&words, "--device", &launch->devices);
 	list_add_items(&words, "--ignore", &launch->ignored);
 	for (size_t i = 0; i < launch->crew.count; i++)
-		announce(&launch->crew.member[i],
+		announce(&launch->crew.agent[i],
 			 format("tbv %s", shell_line(words.item)));
 	if (launch->dry_run)
 		return;
 	ask_with_plans(launch, "examine", true);
 	for (size_t i = 0; i < launch->crew.count; i++)
-		healthy &= take_health(launch, &launch->crew.member[i]);
+		healthy &= take_health(launch, &launch->crew.agent[i]);
 	if (!healthy)
 		die("mend what failed, or pass over a check with --ignore CHECK");
-	launch->strix_halo = get_flag(launch->crew.member->node, "strix_halo");
+	launch->strix_halo = get_flag(launch->crew.agent->node, "strix_halo");
 	launch->in_ring_order = sort_into_ring(&launch->crew);
 }
 
@@ -190,17 +190,17 @@ static void learn_addresses(struct launch *launch)
 {
 	ask_with_plans(launch, "prepare", true);
 	for (size_t i = 0; i < launch->crew.count; i++) {
-		struct member *member = &launch->crew.member[i];
-		const char *host = member->remote.host;
+		struct agent *agent = &launch->crew.agent[i];
+		const char *host = agent->remote.host;
 
-		announce(member,
+		announce(agent,
 			 format("take the settings of tbv env%s",
 				getenv("HF_TOKEN") ? ", and HF_TOKEN" : ""));
-		member->address = get_text(member->answer, "address") ?:
-					  format("ADDRESS-OF-%s", host);
-		member->device = get_text(member->answer, "device") ?:
-					 format("DEVICE-OF-%s", host);
-		member->gid = get_whole(member->answer, "gid");
+		agent->address = get_text(agent->answer, "address") ?:
+					 format("ADDRESS-OF-%s", host);
+		agent->device = get_text(agent->answer, "device") ?:
+					format("DEVICE-OF-%s", host);
+		agent->gid = get_whole(agent->answer, "gid");
 	}
 }
 
@@ -218,7 +218,7 @@ void launch_examine(struct launch *launch)
 	bool may_move;
 
 	for (size_t i = 0; i < crew->count; i++)
-		crew->member[i].plan = new_plan(launch);
+		crew->agent[i].plan = new_plan(launch);
 	if (!launch->dry_run) {
 		running_crew = crew;
 		last_words = stop_crew;
@@ -235,7 +235,7 @@ void launch_examine(struct launch *launch)
 	/* A smoke test can run beside a server. */
 	may_move = launch->smoke && !server_option(launch, "--port");
 	if (launch->api_port > 0)
-		launch->api_port = reserve_port_on(launch, crew->member,
+		launch->api_port = reserve_port_on(launch, crew->agent,
 						   may_move ? FIRST_SMOKE_PORT :
 							      launch->api_port,
 						   !may_move);
@@ -256,7 +256,7 @@ static const char *api_address(const struct launch *launch)
 	if (launch->api_port < 0)
 		return NULL;
 	return endpoint(bound_address(launch) ?:
-				without_user(launch->crew.member->remote.host),
+				without_user(launch->crew.agent->remote.host),
 			launch->api_port);
 }
 
@@ -269,7 +269,7 @@ static const char *title_of_job(const struct launch *launch)
 static void complete_plans(struct launch *launch)
 {
 	struct crew *crew = &launch->crew;
-	long port = crew->count > 1 ? reserve_port_on(launch, crew->member,
+	long port = crew->count > 1 ? reserve_port_on(launch, crew->agent,
 						      FIRST_TEAM_PORT, false) :
 				      -1;
 	const char *id = format("%.*s", ID_DIGITS, random_token());
@@ -279,11 +279,11 @@ static void complete_plans(struct launch *launch)
 	list_extend(&runs,
 		    WORDS(title_of_job(launch), base_name(launch->model)));
 	for (size_t i = 0; i < crew->count; i++) {
-		list_add(&hosts, crew->member[i].remote.host);
-		list_add(&addresses, crew->member[i].address);
+		list_add(&hosts, crew->agent[i].remote.host);
+		list_add(&addresses, crew->agent[i].address);
 	}
 	for (size_t i = 0; i < crew->count; i++) {
-		json_object *plan = crew->member[i].plan;
+		json_object *plan = crew->agent[i].plan;
 
 		put_text(plan, "id", id);
 		put_whole(plan, "launched", launched);
@@ -304,7 +304,7 @@ static void say_where(const struct launch *launch)
 	if (launch->api_port > 0)
 		printf("%s serves on port %ld of %s%s.\n",
 		       plain(title_of_job(launch)), launch->api_port,
-		       without_user(launch->crew.member->remote.host),
+		       without_user(launch->crew.agent->remote.host),
 		       address ? format(", at %s", plain(address)) : "");
 	fflush(stdout);
 }
@@ -315,12 +315,12 @@ static int detach(struct launch *launch)
 
 	send_plans(launch, "start", false);
 	await_ready(crew);
-	if (launch->server && !get_flag(crew->member->answer, "ready"))
+	if (launch->server && !get_flag(crew->agent->answer, "ready"))
 		crew_fail(crew, EXIT_FINDING, "%s: %s ended with status 0",
-			  crew->member->remote.host, launch->server->title);
+			  crew->agent->remote.host, launch->server->title);
 	crew_ask_all(crew, new_order("confirm"));
 	crew_stop(crew);
-	write_note(crew->member->plan, launch->cluster.remote.ssh, true);
+	write_note(crew->agent->plan, launch->cluster.remote.ssh, true);
 	say_where(launch);
 	printf("The job %s %s. See tbv jobs and tbv jobs logs %s, and end it with tbv jobs stop %s.\n",
 	       launch->name,
@@ -334,17 +334,17 @@ static int detach(struct launch *launch)
 static json_object *follow_job(struct launch *launch)
 {
 	struct crew *crew = &launch->crew;
-	struct member *member;
+	struct agent *agent;
 
 	send_plans(launch, "keep", false);
-	while ((member = crew_hear_or_fail(crew))) {
-		if (get_text(member->answer, "cause"))
-			return member->answer;
-		member->is_awaited = get_flag(member->answer, "ready");
-		if (member->is_awaited && member == crew->member)
+	while ((agent = crew_hear_or_fail(crew))) {
+		if (get_text(agent->answer, "cause"))
+			return agent->answer;
+		agent->is_awaited = get_flag(agent->answer, "ready");
+		if (agent->is_awaited && agent == crew->agent)
 			say_where(launch);
 	}
-	return crew->member->answer;
+	return crew->agent->answer;
 }
 
 static void say_traffic(json_object *verdict)
@@ -368,8 +368,7 @@ int launch_finish(struct launch *launch)
 	complete_plans(launch);
 	if (launch->dry_run)
 		return EXIT_SUCCESS;
-	write_note(launch->crew.member->plan, launch->cluster.remote.ssh,
-		   false);
+	write_note(launch->crew.agent->plan, launch->cluster.remote.ssh, false);
 	if (launch->detach)
 		return detach(launch);
 	verdict = follow_job(launch);

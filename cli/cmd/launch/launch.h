@@ -108,7 +108,7 @@ void supply_models(struct launch *launch, bool may_copy);
 void make_containers(struct launch *launch);
 /* Copies this host's model to those that need it and lack it. */
 void bring_model(struct launch *launch);
-bool needs_model(const struct launch *launch, const struct member *member);
+bool needs_model(const struct launch *launch, const struct agent *agent);
 /* Whether the model is meant as a path, and not as a name or a URL. */
 bool is_path(const char *model);
 
@@ -134,27 +134,27 @@ json_object *add_request(struct launch *launch, const char *kind,
 int server_finish(struct launch *launch);
 
 /* plan.c. Under --dry-run, no host is asked, and the answers are NULL or the usual ones. */
-void announce(const struct member *member, const char *step);
+void announce(const struct agent *agent, const char *step);
 /* An order that the agent passes into the container. */
 json_object *order_inside(const struct launch *launch, json_object *order);
 /* The first of @names that the host has, or else the launch fails. */
-const char *need_program(struct launch *launch, struct member *member,
+const char *need_program(struct launch *launch, struct agent *agent,
 			 const char *const *names);
 /* Runs it now. Gives "status" and "output". */
-json_object *try_on(struct launch *launch, struct member *member,
+json_object *try_on(struct launch *launch, struct agent *agent,
 		    const char *const *words);
 /* Gives @port, or unless it must be @exact, the next one that is free there. */
-long reserve_port_on(struct launch *launch, struct member *member, long port,
+long reserve_port_on(struct launch *launch, struct agent *agent, long port,
 		     bool exact);
 /* NAME=VALUE, which the user's --env can override. */
-void add_variables(struct member *member, const char *const *settings);
+void add_variables(struct agent *agent, const char *const *settings);
 /* cmd/rank/steps.c has the kinds. @words are a command, or NULL. */
-json_object *add_step(struct member *member, const char *kind,
+json_object *add_step(struct agent *agent, const char *kind,
 		      const char *const *words);
 /* Starts a program whose end, with any status, is a failure of the job. */
-json_object *add_server(struct member *member, const char *title,
+json_object *add_server(struct agent *agent, const char *title,
 			const char *const *words);
-void add_port_wait(struct member *member, long port);
+void add_port_wait(struct agent *agent, long port);
 /* No host goes on until all have come this far. */
 void add_meeting(struct launch *launch);
 /* ADDRESS:PORT, with brackets around IPv6. */

@@ -41,7 +41,7 @@ struct llama {
 
 /* An RPC server offers what its -d names, or else each GPU, or else the CPU. */
 static long long devices_of(const struct llama *llama,
-			    const struct member *member)
+			    const struct agent *agent)
 {
 	const struct list *words = &llama->worker_arguments;
 
@@ -49,29 +49,29 @@ static long long devices_of(const struct llama *llama,
 		if (same(words->item[i - 1], "-d") ||
 		    same(words->item[i - 1], "--device"))
 			return (long long)split(words->item[i], ",/").count;
-	return get_whole(member->node, "gpus") > 1 ?
-		       get_whole(member->node, "gpus") :
+	return get_whole(agent->node, "gpus") > 1 ?
+		       get_whole(agent->node, "gpus") :
 		       1;
 }
 
-static void add_worker(struct llama *llama, struct member *member)
+static void add_worker(struct llama *llama, struct agent *agent)
 {
 	struct launch *launch = &llama->launch;
-	const char *program = need_program(launch, member, rpc_servers);
-	long port = reserve_port_on(launch, member,
+	const char *program = need_program(launch, agent, rpc_servers);
+	long port = reserve_port_on(launch, agent,
 				    llama->rpc_port ?: USUAL_RPC_PORT,
 				    llama->rpc_port);
 	struct list words = {};
 
-	list_extend(&words, WORDS(program, "--host", member->address, "--port",
+	list_extend(&words, WORDS(program, "--host", agent->address, "--port",
 				  format("%ld", port)));
 	if (!llama->no_cache)
 		list_add(&words, "--cache");
 	list_extend(&words, llama->worker_arguments.item);
-	add_server(member, "the RPC server", words.item);
-	add_port_wait(member, port);
-	list_add(&llama->endpoints, endpoint(member->address, port));
-	for (long long i = devices_of(llama, member); i > 0; i--)
+	add_server(agent, "the RPC server", words.item);
+	add_port_wait(agent, port);
+	list_add(&llama->endpoints, endpoint(agent->address, port));
+	for (long long i = devices_of(llama, agent); i > 0; i--)
 		list_add(&llama->devices,
 			 format("RPC%zu", llama->devices.count));
 }
@@ -82,7 +82,7 @@ static void check_workers(struct launch *launch, bool is_loaded)
 	add_meeting(launch);
 	for (size_t i = 1; i < launch->crew.count; i++) {
 		json_object *step =
-			add_step(&launch->crew.member[i], "expect rdma", NULL);
+			add_step(&launch->crew.agent[i], "expect rdma", NULL);
 
 		put_flag(step, "last", is_loaded);
 		put_text(
@@ -98,7 +98,7 @@ static void try_workers(struct llama *llama)
 
 	add_meeting(launch);
 	put_text(
-		add_step(launch->crew.member, "run",
+		add_step(launch->crew.agent, "run",
 			 WORDS("llama-server", "--rpc",
 			       list_join(&llama->endpoints, ","),
 			       "--list-devices")),
@@ -121,7 +121,7 @@ static const char *model_option(const char *model)
 static void add_head(struct llama *llama)
 {
 	struct launch *launch = &llama->launch;
-	struct member *head = launch->crew.member;
+	struct agent *head = launch->crew.agent;
 	struct list words = {};
 
 	list_extend(&words, WORDS("llama-server", model_option(launch->model),
@@ -177,10 +177,10 @@ int llama_main(int argc, char **argv)
 				    "tensor");
 	check_arguments(launch);
 	launch_examine(launch);
-	need_program(launch, launch->crew.member, WORDS("llama-server"));
+	need_program(launch, launch->crew.agent, WORDS("llama-server"));
 	supply_models(launch, true);
 	for (size_t i = !llama.head_is_worker; i < launch->crew.count; i++)
-		add_worker(&llama, &launch->crew.member[i]);
+		add_worker(&llama, &launch->crew.agent[i]);
 	if (llama.endpoints.count)
 		try_workers(&llama);
 	add_head(&llama);

@@ -35,14 +35,14 @@ static void check_fit(struct launch *launch)
 	crew_ask_all(crew, new_order("memory"));
 	for (size_t i = 0; i < crew->count; i++) {
 		double share = bytes / (double)crew->count;
-		double room = get_real(crew->member[i].answer,
+		double room = get_real(crew->agent[i].answer,
 				       pools ? "in_all" : "for_gpus");
 
 		if (room <= 0)
 			return;
 		if (!pools && share > room)
 			die("%s: the model does not fit, as its share of the weights is %s and it has %s for them; add hosts, take a smaller model, or --ignore fit",
-			    crew->member[i].remote.host, byte_size(share),
+			    crew->agent[i].remote.host, byte_size(share),
 			    byte_size(room));
 		sum += room;
 	}
@@ -87,29 +87,29 @@ void check_ways(struct launch *launch)
 	    passes_over(launch, "peer-firewall"))
 		return;
 	for (size_t i = 0; i < crew->count; i++) {
-		put_text(order, "address", crew->member[i].address);
-		crew_send(&crew->member[i], order);
+		put_text(order, "address", crew->agent[i].address);
+		crew_send(&crew->agent[i], order);
 	}
 	crew_gather(crew);
 	for (size_t i = 0; i < crew->count; i++) {
-		const struct member *member = &crew->member[i];
+		const struct agent *agent = &crew->agent[i];
 		json_object *host;
 
-		if (get_whole(member->answer, "port") < 0)
+		if (get_whole(agent->answer, "port") < 0)
 			continue;
 		host = append_object(hosts);
-		put_text(host, "host", member->remote.host);
-		put_text(host, "address", member->address);
-		put_shared(host, "port", get_value(member->answer, "port"));
+		put_text(host, "host", agent->remote.host);
+		put_text(host, "address", agent->address);
+		put_shared(host, "port", get_value(agent->answer, "port"));
 	}
 	crew_ask_all(crew, reach);
 	/* With no address, they stop listening. */
 	crew_ask_all(crew, new_order("listen"));
 }
 
-static const char *release_of(const struct member *member)
+static const char *release_of(const struct agent *agent)
 {
-	return get_text(member->answer, "release");
+	return get_text(agent->answer, "release");
 }
 
 static size_t hosts_with(const struct crew *crew, const char *release)
@@ -117,7 +117,7 @@ static size_t hosts_with(const struct crew *crew, const char *release)
 	size_t count = 0;
 
 	for (size_t i = 0; i < crew->count; i++)
-		count += same(release_of(&crew->member[i]), release);
+		count += same(release_of(&crew->agent[i]), release);
 	return count;
 }
 
@@ -126,7 +126,7 @@ void check_engines(struct launch *launch)
 {
 	json_object *order = new_order("release");
 	struct crew *crew = &launch->crew;
-	const struct member *usual = crew->member;
+	const struct agent *usual = crew->agent;
 
 	if (launch->dry_run || crew->count < 2 || launch->image ||
 	    passes_over(launch, "release"))
@@ -134,15 +134,15 @@ void check_engines(struct launch *launch)
 	put_text(order, "program", launch->server->program);
 	crew_ask_all(crew, order_inside(launch, order));
 	for (size_t i = 1; i < crew->count; i++)
-		if (hosts_with(crew, release_of(&crew->member[i])) >
+		if (hosts_with(crew, release_of(&crew->agent[i])) >
 		    hosts_with(crew, release_of(usual)))
-			usual = &crew->member[i];
+			usual = &crew->agent[i];
 	for (size_t i = 0; i < crew->count; i++) {
-		const char *release = release_of(&crew->member[i]);
+		const char *release = release_of(&crew->agent[i]);
 
 		if (release && !same(release, release_of(usual)))
 			die("%s: its %s is version %s, and that of %s is %s; install one release on all, or --ignore release",
-			    crew->member[i].remote.host, launch->server->title,
+			    crew->agent[i].remote.host, launch->server->title,
 			    release, usual->remote.host, release_of(usual));
 	}
 }
@@ -156,7 +156,7 @@ static json_object **look_at_models(struct launch *launch)
 	put_words(order, "model", WORDS(launch->model));
 	crew_ask_all(crew, order_inside(launch, order));
 	for (size_t i = 0; i < crew->count; i++)
-		found[i] = crew->member[i].answer;
+		found[i] = crew->agent[i].answer;
 	return found;
 }
 
@@ -196,7 +196,7 @@ static bool copy_may_help(struct launch *launch)
 static void check_presence(const struct launch *launch, json_object **found,
 			   size_t place)
 {
-	const char *host = launch->crew.member[place].remote.host;
+	const char *host = launch->crew.agent[place].remote.host;
 	const char *lacks = get_text(found[place], "lacks");
 	const char *model =
 		format("%s%s", plain(launch->model),
@@ -224,11 +224,11 @@ void supply_models(struct launch *launch, bool may_copy)
 		bring_model(launch);
 	found = look_at_models(launch);
 	for (size_t i = 0; i < launch->crew.count; i++) {
-		const struct member *member = &launch->crew.member[i];
+		const struct agent *agent = &launch->crew.agent[i];
 
-		if (!needs_model(launch, member))
+		if (!needs_model(launch, agent))
 			continue;
 		check_presence(launch, found, i);
-		take_weights(launch, found[i], member->remote.host);
+		take_weights(launch, found[i], agent->remote.host);
 	}
 }

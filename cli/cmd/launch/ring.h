@@ -6,7 +6,7 @@
 #include "model/crew.h"
 
 /*
- * Sorts by each member's topology; the first stays first. Gives false, and
+ * Sorts by each agent's topology; the first stays first. Gives false, and
  * changes nothing, if order does not matter or not all are on its cables.
  */
 bool sort_into_ring(struct crew *crew);

@@ -39,13 +39,13 @@ static const char *fill_in(const char *word, const char *const *pairs)
 
 static struct list command_of(const struct launch *launch, size_t rank)
 {
-	const struct member *member = &launch->crew.member[rank];
+	const struct agent *agent = &launch->crew.agent[rank];
 	const char *const *pairs =
 		WORDS("{rank}", format("%zu", rank), "{nodes}",
 		      format("%zu", launch->crew.count), "{head}",
-		      launch->crew.member->address, "{address}",
-		      member->address, "{device}", member->device, "{gid}",
-		      member->gid < 0 ? "GID" : format("%lld", member->gid));
+		      launch->crew.agent->address, "{address}", agent->address,
+		      "{device}", agent->device, "{gid}",
+		      agent->gid < 0 ? "GID" : format("%lld", agent->gid));
 	struct list words = {};
 
 	list_extend(&words, launch->arguments.item);
@@ -58,29 +58,29 @@ static struct list command_of(const struct launch *launch, size_t rank)
 static void add_rank_variables(struct launch *launch, size_t rank, long port)
 {
 	const struct crew *crew = &launch->crew;
-	struct member *member = &crew->member[rank];
+	struct agent *agent = &crew->agent[rank];
 	struct list hosts = {}, addresses = {};
 
 	for (size_t i = 0; i < crew->count; i++) {
-		list_add(&hosts, without_user(crew->member[i].remote.host));
-		list_add(&addresses, crew->member[i].address);
+		list_add(&hosts, without_user(crew->agent[i].remote.host));
+		list_add(&addresses, crew->agent[i].address);
 	}
-	add_variables(member, WORDS(format("RANK=%zu", rank),
-				    format("NODE_RANK=%zu", rank),
-				    format("WORLD_SIZE=%zu", crew->count),
-				    "LOCAL_RANK=0", "LOCAL_WORLD_SIZE=1",
-				    format("MASTER_ADDR=%s", addresses.item[0]),
-				    format("MASTER_PORT=%ld", port)));
-	add_variables(member,
+	add_variables(agent, WORDS(format("RANK=%zu", rank),
+				   format("NODE_RANK=%zu", rank),
+				   format("WORLD_SIZE=%zu", crew->count),
+				   "LOCAL_RANK=0", "LOCAL_WORLD_SIZE=1",
+				   format("MASTER_ADDR=%s", addresses.item[0]),
+				   format("MASTER_PORT=%ld", port)));
+	add_variables(agent,
 		      WORDS(format("PET_NNODES=%zu", crew->count),
 			    format("PET_NODE_RANK=%zu", rank),
 			    format("PET_NPROC_PER_NODE=%ld",
 				   launch->gpus > 1 ? launch->gpus : 1),
 			    format("PET_MASTER_ADDR=%s", addresses.item[0]),
 			    format("PET_MASTER_PORT=%ld", port),
-			    format("PET_LOCAL_ADDR=%s", member->address)));
+			    format("PET_LOCAL_ADDR=%s", agent->address)));
 	add_variables(
-		member,
+		agent,
 		WORDS(format("TBV_HOSTS=%s", list_join(&hosts, ",")),
 		      format("TBV_ADDRESSES=%s", list_join(&addresses, ",")),
 		      format("TBV_NODE_RANK=%zu", rank)));
@@ -88,13 +88,13 @@ static void add_rank_variables(struct launch *launch, size_t rank, long port)
 
 static void add_command(struct launch *launch, size_t rank)
 {
-	struct member *member = &launch->crew.member[rank];
+	struct agent *agent = &launch->crew.agent[rank];
 	struct list words = command_of(launch, rank);
 
 	if (!strchr(words.item[0], '/'))
-		need_program(launch, member, WORDS(words.item[0]));
+		need_program(launch, agent, WORDS(words.item[0]));
 	/* A rank that is done must not cut off one that is still saving its results. */
-	put_flag(add_server(member, base_name(words.item[0]), words.item),
+	put_flag(add_server(agent, base_name(words.item[0]), words.item),
 		 "may_finish", !launch->persist);
 }
 
@@ -138,13 +138,13 @@ int run_main(int argc, char **argv)
 	program = base_name(launch.arguments.item[0]);
 	launch_read(&launch, is_job_name(program) ? program : "run");
 	launch_examine(&launch);
-	master_port = reserve_port_on(&launch, launch.crew.member,
+	master_port = reserve_port_on(&launch, launch.crew.agent,
 				      USUAL_MASTER_PORT, false);
 	for (size_t rank = 0; rank < launch.crew.count; rank++) {
 		add_rank_variables(&launch, rank, master_port);
 		add_command(&launch, rank);
 	}
 	if (port)
-		add_port_wait(launch.crew.member, launch.api_port);
+		add_port_wait(launch.crew.agent, launch.api_port);
 	return launch_finish(&launch);
 }

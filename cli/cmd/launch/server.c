@@ -113,7 +113,7 @@ static const char *api_host(const struct launch *launch)
 json_object *add_request(struct launch *launch, const char *kind,
 			 const char *path)
 {
-	json_object *step = add_step(launch->crew.member, kind, NULL);
+	json_object *step = add_step(launch->crew.agent, kind, NULL);
 
 	put_text(step, "path",
 		 format("%s%s", server_option(launch, "--api-prefix") ?: "",
@@ -126,7 +126,7 @@ json_object *add_request(struct launch *launch, const char *kind,
 
 int server_finish(struct launch *launch)
 {
-	struct member *head = launch->crew.member;
+	struct agent *head = launch->crew.agent;
 	struct list environment;
 	json_object *step;
 

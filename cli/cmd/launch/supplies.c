@@ -16,19 +16,19 @@ bool is_path(const char *model)
 	return strchr("/.", *model) || !access(model, F_OK);
 }
 
-bool needs_model(const struct launch *launch, const struct member *member)
+bool needs_model(const struct launch *launch, const struct agent *agent)
 {
-	return launch->server && (!launch->server->loads_on_head ||
-				  member == launch->crew.member);
+	return launch->server &&
+	       (!launch->server->loads_on_head || agent == launch->crew.agent);
 }
 
 static void finish_copy(struct crew *copiers)
 {
 	crew_stop(copiers);
 	for (size_t i = 0; i < copiers->count; i++)
-		if (copiers->member[i].failure)
-			die("%s: %s", copiers->member[i].remote.host,
-			    copiers->member[i].failure);
+		if (copiers->agent[i].failure)
+			die("%s: %s", copiers->agent[i].remote.host,
+			    copiers->agent[i].failure);
 }
 
 static void pull_image(const char *name)
@@ -55,8 +55,8 @@ static void bring_image(struct launch *launch)
 	put_text(order, "image", launch->image);
 	crew_ask_all(crew, order);
 	for (size_t i = 0; i < crew->count; i++)
-		all_agree &= same(get_text(crew->member[i].answer, "content"),
-				  get_text(crew->member->answer, "content"));
+		all_agree &= same(get_text(crew->agent[i].answer, "content"),
+				  get_text(crew->agent->answer, "content"));
 	if (all_agree)
 		return;
 	pull_image(launch->image);
@@ -116,24 +116,24 @@ void make_containers(struct launch *launch)
 	if (!launch->dry_run)
 		bring_image(launch);
 	for (size_t i = 0; i < crew->count; i++) {
-		struct member *member = &crew->member[i];
+		struct agent *agent = &crew->agent[i];
 		struct list folders = {};
 
-		if (needs_model(launch, member))
+		if (needs_model(launch, agent))
 			folders = folders_of_model(launch->model);
 		if (folders.count && !access(launch->model, F_OK))
-			put_words(member->plan, "coming_folders",
+			put_words(agent->plan, "coming_folders",
 				  WORDS(folders.item[0]));
 		if (launch->wrapper)
 			list_add(&folders, absolute_path(launch->wrapper));
-		put_words(member->plan, "needed_folders", folders.item);
-		put_words(member->plan, "volumes", volumes_of(launch).item);
-		put_text(member->plan, "order", "make container");
-		announce(member, format("make the container %s of %s",
-					launch->cluster.remote.container,
-					launch->image));
+		put_words(agent->plan, "needed_folders", folders.item);
+		put_words(agent->plan, "volumes", volumes_of(launch).item);
+		put_text(agent->plan, "order", "make container");
+		announce(agent, format("make the container %s of %s",
+				       launch->cluster.remote.container,
+				       launch->image));
 		if (!launch->dry_run)
-			crew_send(member, member->plan);
+			crew_send(agent, agent->plan);
 	}
 	crew_gather(crew);
 }
@@ -149,11 +149,11 @@ void bring_model(struct launch *launch)
 		return;
 	takers.hosts.names = (struct list){};
 	for (size_t i = 0; i < launch->crew.count; i++) {
-		const struct member *member = &launch->crew.member[i];
+		const struct agent *agent = &launch->crew.agent[i];
 
-		if (needs_model(launch, member) &&
-		    !same_host(member->remote.host, host_name()))
-			list_add(&takers.hosts.names, member->remote.host);
+		if (needs_model(launch, agent) &&
+		    !same_host(agent->remote.host, host_name()))
+			list_add(&takers.hosts.names, agent->remote.host);
 	}
 	if (!takers.hosts.names.count)
 		return;

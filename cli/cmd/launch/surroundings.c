@@ -120,7 +120,7 @@ static struct list path_of_job(const struct launch *launch)
 		list_add(&path, format("%s/bin", launch->wrapper));
 	for (size_t i = 0; i < launch->crew.count; i++)
 		if (!launch->cluster.remote.container &&
-		    is_this_host(launch->crew.member[i].remote.host))
+		    is_this_host(launch->crew.agent[i].remote.host))
 			list_add_once(&path, getenv("PATH"));
 	return path;
 }

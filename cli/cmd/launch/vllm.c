@@ -117,7 +117,7 @@ static void split_model(struct vllm *vllm)
 /* A build from source has no telling version, so ask for the flag itself. */
 static bool has_own_route(struct launch *launch)
 {
-	json_object *reply = try_on(launch, launch->crew.member,
+	json_object *reply = try_on(launch, launch->crew.agent,
 				    WORDS("vllm", "serve", "--help=nnodes"));
 	const char *output = get_text(reply, "output");
 	long long status = get_whole(reply, "status");
@@ -128,7 +128,7 @@ static bool has_own_route(struct launch *launch)
 	if (status && status != STATUS_BAD_USAGE &&
 	    !contains(output, "No group or"))
 		die("%s: vllm does not start: %s",
-		    launch->crew.member->remote.host,
+		    launch->crew.agent->remote.host,
 		    output + (strlen(output) > shown ? strlen(output) - shown :
 						       0));
 	return false;
@@ -179,7 +179,7 @@ static struct list vllm_command(const struct vllm *vllm, size_t rank)
 			    WORDS("--nnodes", format("%zu", launch->crew.count),
 				  "--node-rank", format("%zu", rank),
 				  "--master-addr",
-				  launch->crew.member->address));
+				  launch->crew.agent->address));
 	if (vllm->master_port != USUAL_MASTER_PORT &&
 	    !server_option(launch, "--master-port"))
 		list_add_option(&words, "--master-port",
@@ -202,16 +202,16 @@ static void add_servers(struct vllm *vllm)
 	const char *port = server_option(launch, "--master-port");
 
 	for (size_t i = 1; i < count; i++)
-		need_program(launch, &launch->crew.member[i], WORDS("vllm"));
+		need_program(launch, &launch->crew.agent[i], WORDS("vllm"));
 	vllm->master_port = option_whole("--master-port", port,
 					 USUAL_MASTER_PORT, 1, UINT16_MAX);
 	if (on_ray)
 		add_ray(launch, vllm->ray_port);
 	else if (count > 1)
-		vllm->master_port = reserve_port_on(launch, launch->crew.member,
+		vllm->master_port = reserve_port_on(launch, launch->crew.agent,
 						    vllm->master_port, port);
 	for (size_t rank = 0; rank < count; rank++) {
-		json_object *step = add_server(&launch->crew.member[rank],
+		json_object *step = add_server(&launch->crew.agent[rank],
 					       server.title,
 					       vllm_command(vllm, rank).item);
 
@@ -219,7 +219,7 @@ static void add_servers(struct vllm *vllm)
 		put_flag(step, "finishes_job", !rank && !launch->persist);
 	}
 	if (launch->api_port > 0)
-		add_port_wait(launch->crew.member, launch->api_port);
+		add_port_wait(launch->crew.agent, launch->api_port);
 	if (on_ray)
 		watch_ray_workers(launch);
 }
@@ -286,7 +286,7 @@ int vllm_main(int argc, char **argv)
 		notice("a host shows no GPU; assuming one each");
 	launch->gpus = wanted_gpus ?: launch->gpus > 0 ? launch->gpus : 1;
 	split_model(&vllm);
-	need_program(launch, launch->crew.member, WORDS("vllm"));
+	need_program(launch, launch->crew.agent, WORDS("vllm"));
 	choose_backend(&vllm);
 	/* The smoke test reads no weights. */
 	supply_models(launch, !launch->smoke || is_path(launch->model));

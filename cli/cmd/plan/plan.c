@@ -85,9 +85,9 @@ static void plan_usb4(json_object *fabric, struct list *advice,
 
 	if (!per_pair && cluster->ports < 2)
 		die("hosts with one USB4 port can only form a pair");
-	if (!per_pair && nodes > MAX_STATIONS)
+	if (!per_pair && nodes > MAX_MAPPED_HOSTS)
 		die("a USB4 ring has at most %d hosts; use --link roce",
-		    MAX_STATIONS);
+		    MAX_MAPPED_HOSTS);
 	if (!per_pair) {
 		put_text(fabric, "topology", "ring");
 		put_whole(fabric, "cables", nodes);
@@ -339,7 +339,7 @@ struct arguments {
 static bool usb4_serves(const struct cluster *cluster)
 {
 	return cluster->nodes - 1 <= cluster->ports ||
-	       (cluster->ports >= 2 && cluster->nodes <= MAX_STATIONS);
+	       (cluster->ports >= 2 && cluster->nodes <= MAX_MAPPED_HOSTS);
 }
 
 /* The kind that this host has, if that can serve. Sets a card's rate too. */

@@ -13,6 +13,18 @@ install_staged() {
 	expect udevadm control --reload
 }
 
+# For the .deb files, with the archives that tests/packaging/prebuild-dkms has made.
+spare_dkms_its_work() {
+	# depmod would unpack thousands of modules on an emulated CPU.
+	mkdir -p /etc/depmod.d
+	find "/lib/modules/$(uname -r)"/kernel{,/drivers,/net} -mindepth 1 -maxdepth 1 -printf 'exclude %f\n' |
+		grep -vwE 'drivers|net|lib|crypto|arch|thunderbolt|infiniband|core|configfs|fs' >/etc/depmod.d/lab.conf
+	# The package's script loads an archive that it finds here. With no other kernel's
+	# headers, that leaves it nothing to compile.
+	expect find /lib/modules/*/build -maxdepth 0 ! -path "*/$(uname -r)/*" -delete
+	expect install -Dt /usr/share/thunderbolt-ibverbs-dkms /mnt/share/*.dkms.tar.gz
+}
+
 peer_field() {
 	tbv status --json | sed -n "/\"peers\"/,\$ s/.*\"$1\": *\"\\(.*\\)\".*/\\1/p" | head -n 1
 }

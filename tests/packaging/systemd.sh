@@ -8,14 +8,7 @@ set -u
 . tests/packaging/system.sh
 
 install_packages() {
-	# depmod would unpack thousands of modules on an emulated CPU.
-	mkdir -p /etc/depmod.d
-	find "/lib/modules/$(uname -r)"/kernel{,/drivers,/net} -mindepth 1 -maxdepth 1 -printf 'exclude %f\n' |
-		grep -vwE 'drivers|net|lib|crypto|arch|thunderbolt|infiniband|core|configfs|fs' >/etc/depmod.d/lab.conf
-	# The package's script loads an archive that it finds here. With no other kernel's
-	# headers, that leaves it nothing to compile.
-	expect find /lib/modules/*/build -maxdepth 0 ! -path "*/$(uname -r)/*" -delete
-	expect install -Dt /usr/share/thunderbolt-ibverbs-dkms /mnt/share/*.dkms.tar.gz
+	spare_dkms_its_work
 	expect dpkg --install /mnt/share/*.deb
 	expect_equal "DKMS's list" "$(dkms status | grep -c "$(uname -r).*installed")" 1
 	[[ ! -d /sys/module/$MODULE ]] || complain "the installation loaded the module"

@@ -132,7 +132,7 @@ static bool read_firewalld(struct firewall *firewall, const char *interface)
 	return true;
 }
 
-bool ufw_is_on(void)
+static bool ufw_is_on(void)
 {
 	return same(line_after(file_text("/etc/ufw/ufw.conf"), "ENABLED="),
 		    "yes");

@@ -25,7 +25,6 @@ struct firewall {
 	const char *description;
 };
 
-bool ufw_is_on(void);
 struct firewall read_firewall(const char *interface);
 
 #endif

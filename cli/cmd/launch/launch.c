@@ -57,7 +57,7 @@ void launch_read(struct launch *launch, const char *usual_name)
 	launch->name = check_job_name(launch->name ?: usual_name);
 	launch->detach |= launch->persist;
 	read_image(launch);
-	launch->devices = list_items(&launch->devices);
+	launch->settings.devices = list_items(&launch->settings.devices);
 	launch->ignored = list_items(&launch->ignored);
 	launch->ignored = ignore_failures(&launch->ignored);
 }
@@ -71,12 +71,12 @@ static json_object *new_plan(const struct launch *launch)
 	put_text(plan, "image", launch->image);
 	put_flag(plan, "detached", launch->detach);
 	put_flag(plan, "persists", launch->persist);
-	put_words(plan, "devices", launch->devices.item);
+	put_words(plan, "devices", launch->settings.devices.item);
 	put_words(plan, "ignored", launch->ignored.item);
-	put_text(plan, "interface", launch->interface);
-	put_flag(plan, "gloo_on_verbs", launch->gloo_on_verbs);
-	put_flag(plan, "wants_front", launch->wants_front);
-	put_flag(plan, "all_processes", launch->all_processes);
+	put_text(plan, "interface", launch->settings.interface);
+	put_flag(plan, "gloo_on_verbs", launch->settings.gloo_on_verbs);
+	put_flag(plan, "wants_front", launch->settings.wants_front);
+	put_flag(plan, "all_processes", launch->settings.all_processes);
 	put_surroundings(launch, plan);
 	return plan;
 }
@@ -155,8 +155,8 @@ static bool take_health(struct launch *launch, struct agent *agent)
 	for_each_item(check, get_value(agent->answer, "checks"))
 		if (finding_level(check) >= WARN && !will_be_mended(check))
 			print_once(&launch->crew, agent, check);
-	if (node == head || get_whole(node, "gpus") < launch->gpus)
-		launch->gpus = get_whole(node, "gpus");
+	if (node == head || get_whole(node, "gpus") < launch->found.gpus)
+		launch->found.gpus = get_whole(node, "gpus");
 	if (get_whole(node, "mtu") != get_whole(head, "mtu"))
 		notice("the MTU is %lld on %s, and %lld on the first host",
 		       get_whole(node, "mtu"), agent->remote.host,
@@ -170,7 +170,7 @@ static void run_doctors(struct launch *launch)
 	bool healthy = true;
 
 	list_extend(&words, WORDS("doctor", "--json"));
-	list_add_items(&words, "--device", &launch->devices);
+	list_add_items(&words, "--device", &launch->settings.devices);
 	list_add_items(&words, "--ignore", &launch->ignored);
 	for (size_t i = 0; i < launch->crew.count; i++)
 		announce(&launch->crew.agent[i],
@@ -182,8 +182,9 @@ static void run_doctors(struct launch *launch)
 		healthy &= take_health(launch, &launch->crew.agent[i]);
 	if (!healthy)
 		die("mend what failed, or pass over a check with --ignore CHECK");
-	launch->strix_halo = get_flag(launch->crew.agent->node, "strix_halo");
-	launch->in_ring_order = sort_into_ring(&launch->crew);
+	launch->found.strix_halo =
+		get_flag(launch->crew.agent->node, "strix_halo");
+	launch->found.in_ring_order = sort_into_ring(&launch->crew);
 }
 
 static void learn_addresses(struct launch *launch)
@@ -233,7 +234,7 @@ void launch_examine(struct launch *launch)
 	if (launch->server)
 		check_engines(launch);
 	/* A smoke test can run beside a server. */
-	may_move = launch->smoke && !server_option(launch, "--port");
+	may_move = launch->serving.smoke && !server_option(launch, "--port");
 	if (launch->api_port > 0)
 		launch->api_port = reserve_port_on(launch, crew->agent,
 						   may_move ? FIRST_SMOKE_PORT :
@@ -382,10 +383,10 @@ int launch_finish(struct launch *launch)
 				  EXIT_FINDING :
 				  (int)status,
 			  "%s", get_text(verdict, "cause"));
-	if (launch->smoke && !get_text(verdict, "summary"))
+	if (launch->serving.smoke && !get_text(verdict, "summary"))
 		die("the smoke test failed: %s ended before it was asked",
 		    title_of_job(launch));
-	if (launch->smoke)
+	if (launch->serving.smoke)
 		printf("%s\n%s\n", get_text(verdict, "summary"),
 		       paint(GREEN, "The smoke test passed."));
 	return EXIT_SUCCESS;

@@ -30,14 +30,14 @@
 		     "the same, and bring it back after a crash or a reboot"),   \
 		FLAG("dry-run", &(launch)->dry_run,                              \
 		     "print the steps and take none"),                           \
-		VALUE("wrapper", "DIR", &(launch)->wrapper,                      \
+		VALUE("wrapper", "DIR", &(launch)->settings.wrapper,             \
 		      "take the programs from DIR/bin"),                         \
-		LIST("env", "NAME[=VALUE]", &(launch)->variables,                \
+		LIST("env", "NAME[=VALUE]", &(launch)->settings.variables,       \
 		     "set a variable, or pass it on"),                           \
-		FLAG("all-processes", &(launch)->all_processes,                  \
+		FLAG("all-processes", &(launch)->settings.all_processes,         \
 		     "count the whole host's RDMA, as tbv prove can"),           \
-		DEVICES_LIST(&(launch)->devices),                                \
-		VALUE("interface", "NAME", &(launch)->interface,                 \
+		DEVICES_LIST(&(launch)->settings.devices),                       \
+		VALUE("interface", "NAME", &(launch)->settings.interface,        \
 		      "for set-up traffic; by default the device's own"),        \
 		LIST("ignore", "CHECK,...", &(launch)->ignored,                  \
 		     "go on although these checks of doctor fail"),              \
@@ -45,11 +45,12 @@
 
 #define SERVER_OPTIONS(launch)                                                     \
 	LAUNCH_OPTIONS(launch),                                                    \
-		FLAG("smoke", &(launch)->smoke,                                    \
+		FLAG("smoke", &(launch)->serving.smoke,                            \
 		     "ask for a few tokens, fail unless they took RDMA, and end"), \
-		VALUE("min", "BYTES", &(launch)->minimum,                          \
+		VALUE("min", "BYTES", &(launch)->serving.minimum,                  \
 		      "the least RDMA for --smoke; default " SMOKE_MINIMUM),       \
-		FLAG("stop", &(launch)->stop, "end it, as tbv jobs stop does")
+		FLAG("stop", &(launch)->serving.stop,                              \
+		     "end it, as tbv jobs stop does")
 
 /* A program that serves a model. */
 struct server {
@@ -64,27 +65,50 @@ struct server {
 	const char *smoke_request;
 };
 
-struct launch {
-	/* NULL for tbv run. */
-	const struct server *server;
+/* What the user has asked of a server. It stays empty for tbv run. */
+struct serving {
+	bool smoke, stop;
+	/* The least RDMA for the smoke test, as it was typed. */
+	const char *minimum;
+	const char *api_key;
+};
 
-	struct cluster cluster;
-	struct list variables, devices, ignored, volumes;
-	const char *name, *image, *interface, *wrapper, *minimum;
-	bool smoke, all_processes, detach, persist, stop, dry_run,
-		gloo_on_verbs, wants_front;
-	const char *model, *api_key;
-	/* The user's own, for the server; or the command of tbv run. */
-	struct list arguments;
-	/* The head's port that the fence leaves open, or -1. */
-	long api_port;
+/* How each host runs its share of the job. They travel in the plans. */
+struct rank_settings {
+	struct list variables, devices;
+	const char *interface, *wrapper;
+	bool all_processes, gloo_on_verbs, wants_front;
+};
 
-	struct crew crew;
+/* What the look at the hosts has found. */
+struct survey {
 	/* As describe_weights() gives them, from the first host that has the model. */
 	json_object *weights;
 	/* Of the host that has the fewest. */
 	long gpus;
 	bool strix_halo, in_ring_order;
+};
+
+struct launch {
+	/* NULL for tbv run. */
+	const struct server *server;
+	struct serving serving;
+
+	const char *name, *model, *image;
+	struct list volumes;
+	/* The user's own, for the server; or the command of tbv run. */
+	struct list arguments;
+	struct rank_settings settings;
+	/* The head's port that the fence leaves open, or -1. */
+	long api_port;
+
+	bool detach, persist, dry_run;
+	/* The checks whose failure does not stop the launch. */
+	struct list ignored;
+
+	struct cluster cluster;
+	struct crew crew;
+	struct survey found;
 };
 
 /* launch.c. Call these in turn, and add the job's steps before the last. */

@@ -25,7 +25,7 @@ static bool shrinks_weights(const struct launch *launch)
 /* Only the weights count, so what is refused could not run with any context. */
 static void check_fit(struct launch *launch)
 {
-	double bytes = get_real(launch->weights, "bytes"), sum = 0;
+	double bytes = get_real(launch->found.weights, "bytes"), sum = 0;
 	bool pools = launch->server->loads_on_head;
 	struct crew *crew = &launch->crew;
 
@@ -54,8 +54,8 @@ static void check_fit(struct launch *launch)
 static void take_weights(struct launch *launch, json_object *facts,
 			 const char *host)
 {
-	if (!launch->weights && get_flag(facts, "exists")) {
-		launch->weights = facts;
+	if (!launch->found.weights && get_flag(facts, "exists")) {
+		launch->found.weights = facts;
 		check_fit(launch);
 	}
 	if (get_text(facts, "problem"))
@@ -206,7 +206,7 @@ static void check_presence(const struct launch *launch, json_object **found,
 		return;
 	if (!get_flag(found[place], "exists"))
 		die("%s: there is no %s; " COPY_ADVICE, host, model);
-	if (!lacks || launch->smoke)
+	if (!lacks || launch->serving.smoke)
 		return;
 	if (count_complete(launch, found))
 		die("%s: %s lacks %s; " COPY_ADVICE, host, model, lacks);

@@ -29,7 +29,7 @@ static void add_node(struct launch *launch, struct agent *agent, long port)
 	list_extend(&words,
 		    WORDS("ray", "start",
 			  format("--node-ip-address=%s", agent->address),
-			  format("--num-gpus=%ld", launch->gpus),
+			  format("--num-gpus=%ld", launch->found.gpus),
 			  "--disable-usage-stats", "--block"));
 	if (agent == head)
 		list_extend(&words, WORDS("--head", format("--port=%ld", port),
@@ -43,7 +43,7 @@ static void add_node(struct launch *launch, struct agent *agent, long port)
 /* ray status has a line such as "0.0/2.0 GPU". */
 static void await_gpus(struct launch *launch)
 {
-	long gpus = launch->gpus * (long)launch->crew.count;
+	long gpus = launch->found.gpus * (long)launch->crew.count;
 	json_object *step = add_step(launch->crew.agent, "await output",
 				     WORDS("ray", "status"));
 
@@ -71,7 +71,7 @@ void add_ray(struct launch *launch, long wanted_port)
 		add_variables(&crew->agent[i], settings);
 	}
 	check_release(launch);
-	if (launch->in_ring_order)
+	if (launch->found.in_ring_order)
 		check_rank_order(crew);
 	add_node(launch, crew->agent, port);
 	add_port_wait(crew->agent, port);

@@ -71,14 +71,15 @@ static void add_rank_variables(struct launch *launch, size_t rank, long port)
 				   "LOCAL_RANK=0", "LOCAL_WORLD_SIZE=1",
 				   format("MASTER_ADDR=%s", addresses.item[0]),
 				   format("MASTER_PORT=%ld", port)));
-	add_variables(agent,
-		      WORDS(format("PET_NNODES=%zu", crew->count),
-			    format("PET_NODE_RANK=%zu", rank),
-			    format("PET_NPROC_PER_NODE=%ld",
-				   launch->gpus > 1 ? launch->gpus : 1),
-			    format("PET_MASTER_ADDR=%s", addresses.item[0]),
-			    format("PET_MASTER_PORT=%ld", port),
-			    format("PET_LOCAL_ADDR=%s", agent->address)));
+	add_variables(
+		agent,
+		WORDS(format("PET_NNODES=%zu", crew->count),
+		      format("PET_NODE_RANK=%zu", rank),
+		      format("PET_NPROC_PER_NODE=%ld",
+			     launch->found.gpus > 1 ? launch->found.gpus : 1),
+		      format("PET_MASTER_ADDR=%s", addresses.item[0]),
+		      format("PET_MASTER_PORT=%ld", port),
+		      format("PET_LOCAL_ADDR=%s", agent->address)));
 	add_variables(
 		agent,
 		WORDS(format("TBV_HOSTS=%s", list_join(&hosts, ",")),
@@ -132,9 +133,9 @@ int run_main(int argc, char **argv)
 		misuse("name the command, as in tbv run --hosts a,b -- torchrun train.py");
 	copy_command(&launch, &command);
 	launch.api_port = option_whole("--port", port, -1, 1, UINT16_MAX);
-	launch.gloo_on_verbs =
+	launch.settings.gloo_on_verbs =
 		option_choice("--gloo", gloo, WORDS("tcp", "ibverbs"));
-	launch.wants_front = wants_front(collectives);
+	launch.settings.wants_front = wants_front(collectives);
 	program = base_name(launch.arguments.item[0]);
 	launch_read(&launch, is_job_name(program) ? program : "run");
 	launch_examine(&launch);

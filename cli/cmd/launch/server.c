@@ -71,32 +71,33 @@ static void take_api_key(struct launch *launch, const struct list *words)
 	if (keys.count > 1 && !server->takes_several_keys)
 		misuse("%s takes several keys only in a command line, where all can read them; put them in its --config file",
 		       server->title);
-	launch->api_key = keys.count ? list_join(&keys, ",") :
-				       getenv(server->key_variable);
+	launch->serving.api_key = keys.count ? list_join(&keys, ",") :
+					       getenv(server->key_variable);
 }
 
 int server_read(struct launch *launch, const struct operands *operands)
 {
 	const struct server *server = launch->server;
 
-	if (launch->stop && launch->dry_run)
+	if (launch->serving.stop && launch->dry_run)
 		return printf("%s tbv jobs stop %s\n", paint(BOLD, "[#]"),
 			      check_job_name(launch->name ?: server->name)) < 0;
-	if (launch->stop)
+	if (launch->serving.stop)
 		return stop_job_named(&launch->cluster,
 				      launch->name ?: server->name);
 	take_api_key(launch, &operands->passed_on);
-	launch_read(launch, launch->smoke ? format("%s-smoke", server->name) :
-					    server->name);
+	launch_read(launch, launch->serving.smoke ?
+				    format("%s-smoke", server->name) :
+				    server->name);
 	if (!operands->own.count || !*operands->own.item[0])
 		misuse("name the model");
-	if (launch->smoke && launch->detach)
+	if (launch->serving.smoke && launch->detach)
 		misuse("--smoke ends by itself, and cannot --detach or --persist");
 	launch->model = operands->own.item[0];
 	launch->api_port = option_whole("--port",
 					server_option(launch, "--port"),
 					server->usual_port, 1, UINT16_MAX);
-	option_bytes("--min", launch->minimum, 0);
+	option_bytes("--min", launch->serving.minimum, 0);
 	return -1;
 }
 
@@ -130,14 +131,14 @@ int server_finish(struct launch *launch)
 	struct list environment;
 	json_object *step;
 
-	if (launch->api_key) {
+	if (launch->serving.api_key) {
 		environment = get_words(head->plan, "environment");
 		list_add(&environment,
 			 format("%s=%s", launch->server->key_variable,
-				launch->api_key));
+				launch->serving.api_key));
 		put_words(head->plan, "environment", environment.item);
 	}
-	if (launch->smoke) {
+	if (launch->serving.smoke) {
 		announce(head,
 			 "ask for tokens, and count the RDMA that they take");
 		add_meeting(launch);
@@ -145,7 +146,8 @@ int server_finish(struct launch *launch)
 		put_text(step, "body", launch->server->smoke_request);
 		put_whole(step, "least",
 			  option_bytes("--min",
-				       launch->minimum ?: SMOKE_MINIMUM, 0));
+				       launch->serving.minimum ?: SMOKE_MINIMUM,
+				       0));
 	}
 	return launch_finish(launch);
 }

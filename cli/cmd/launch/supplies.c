@@ -124,8 +124,9 @@ void make_containers(struct launch *launch)
 		if (folders.count && !access(launch->model, F_OK))
 			put_words(agent->plan, "coming_folders",
 				  WORDS(folders.item[0]));
-		if (launch->wrapper)
-			list_add(&folders, absolute_path(launch->wrapper));
+		if (launch->settings.wrapper)
+			list_add(&folders,
+				 absolute_path(launch->settings.wrapper));
 		put_words(agent->plan, "needed_folders", folders.item);
 		put_words(agent->plan, "volumes", volumes_of(launch).item);
 		put_text(agent->plan, "order", "make container");

@@ -70,7 +70,8 @@ static struct list others_set_here(const struct launch *launch,
 	struct list settings = {};
 
 	for (; *names; names++)
-		if (getenv(*names) && !has_setting(&launch->variables, *names))
+		if (getenv(*names) &&
+		    !has_setting(&launch->settings.variables, *names))
 			list_add(&settings,
 				 format("%s=%s", *names, getenv(*names)));
 	return settings;
@@ -78,21 +79,21 @@ static struct list others_set_here(const struct launch *launch,
 
 void read_variables(struct launch *launch)
 {
-	struct list given = launch->variables;
+	struct list given = launch->settings.variables;
 
-	launch->variables = (struct list){};
+	launch->settings.variables = (struct list){};
 	for (size_t i = 0; i < given.count; i++) {
 		const char *text = given.item[i];
 		size_t length = name_length(text);
 
 		if (length && text[length] == '=')
-			list_add(&launch->variables,
+			list_add(&launch->settings.variables,
 				 format("%.*s=%s", (int)length, text,
 					take_secret(text + length + 1)));
 		else
-			add_by_name(&launch->variables, text);
+			add_by_name(&launch->settings.variables, text);
 	}
-	list_extend(&launch->variables,
+	list_extend(&launch->settings.variables,
 		    others_set_here(launch, passed_on).item);
 }
 
@@ -108,7 +109,7 @@ static bool needs_folder(const struct launch *launch)
 		if (is_relative_path(launch->arguments.item[i]))
 			return true;
 	return is_relative_path(launch->model) ||
-	       is_relative_path(launch->wrapper);
+	       is_relative_path(launch->settings.wrapper);
 }
 
 /* This shell's PATH says nothing of a container, or of a cluster that this host is not in. */
@@ -116,8 +117,8 @@ static struct list path_of_job(const struct launch *launch)
 {
 	struct list path = {};
 
-	if (launch->wrapper)
-		list_add(&path, format("%s/bin", launch->wrapper));
+	if (launch->settings.wrapper)
+		list_add(&path, format("%s/bin", launch->settings.wrapper));
 	for (size_t i = 0; i < launch->crew.count; i++)
 		if (!launch->cluster.remote.container &&
 		    is_this_host(launch->crew.agent[i].remote.host))
@@ -129,7 +130,7 @@ void put_surroundings(const struct launch *launch, json_object *plan)
 {
 	char folder[PATH_MAX];
 
-	put_words(plan, "environment", launch->variables.item);
+	put_words(plan, "environment", launch->settings.variables.item);
 	put_words(plan, "caches", others_set_here(launch, caches).item);
 	put_words(plan, "path", path_of_job(launch).item);
 	put_words(plan, "folder", WORDS(getcwd(folder, sizeof(folder))));

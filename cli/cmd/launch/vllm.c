@@ -50,17 +50,17 @@ static void check_ranks(const struct launch *launch, long ranks)
 {
 	long hosts = (long)launch->crew.count;
 
-	if (ranks > launch->gpus * hosts || ranks % hosts)
+	if (ranks > launch->found.gpus * hosts || ranks % hosts)
 		die("%s cannot be shared evenly by %s with %s each; change the sizes after --, or give --gpus",
 		    plural(ranks, "rank"), plural(hosts, "host"),
-		    plural(launch->gpus, "GPU"));
+		    plural(launch->found.gpus, "GPU"));
 }
 
 /* vLLM shares the key-value heads out, or else gives each to several ranks. */
 static bool heads_divide(const struct launch *launch, long tensor)
 {
-	long long heads = get_whole(launch->weights, "heads");
-	long long shared = get_whole(launch->weights, "kv_heads");
+	long long heads = get_whole(launch->found.weights, "heads");
+	long long shared = get_whole(launch->found.weights, "kv_heads");
 
 	return (heads <= 0 || heads % tensor == 0) &&
 	       (shared <= 0 || shared % tensor == 0 || tensor % shared == 0);
@@ -68,7 +68,7 @@ static bool heads_divide(const struct launch *launch, long tensor)
 
 static void check_shape(const struct launch *launch, long tensor, long pipeline)
 {
-	long long layers = get_whole(launch->weights, "layers");
+	long long layers = get_whole(launch->found.weights, "layers");
 
 	if (!heads_divide(launch, tensor))
 		die("the model's attention heads cannot be split %ld ways; take a --tensor-parallel-size that divides them, or --ignore split",
@@ -82,7 +82,7 @@ static void check_shape(const struct launch *launch, long tensor, long pipeline)
 static void split_model(struct vllm *vllm)
 {
 	const struct launch *launch = &vllm->launch;
-	long gpus = launch->gpus * (long)launch->crew.count;
+	long gpus = launch->found.gpus * (long)launch->crew.count;
 	long tensor = given_size(launch, "--tensor-parallel-size", "-tp");
 	long pipeline = given_size(launch, "--pipeline-parallel-size", "-pp");
 	long taken =
@@ -184,11 +184,11 @@ static struct list vllm_command(const struct vllm *vllm, size_t rank)
 	    !server_option(launch, "--master-port"))
 		list_add_option(&words, "--master-port",
 				format("%ld", vllm->master_port));
-	if (launch->smoke)
+	if (launch->serving.smoke)
 		list_extend(&words, WORDS("--load-format", "dummy",
 					  "--max-model-len", "512"));
 	/* Graph capture can deadlock on Strix Halo, and a smoke test has no use for it. */
-	if (launch->smoke || launch->strix_halo)
+	if (launch->serving.smoke || launch->found.strix_halo)
 		list_add(&words, "--enforce-eager");
 	(rank ? add_worker_options : add_server_options)(launch, &words);
 	return words;
@@ -247,11 +247,12 @@ static void check_arguments(struct vllm *vllm, const char *backend,
 		if (server_option(launch, *own))
 			misuse("tbv gives each host its %s; leave it out",
 			       *own);
-	if ((launch->detach || launch->smoke) && server_option(launch, "--uds"))
+	if ((launch->detach || launch->serving.smoke) &&
+	    server_option(launch, "--uds"))
 		misuse("--detach and --smoke wait for vLLM's TCP port, so they cannot go with --uds");
 	if (server_option(launch, "--uds"))
 		launch->api_port = -1;
-	if (launch->smoke && server_option(launch, "--ssl-certfile"))
+	if (launch->serving.smoke && server_option(launch, "--ssl-certfile"))
 		misuse("--smoke speaks plain HTTP; leave --ssl-certfile out");
 }
 
@@ -276,20 +277,23 @@ int vllm_main(int argc, char **argv)
 	long wanted_gpus = option_whole("--gpus", gpus, 0, 1, 1024);
 	int status;
 
-	launch->wants_front = wants_front(collectives);
+	launch->settings.wants_front = wants_front(collectives);
 	status = server_read(launch, &operands);
 	if (status >= 0)
 		return status;
 	check_arguments(&vllm, backend, ray_port);
 	launch_examine(launch);
-	if (!wanted_gpus && launch->gpus < 1 && !launch->dry_run)
+	if (!wanted_gpus && launch->found.gpus < 1 && !launch->dry_run)
 		notice("a host shows no GPU; assuming one each");
-	launch->gpus = wanted_gpus ?: launch->gpus > 0 ? launch->gpus : 1;
+	launch->found.gpus = wanted_gpus ?:
+				     launch->found.gpus > 0 ?
+				     launch->found.gpus :
+				     1;
 	split_model(&vllm);
 	need_program(launch, launch->crew.agent, WORDS("vllm"));
 	choose_backend(&vllm);
 	/* The smoke test reads no weights. */
-	supply_models(launch, !launch->smoke || is_path(launch->model));
+	supply_models(launch, !launch->serving.smoke || is_path(launch->model));
 	/* Only another host may have shown the model's shape. */
 	split_model(&vllm);
 	if (server_option(launch, "--config"))

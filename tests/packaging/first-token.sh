@@ -64,6 +64,7 @@ set_up() {
 types_the_guide() {
 	expect_equal "the guide's commands" "$(guide_lines | cut -d' ' -f1 | xargs)" "tbv tbv curl"
 	gives 0 owner -tt "set -e; $(guide_lines)" <<<"$PASSWORD"$'\n\n\n'
+	cp "$OUT" /tmp/transcript
 	says "llama-server serves on port 8080 of host1"
 	says_like '"completion_tokens": ?[1-9]'
 }
@@ -167,4 +168,6 @@ for name in set_up two_commands tokens_are_right upgrades goes_down admits_only_
 	meet
 	((!failed)) || break
 done
+# The README shows a part of this.
+! is_server || cat /tmp/transcript
 finish

@@ -10,6 +10,7 @@ set -u
 
 PATIENCE=${WAIT:-240}
 SERVE="tbv vllm --hosts all --container llm --name chat"
+VOLUMES=$(printf -- "--volume %s:%s " /opt{,} /usr/bin{,} /usr/lib{,} /usr/lib64{,})
 UNITS=/home/owner/.config/systemd/user
 
 # Copying /usr would take minutes here, so the container mounts most of it.
@@ -18,8 +19,7 @@ add_container() {
 	cp -r tests/cli/stand-ins/bin build/tests/cli/fence /opt
 	tar -cf /srv/image.tar -C / bin lib lib64 etc/{ld.so.cache,libibverbs.d,profile,passwd,group} --no-recursion root tmp
 	gives 0 owner 'podman import --quiet --change "ENV PATH=/opt/bin:/usr/local/bin:/usr/bin" /srv/image.tar localhost/llm &&
-		podman create --name llm $(tbv env --format podman) $(printf -- "--volume %s:%s " /opt{,} /usr/bin{,} /usr/lib{,} /usr/lib64{,}) \
-			localhost/llm sleep infinity'
+		podman create --name llm $(tbv env --format podman)' "$VOLUMES localhost/llm sleep infinity"
 }
 
 set_up() {
@@ -116,8 +116,9 @@ is_back() {
 	on 1 answers
 }
 
+# Here tbv makes the container, which must then start again like one of the user's.
 returns_after_a_killed_worker() {
-	on 1 gives 0 owner "$SERVE --persist talker"
+	on 1 gives 0 owner "tbv vllm --hosts all --image localhost/llm $VOLUMES --name chat --persist talker"
 	eventually is_logged_out
 	on 2 kill_worker
 	is_back '.restarts > 0'
@@ -149,6 +150,7 @@ stops_for_good() {
 	is_server || says_like '^\[host1\] tbv: .*: host2: vLLM ended with status 137'
 	expect not pgrep --list-full --full 'tbv agent|/opt/bin/vllm'
 	expect_equal "the files of the unit" "$(find "$UNITS" -name 'tbv-*')" ""
+	expect_equal "the containers" "$(owner "podman ps --all --format '{{.Names}}'")" llm
 }
 
 if ((LAB_BOOT == 1)); then

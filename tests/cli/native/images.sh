@@ -145,6 +145,21 @@ fills_the_users_container() {
 	podman_on h2 rm --force box
 }
 
+# Empty libraries stand for the front, beside a tbv that comes first on the PATH.
+loads_the_front() {
+	local name
+
+	build_image h1 two
+	install "$(command -v tbv)" /tmp/bin
+	for name in '' -rccl -nccl; do
+		expect install -D /usr/lib/x86_64-linux-gnu/libanl.so.1 "/tmp/lib/tbv/libtbv-front$name.so"
+	done
+	gives 0 typed run --hosts h1,h2 --image "$IMAGE" --collectives tbv -- \
+		sh -ec 'test -f "$VLLM_NCCL_SO_PATH"; grep -o "libtbv-front.*" /proc/self/maps'
+	says "[h2] libtbv-front.so"
+	rm /tmp/bin/tbv
+}
+
 # Docker's daemon cannot run here, so this shows only what it is asked for.
 asks_docker() {
 	program podman 'exit 125'
@@ -162,6 +177,6 @@ asks_docker() {
 
 set_up_ring && set_up_podman || return
 for name in copies_an_image brings_image_and_model shares_the_cache ends_with_the_job leaves_the_users_container \
-	fills_the_users_container asks_docker; do
+	fills_the_users_container loads_the_front asks_docker; do
 	check "cli.image.$name" afresh "$name"
 done

@@ -81,7 +81,8 @@ tensor_split() {
 	before=$(payload_bytes)
 	expect_equal "the tokens" "$(tokens)" "$(</tmp/alone)"
 	expect_at_least "the bytes over RDMA" $(($(payload_bytes) - before)) 8192
-	says "COMMLINE"
+	says "[host1] [comm_init] device 0 joined pairwise comm as rank 0"
+	says "[host2] [comm_init] device 0 joined pairwise comm as rank 1"
 	kill -INT "$launcher"
 	ends_with 130
 }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 #
 # The library needs only a C compiler and libibverbs. The goal "front" also needs
-# clang, its offload bundler and lld, which build the GPU's kernel.
+# clang, its offload bundler, lld and llvm, which build the GPU's kernel.
 
 PREFIX ?= /usr/local
 # LIBDIR is the provider's.
@@ -46,7 +46,7 @@ KERNEL = $(CLANG) $(FLAGS) -O2 -ffreestanding -nogpulib -o $@ $<
 
 need-clang:
 	@command -v $(CLANG) >/dev/null || \
-		{ echo 'The front needs clang 19 or later, its tools and lld.' >&2; exit 1; }
+		{ echo 'The front needs clang 19 or later, its tools, lld and llvm.' >&2; exit 1; }
 
 $(OUT)/%.hsaco: front/kernel.c $(HEADERS) | need-clang
 	@mkdir -p $(@D)

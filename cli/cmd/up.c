@@ -10,6 +10,7 @@
 #include "model/users.h"
 #include "setup/firewall.h"
 #include "setup/manager.h"
+#include "setup/memlock.h"
 #include "setup/trust.h"
 #include "setup/undo.h"
 #include "util/files.h"
@@ -17,7 +18,6 @@
 #include "util/process.h"
 #include "util/quantity.h"
 
-#define USERS_FOLDER "/sys/fs/cgroup/user.slice"
 #define INTERFACE_FOLDER "/sys/class/net/" USB4_INTERFACE
 #define PEER_WAIT_SECONDS 15
 #define GID_WAIT_SECONDS 15
@@ -301,41 +301,11 @@ static void set_address(const struct network_wish *wish, json_object *state)
 		       INTERFACE_FOLDER);
 }
 
-/* A user's systemd outlasts a new login, and hands its old limit on to every job. */
-static void lift_running_managers(void)
-{
-	struct list slices = file_names(USERS_FOLDER, "user-*.slice");
-
-	for (size_t i = 0; i < slices.count; i++) {
-		long long manager = file_number(
-			USERS_FOLDER
-			"/%s/user@%lld.service/init.scope/cgroup.procs",
-			slices.item[i], atoll(after(slices.item[i], "-")));
-		const char *limit =
-			line_after(file_text("/proc/%lld/limits", manager),
-				   "Max locked memory");
-
-		/* It fails only for a manager that has just ended. */
-		if (limit && !starts_with(limit, "unlimited"))
-			try_change(WORDS("prlimit", "--memlock=unlimited",
-					 "--pid", format("%lld", manager)));
-	}
-}
-
 static void persist_system(void)
 {
-	static const char manager[] =
-		"[Manager]\nDefaultLimitMEMLOCK=infinity\n";
-
 	change_file("/etc/modules-load.d/tbv.conf", USB4_MODULE "\nrdma_ucm\n",
 		    NULL);
-	change_file("/etc/systemd/system.conf.d/90-tbv.conf", manager, NULL);
-	change_file("/etc/systemd/user.conf.d/90-tbv.conf", manager, NULL);
-	if (change_file("/etc/security/limits.d/90-tbv.conf",
-			"* - memlock unlimited\nroot - memlock unlimited\n",
-			NULL))
-		puts("The memlock limit holds from the next login, and for services from the next boot.");
-	lift_running_managers();
+	lift_memlock();
 }
 
 static void print_result(const struct network_wish *wish)

@@ -63,8 +63,9 @@ set_up() {
 # The password is typed for the first host, and Enter gives it to the other three.
 types_the_guide() {
 	expect_equal "the guide's commands" "$(guide_lines | cut -d' ' -f1 | xargs)" "tbv tbv curl"
-	gives 0 owner -tt "set -e; $(guide_lines)" <<<"$PASSWORD"$'\n\n\n'
+	gives 0 owner -tt "set -e; $(guide_lines); echo locks \$(ulimit -l)" <<<"$PASSWORD"$'\n\n\n'
 	cp "$OUT" /tmp/transcript
+	says "locks unlimited"
 	says "llama-server serves on port 8080 of host1"
 	says_like '"completion_tokens": ?[1-9]'
 }

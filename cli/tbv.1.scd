@@ -64,10 +64,10 @@ G or T, which are powers of 1024. Other numbers take their units too, as in
 
 A file may have 256 KiB, and a list 1,024 hosts.
 
-*all* needs no DNS. Where a member's name does not resolve, or two members share
-one, SSH goes to its address on *tbv0*. The host must still show a key that you
-have accepted: under its name, under that address, or under the name that you
-gave to *tbv up --hosts*.
+*all* needs no DNS. SSH goes by a member's name, or by the name or address that
+you gave to *tbv up --hosts*. Where that does not resolve, or two members share
+a name, it goes to the member's address on *tbv0*. The host must still show a
+key that you have accepted under one of these.
 
 # COMMANDS
 

@@ -89,11 +89,11 @@ const char *add_detour(struct list *ssh, const struct remote *remote)
 		settings = settings_for(ssh, host);
 		if (!settings || has_proxy(settings))
 			return host;
-	} else if (!remote->takes_address &&
-		   host_resolves(line_after(settings, "hostname "))) {
-		return host;
 	}
-	if (!remote->address)
+	/* The cables come last, since a host must be reached most of all when they fail. */
+	if (!remote->address ||
+	    (!remote->takes_address &&
+	     host_resolves(line_after(settings, "hostname "))))
 		return host;
 	list_add_option(ssh, "-o", format("HostName=%s", remote->address));
 	if (has_key(settings))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The way to another host and back. That host's agent takes the other half. */
 #include "cmd/doctor/doctor.h"
+#include "model/cluster.h"
 #include "model/fabric.h"
 #include "model/host.h"
 #include "model/routes.h"
@@ -68,17 +69,21 @@ void answer_greeting(json_object *order, json_object *reply)
 
 void answer_by_calling_back(json_object *order, json_object *reply)
 {
-	struct remote caller = { .host = get_text(order, "host") ?: "" };
+	const char *host = get_text(order, "host") ?: "";
+	struct remote caller;
 	struct outcome login;
 	struct list words;
 
-	check_host_name(caller.host);
+	check_host_name(host);
+	caller = remote_at(&(struct cluster){ .always_ssh = true }, host);
 	put_whole(reply, "connect_error", try_connection(order));
 	words = ssh_command(&caller);
 	list_add(&words, "true");
 	login = capture(words.item, SSH_SECONDS);
 	put_text(reply, "ssh_error",
 		 login.status ? outcome_reason(&login) : NULL);
+	put_text(reply, "ssh_address",
+		 host_resolves(host) ? NULL : caller.address);
 }
 
 void explain_silence(const struct remote *peer, const char *error)
@@ -178,6 +183,8 @@ static void check_connection(int error, const char *from, const char *to,
 static void check_management(json_object *theirs, json_object *way_back,
 			     const char *host)
 {
+	const char *caller = get_text(way_back, "ssh_address") ?: host_name();
+
 	if (finding(get_flag(theirs, "ssh_on_data_link") ? WARN : PASS,
 		    "management-path", "SSH to %s %s the RDMA link", host,
 		    get_flag(theirs, "ssh_on_data_link") ? "runs over" :
@@ -192,7 +199,7 @@ static void check_management(json_object *theirs, json_object *way_back,
 		fix("needed only to start jobs from that host",
 		    shell_line(WORDS("ssh", "-t", host,
 				     format("ssh-copy-id %s",
-					    shell_word(host_name())))));
+					    shell_word(caller)))));
 }
 
 static void check_answers(const struct device *device, json_object *theirs,

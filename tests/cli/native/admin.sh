@@ -102,6 +102,7 @@ forgets_everywhere() {
 }
 
 # SSH knows only the LAN's addresses. The second command must not spoil the third.
+# The address that was typed is also the way while the cables are down.
 remembers_the_way() {
 	name_hosts
 	knows_keys_as 198.51.100.{1..4}
@@ -109,6 +110,8 @@ remembers_the_way() {
 		tbv run --hosts all -- hostname && tbv down --hosts all"
 	says "[h3] h3"
 	expect_equal "the last step on h3" "$(at h3 tail -n 1 asked)" down
+	gives 0 at h1 ssh -q 198.51.100.1 'tbv run --hosts all -- printenv SSH_CONNECTION'
+	says_like '^\[h3\] [0-9. ]+ 198.51.100.3 2222$'
 }
 
 set_up_ring && install_sudo || return

@@ -97,9 +97,9 @@ cable that is lossy or short of rails, and a broken job.
 Load the module, configure *tbv0*, and set down each interface of
 thunderbolt-net that holds a rail and that nothing uses. Each change is printed and recorded. Options hold until *down*.
 
-Only members are admitted from then on. They are the hosts that are linked now,
-and the first to log in on each cable that is plugged in now, with those behind
-them. Once there has been a member, running it again admits nobody more.
+Only members are admitted from then on. The hosts that are linked now become
+members. So does the first host to log in on each cable that is plugged in now,
+and so do the hosts that are cabled to those. Once there has been a member, running it again admits nobody more.
 
 *--persist*
 	Survive a reboot, by NetworkManager, systemd-networkd or else udev, and lift

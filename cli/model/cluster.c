@@ -41,6 +41,18 @@ void remember_name(const char *guid, const char *host)
 	file_write(names_file(), list_join(&kept, "\n"));
 }
 
+/* NULL unless exactly one member has that name. */
+static const char *guid_of_member(const struct membership *membership,
+				  const char *host)
+{
+	struct list guids = {};
+
+	for (size_t i = 0; i < membership->member_count; i++)
+		if (same_host(host, membership->member[i].name ?: ""))
+			list_add(&guids, membership->member[i].guid);
+	return guids.count == 1 ? guids.item[0] : NULL;
+}
+
 /* Only a member's word for its name counts, since a stranger could take any. */
 static void find_on_cables(struct remote *remote)
 {
@@ -56,7 +68,7 @@ static void find_on_cables(struct remote *remote)
 		guid = peer->guid;
 		remote->address = peer_address(peer);
 	} else {
-		return;
+		guid = guid_of_member(&membership, remote->host);
 	}
 	name = guid ? line_after(saved_text(names_file(), MAX_NAMES_BYTES),
 				 format("%s ", guid)) :

@@ -278,8 +278,10 @@ struct list read_hosts_of_job(const struct list *given)
 	struct list missing = missing_now();
 
 	if (hosts.missing.count)
-		die("%s cannot be reached over the cables, so this is not all; bring it back, or name the other hosts; " FORGET_ADVICE,
-		    list_join(&hosts.missing, " and "));
+		die("%s cannot be reached over the cables, so this is not all; bring it back, or name the other hosts; " FORGET_ADVICE
+		    "%s",
+		    list_join(&hosts.missing, " and "),
+		    shell_word(hosts.missing.item[0]));
 	for (size_t i = 0; i < missing.count; i++)
 		if (has_host(&hosts.names, missing.item[i]))
 			notice("%s cannot be reached over the cables; see tbv doctor",

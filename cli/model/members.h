@@ -6,8 +6,8 @@
 #include "model/fabric.h"
 #include "model/trust.h"
 
-#define FORGET_ADVICE \
-	"if it has left for good, run sudo tbv trust --forget NAME"
+/* The host's name follows. */
+#define FORGET_ADVICE "if it has left for good, run sudo tbv trust --forget "
 #define CLOSING_ADVICE \
 	"sudo tbv up ends that, after sudo tbv down if --open was given"
 

@@ -170,7 +170,8 @@ static void word_refusal(struct refusal *refusal)
 	} else if (refused->key) {
 		reason = "has a member's name or GUID but another key";
 		refusal->advice = format(
-			"if it was installed anew, run this %s", at_refuser);
+			"if it was installed anew, and tbv trust %s shows the same fingerprint, run this %s",
+			refusal->ours ? there : "here", at_refuser);
 		refusal->command =
 			format("sudo tbv trust %s", fingerprint(refused->key));
 	} else {
@@ -289,7 +290,7 @@ void print_members(json_object *trust)
 	for_each_item(item, get_value(trust, "members"))
 		print_identity(paint(BOLD, "member"), item);
 	for_each_item(item, get_value(trust, "seats"))
-		printf("%s for the first host to log in on %s, and those behind it\n",
+		printf("%s for the first host to log in on %s; it and the hosts behind it become members\n",
 		       paint(BOLD, "seat"),
 		       get_text(item, "cable") ?
 			       format("cable %s to %s", get_text(item, "cable"),

@@ -114,6 +114,14 @@ static void check_losses(const struct cable *cable)
 		    NULL);
 }
 
+void advise_on_absence(const char *member)
+{
+	fix(format("unless it is refused, start it and check its cables; " FORGET_ADVICE
+		   "%s",
+		   shell_word(member)),
+	    NULL);
+}
+
 static void check_members(void)
 {
 	struct list missing = missing_now();
@@ -122,7 +130,7 @@ static void check_members(void)
 		finding(WARN, "members",
 			"%s is a member, and cannot be reached now",
 			missing.item[i]);
-		fix("start it and check its cables; " FORGET_ADVICE, NULL);
+		advise_on_absence(missing.item[i]);
 	}
 }
 

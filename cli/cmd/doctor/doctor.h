@@ -72,6 +72,7 @@ json_object *check_way(const struct device *device, const struct remote *peer);
 void answer_greeting(json_object *order, json_object *reply);
 void answer_by_calling_back(json_object *order, json_object *reply);
 /* For the error of a session. */
+void advise_on_absence(const char *member);
 void explain_silence(const struct remote *peer, const char *error);
 /* What tbv doctor --hosts checks between this host and one other. */
 void check_peer(const struct device *device, const struct remote *peer);

@@ -185,8 +185,7 @@ static void check_answers(const struct cluster *cluster, json_object *hosts)
 		if (is_missing) {
 			finding(FAIL, "members",
 				"%s cannot be reached over the cables", name);
-			fix("start it and check its cables; " FORGET_ADVICE,
-			    NULL);
+			advise_on_absence(name);
 		}
 		if (get_text(host, "error"))
 			explain_silence(&remote, get_text(host, "error"));
@@ -280,7 +279,7 @@ int cluster_doctor(const struct cluster *cluster, const struct list *devices,
 		   const struct list *ignored, bool quiet, bool json)
 {
 	json_object *report = new_object(), *hosts = put_array(report, "hosts");
-	struct list words = {}, unwell = {};
+	struct list words = {}, answering = {}, unwell = {};
 	enum level least = quiet ? WARN : PASS;
 	json_object *host;
 	bool ok;
@@ -293,9 +292,12 @@ int cluster_doctor(const struct cluster *cluster, const struct list *devices,
 	collect_findings(put_array(report, "checks"));
 	check_answers(cluster, hosts);
 	compare_hosts(hosts);
-	for_each_item(host, hosts)
+	for_each_item(host, hosts) {
+		if (get_value(host, "doctor"))
+			list_add(&answering, get_text(host, "host"));
 		if (!get_flag(get_value(host, "doctor"), "ok"))
 			list_add(&unwell, get_text(host, "host"));
+	}
 	ok = !unwell.count && !count_level(FAIL);
 	put_flag(report, "ok", ok);
 	if (json) {
@@ -303,7 +305,10 @@ int cluster_doctor(const struct cluster *cluster, const struct list *devices,
 		return ok ? EXIT_SUCCESS : EXIT_FINDING;
 	}
 	print_group(get_value(report, "shared"),
-		    "On every host that answers:", least, false);
+		    answering.count == array_length(hosts) ?
+			    "On every host:" :
+			    format("On %s:", list_join(&answering, ", ")),
+		    least, false);
 	print_group(get_value(report, "differing"),
 		    "On some hosts:", quiet ? WARN : UNKNOWN, true);
 	print_group(get_value(report, "checks"), "Between the hosts:", least,
@@ -311,7 +316,7 @@ int cluster_doctor(const struct cluster *cluster, const struct list *devices,
 	printf("%zu of %s passed", array_length(hosts) - unwell.count,
 	       plural((long long)array_length(hosts), "host"));
 	if (unwell.count)
-		printf("; not %s", list_join(&unwell, ", "));
+		printf("; %s did not", list_join(&unwell, ", "));
 	puts(count_level(FAIL) ? "; checks between the hosts failed" : "");
 	return ok ? EXIT_SUCCESS : EXIT_FINDING;
 }

@@ -104,6 +104,10 @@ void explain_silence(const struct remote *peer, const char *error)
 	else if (contains(error, "Permission denied"))
 		fix("give it your key, after ssh-keygen if you have none",
 		    format("ssh-copy-id %s", host));
+	else if (starts_with(error, NO_SSH) && peer->address &&
+		 contains(error, format(" %s ", peer->address)))
+		fix("that is its address on the cables; run tbv doctor there, or give --hosts its address on another network",
+		    NULL);
 	else if (starts_with(error, NO_SSH))
 		fix("check the name, and that sshd runs there and its firewall admits SSH",
 		    NULL);

@@ -59,7 +59,7 @@ static void check_state(const struct device *device)
 		    opensm_command());
 	else if (!device->infiniband && interface &&
 		 !interface_is_up(interface))
-		fix(format("%s is down", interface),
+		fix(format("bring %s up", interface),
 		    as_root(is_ours(interface) ?
 				    "tbv up" :
 				    format("ip link set dev %s up",
@@ -133,7 +133,7 @@ static void check_routes(const struct address *own)
 		finding(FAIL, "route",
 			"the kernel sends %s by %s, and not by %s", other,
 			way ?: "a route that drops packets", own->interface);
-		fix("a VPN or another rule in ip rule has taken the subnet; allow the local network in its settings, or put a rule before it",
+		fix("a VPN or another rule that ip rule lists has taken the subnet; allow the local network in its settings, or until the next boot put a rule before it",
 		    as_root(format(
 			    "ip%s rule add to %s/%d table main priority 1",
 			    own->family == AF_INET6 ? " -6" : "", own->text,
@@ -282,8 +282,9 @@ static void check_errors(const struct device *device)
 		finding(UNKNOWN, "link-errors",
 			"the device shows no error counters");
 	} else {
-		finding(PASS, "link-errors", "none now; so far, %s",
-			past.count ? list_join(&past, ", ") : "none");
+		finding(PASS, "link-errors", "none%s%s",
+			past.count ? " now; earlier: " : "",
+			list_join(&past, ", "));
 	}
 }
 

@@ -68,7 +68,8 @@ static void check_packages(void)
 		return;
 	}
 	finding(WARN, "packages",
-		"ibv_devinfo or ib_write_bw is missing; tbv needs neither, but guides do");
+		"ibv_devinfo or ib_write_bw is missing%s; tbv needs neither, but guides do",
+		in_container() ? " in the container" : "");
 	/* Arch's own repositories have no perftest. */
 	fix("install rdma-core's tools, and perftest",
 	    install_command((struct packages){

@@ -302,6 +302,9 @@ static void say_where(const struct launch *launch)
 {
 	const char *address = bound_address(launch);
 
+	if (launch->server && launch->server->assurance &&
+	    launch->crew.count > 1)
+		puts(launch->server->assurance);
 	if (launch->api_port > 0)
 		printf("%s serves on port %ld of %s%s.\n",
 		       plain(title_of_job(launch)), launch->api_port,

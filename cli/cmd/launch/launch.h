@@ -63,6 +63,8 @@ struct server {
 	/* The program that tells its release. */
 	const char *program;
 	const char *smoke_request;
+	/* What its steps have shown once it is ready on several hosts, or NULL. */
+	const char *assurance;
 };
 
 /* What the user has asked of a server. It stays empty for tbv run. */

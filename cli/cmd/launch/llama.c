@@ -13,6 +13,8 @@ static const struct server server = {
 	.usual_port = 8080,
 	.takes_several_keys = true,
 	.loads_on_head = true,
+	.assurance =
+		"Each worker is reached by RDMA, and its port is closed to hosts outside the job.",
 	.program = "llama-server",
 	.smoke_request =
 		"{\"prompt\": \"Count to ten.\", \"max_tokens\": 32, \"ignore_eos\": true}",

@@ -93,7 +93,7 @@ ranks_outlast_pulled_cable() {
 
 all_is_refused() {
 	gives 1 as_host n1 tbv env --hosts all
-	says "n3 cannot be reached"
+	says_like "n3 cannot be reached.* --forget n3$"
 	gives 0 as_host n1 tbv doctor --json
 	finds warn members "n3 is a member, and cannot be reached"
 	gives 0 as_host n1 tbv env --hosts n1,n2
@@ -125,7 +125,7 @@ doctors_of_all() {
 	expect_equal "how often the module is told of" "$(grep -c 'is loaded' "$OUT")" 1
 	says "[alias3] fail    cable-loss"
 	says "mtu is 9000 on alias1, alias3, alias4; 1500 on alias2"
-	says "3 of 5 hosts passed; not alias3, nowhere"
+	says "3 of 5 hosts passed; alias3, nowhere did not"
 	with_fakes gives 0 tbv doctor --json --hosts alias1,alias3 --ignore cable-loss
 	holds '.ok and any(.differing[]; .check == "cable-loss" and .status == "warn" and .hosts == ["alias3"])'
 	with_fakes gives 1 tbv status --json --hosts alias1,alias3

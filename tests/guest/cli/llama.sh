@@ -63,6 +63,7 @@ ends_with() {
 # same_tokens HOSTS WORKERS
 same_tokens() {
 	start_serving "$1"
+	says "Each worker is reached by RDMA"
 	tbv status --json --interval 0.01 >/tmp/before
 	expect_equal "the tokens" "$(tokens)" "$(</tmp/alone)"
 	tbv status --json --interval 0.01 | jq -s "[.[0].peers, .[1].peers] | transpose |

@@ -112,7 +112,7 @@ remembers_the_way() {
 	expect_equal "the last step on h3" "$(at h3 tail -n 1 asked)" down
 	gives 0 at h1 ssh -q 198.51.100.1 'tbv run --hosts all -- printenv SSH_CONNECTION'
 	says_like '^\[h3\] [0-9. ]+ 198.51.100.3 2222$'
-	TBV_SYSROOT=${tree[h1]} remove_peers
+	TBV_SYSROOT=${tree[h1]} remove "$USB4/peers"
 	at h1 ssh -q 198.51.100.1 tbv status --json --hosts h1,h3 >"$OUT"
 	holds '[.hosts[].error] == [null, null]'
 }

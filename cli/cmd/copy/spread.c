@@ -134,6 +134,14 @@ static const char *lack_of_rsync(const struct hop *hop)
 		      install ? "; run there: " : "", install ?: "");
 }
 
+/* The command may be typed on a laptop, while the files are on a host of the cluster too. */
+static const char *obstacle_to_giving(const struct hop *hop)
+{
+	return get_flag(hop->place, "is_on_network") ?
+		       lack_of_rsync(hop) :
+		       "it has no RDMA port with an address, so it cannot give the files; run tbv up, or first bring them to one of the hosts";
+}
+
 static void weigh(struct spread *spread, long long total)
 {
 	json_object *order = new_order("weigh cargo");
@@ -171,7 +179,7 @@ static struct agent *neighbour_with_cargo(struct spread *spread,
 	for_each_remaining(agent, spread->crew) {
 		const struct hop *hop = hop_of(spread, agent);
 
-		if (hop->stage == STAGE_WHOLE && !lack_of_rsync(hop) &&
+		if (hop->stage == STAGE_WHOLE && !obstacle_to_giving(hop) &&
 		    are_neighbours(wanting, hop))
 			return agent;
 	}
@@ -190,7 +198,7 @@ static bool have_offer(struct spread *spread, struct agent *giver)
 	struct hop *hop = hop_of(spread, giver);
 	json_object *order = new_order("offer cargo");
 
-	giver->failure = giver->failure ?: lack_of_rsync(hop);
+	giver->failure = giver->failure ?: obstacle_to_giving(hop);
 	if (!hop->offer && !giver->failure) {
 		put_text(order, "token", spread->token);
 		crew_send(giver, order);

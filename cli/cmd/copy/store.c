@@ -2,6 +2,7 @@
 /* Works out what a host lacks of the cargo, and makes its folders and links. */
 #include "cmd/copy/store.h"
 
+#include "model/device.h"
 #include "model/fabric.h"
 #include "model/images.h"
 #include "model/system.h"
@@ -39,6 +40,7 @@ static void put_neighbours(json_object *reply)
 void take_cargo(json_object *order, json_object *reply)
 {
 	const char *at_home = word_of(order, "within_home");
+	const struct device *device = find_device(NULL);
 
 	store = (struct store){
 		.cargo = {
@@ -51,6 +53,7 @@ void take_cargo(json_object *order, json_object *reply)
 		},
 		.end = &store.first,
 	};
+	put_flag(reply, "is_on_network", device && device->address);
 	put_flag(reply, "has_rsync", find_program("rsync"));
 	put_text(reply, "install",
 		 install_command(

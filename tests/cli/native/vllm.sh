@@ -60,7 +60,7 @@ smoke_beside_a_server() {
 	expect_equal "the server's tokens" "$(completion)" "$(<"$MODEL/expected")"
 }
 
-# Birch starts without the model, which the launch must bring.
+# Birch starts without the model, and must get it from alder, as this host has no RDMA port.
 pipeline_split() {
 	expect inside birch mount -t tmpfs none "$MODEL"
 	serves_split "tensor_parallel_size=1, pipeline_parallel_size=2" --backend ray "$MODEL" -- -pp 2

@@ -113,7 +113,7 @@ remembers_the_way() {
 	gives 0 at h1 ssh -q 198.51.100.1 'tbv run --hosts all -- printenv SSH_CONNECTION'
 	says_like '^\[h3\] [0-9. ]+ 198.51.100.3 2222$'
 	TBV_SYSROOT=${tree[h1]} remove "$USB4/peers"
-	at h1 ssh -q 198.51.100.1 tbv status --json --hosts h1,h3 >"$OUT"
+	at h1 ssh -q 198.51.100.1 tbv status --json --hosts h1,h3 | sed 1d >"$OUT"
 	holds '[.hosts[].error] == [null, null]'
 }
 

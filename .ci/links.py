@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
-"""Usage: .ci/links FILE...
+"""Usage: .ci/links.py FILE...
 
 Checks that each relative link in a Markdown file leads to a file, and to a
 heading if it names one. In any file, a path of a page under docs/ must exist

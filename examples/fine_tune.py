@@ -6,6 +6,7 @@ Start it with tbv run and torchrun; docs/jobs.md has the commands. It uses
 the GPU if there is one, and the CPU if not.
 """
 import argparse
+import gc
 import os
 import pathlib
 
@@ -52,9 +53,7 @@ def own_batches(options: argparse.Namespace) -> torch.Tensor:
     return batches.view(steps, ranks, 1, options.length)[:, dist.get_rank()]
 
 
-def main() -> None:
-    options = parse_options()
-    device = join_ranks()
+def train(options: argparse.Namespace, device: torch.device) -> None:
     batches = own_batches(options)
     mesh = init_device_mesh(device.type, (dist.get_world_size(),))
     model = AutoModelForCausalLM.from_pretrained(options.model).train()
@@ -74,7 +73,14 @@ def main() -> None:
     weights = checkpoint.get_model_state_dict(model, options=whole)
     if dist.get_rank() == 0:
         torch.save(weights, options.output)
+
+
+def main() -> None:
+    options = parse_options()
+    train(options, join_ranks())
     dist.barrier()
+    # The model keeps Gloo's threads alive, and they can abort Python's exit.
+    gc.collect()
     dist.destroy_process_group()
 
 

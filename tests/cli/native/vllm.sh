@@ -69,7 +69,6 @@ pipeline_split() {
 
 # The weights must be those that one process learns from the same text.
 torchrun_needs_no_flags() {
-	expect "$PYTHON" tests/guest/programs/helpers/pytorch/make_tiny.py /tmp/tiny
 	gives 0 timeout $((3 * PATIENCE)) tbv run --hosts alder,birch --wrapper "$PYTHON_PREFIX" -- \
 		torchrun examples/fine_tune.py /tmp/tiny /tmp/tiny/text.txt --length=32 --learning-rate=1e-3 --output=/tmp/tiny/tuned.pt
 	says "[birch] step 3 of 3"
@@ -78,6 +77,23 @@ torchrun_needs_no_flags() {
 		before, after, tuned = (torch.load(f"{name}.pt") for name in ("before", "after", "tuned"))
 		def distance(weights): return sum((weights[key] - after[key]).norm() for key in after)
 		assert distance(tuned) < distance(before) / 100'
+}
+
+# A thread of Gloo's that is left at the exit aborts the rank now and then.
+example_ends_its_threads() {
+	expect inside alder env -C "$PWD" RANK=0 WORLD_SIZE=1 MASTER_ADDR=127.0.0.1 MASTER_PORT=29500 \
+		GLOO_SOCKET_IFNAME=lo "$PYTHON" -c 'if True:
+		import gc, os, runpy, torch.distributed as dist
+		def threads(): return set(os.listdir("/proc/self/task"))
+		def join(backend, join=dist.init_process_group):
+			global started
+			before = threads()
+			join(backend)
+			started = threads() - before
+			gc.disable()
+		dist.init_process_group = join
+		runpy.run_path("examples/fine_tune.py", run_name="__main__")
+		assert started and not started & threads()' /tmp/tiny /tmp/tiny/text.txt --length=32 --output=/tmp/tiny/alone.pt
 }
 
 set_up && "$PYTHON" tests/cli/vllm-on-cpu/make_model.py "$MODEL" "$PROMPT" "$TOKENS" >/tmp/expected &&
@@ -91,4 +107,7 @@ if group_selected vllm.pipeline; then
 	always check vllm.pipeline.tokens pipeline_split
 	always check vllm.pipeline.killed_ray killed_worker '/raylet$' ""
 fi
-check vllm.torchrun torchrun_needs_no_flags
+group_selected vllm.torchrun || return 0
+"$PYTHON" tests/guest/programs/helpers/pytorch/make_tiny.py /tmp/tiny || return
+check vllm.torchrun.no_flags torchrun_needs_no_flags
+check vllm.torchrun.example_ends_its_threads example_ends_its_threads

@@ -21,6 +21,9 @@ static const char *const errors[] = { "Error: ",
 				      "ASSERT",
 				      "error while loading",
 				      "error loading",
+				      "(SIGABRT) received",
+				      "(SIGKILL) received",
+				      "(SIGSEGV) received",
 				      NULL };
 /* These only point at a cause that came before them. */
 static const char *const pointers[] = { "root cause", "ChildFailedError",
@@ -43,7 +46,8 @@ void note_output(const char *text, size_t size)
 	for (size_t i = 0; i < size; i++) {
 		const char *line = cut_line(&cutter, text[i]);
 
-		if (!line || !line[strspn(line, WHITE_SPACE)])
+		/* A ruler says no more than an empty line. */
+		if (!line || !line[strspn(line, WHITE_SPACE "=-")])
 			continue;
 		snprintf(last_line.text, sizeof(last_line.text), "%s", line);
 		last_line.time = now();

@@ -76,6 +76,10 @@ a_failure_stops_the_rest() {
 	last_line_is "b: sh ended with status 7: ValueError: no weights"
 	gives 137 timeout 60 tbv run --hosts a,b -- sh -c '[ $RANK = 0 ] || exec sleep 600; kill -KILL $$'
 	last_line_is "a: sh ended with status 137: it was killed, by a user or for want of memory"
+	gives 1 tbv run --hosts a -- sh -c 'printf "%s\n" "Signal 6 (SIGABRT) received by PID 9" "see above" =====; exit 1'
+	last_line_is "a: sh ended with status 1: Signal 6 (SIGABRT) received by PID 9"
+	gives 1 tbv run --hosts a -- sh -c 'printf "%s\n" "no luck" =====; exit 1'
+	last_line_is "a: sh ended with status 1: no luck"
 }
 
 # The head ends first, but only because of what the worker has printed and done.

@@ -55,7 +55,7 @@ os.environ.update(RANK=rank, LOCAL_RANK="0", WORLD_SIZE=ranks,
 must_work(library.tbv_group_join(ctypes.byref(group), ctypes.byref(
     Options(int(rank), int(ranks), place.encode()))))
 engine = LLM(model, dtype="float32", tensor_parallel_size=int(ranks),
-             distributed_executor_backend="external_launcher",
+             distributed_executor_backend="external_launcher", swap_space=0,
              max_model_len=64, max_num_batched_tokens=64, max_num_seqs=1)
 answer = engine.generate(prompt, SamplingParams(
     temperature=0, max_tokens=int(tokens)), use_tqdm=False)

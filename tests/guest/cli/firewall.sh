@@ -19,7 +19,7 @@ peer_is_blocked() {
 	gives 1 tbv doctor --json --peer "$OTHER"
 	finds fail peer-firewall "TCP from host2 to a high port of host1"
 	finds pass peer-firewall "TCP from host1 to a high port of host2"
-	expect_equal "the fix" "$(printed_fix peer-firewall)" "tbv up --trust"
+	expect_equal "the fix" "$(printed_fix peer-firewall)" "sudo tbv up --trust"
 }
 
 peer_is_admitted() {

@@ -32,12 +32,14 @@ cable_names() {
 }
 
 # The other host adds it to each string but those that the reader compares.
+# Nothing may be buffered, since an agent's next order waits for its last answer.
 remote_answers() {
 	local command
 
 	usb4_machine
 	# shellcheck disable=SC2016 # for the fake
-	fake ssh 'sh -c "${*: -1}" | tr -d "\036" | jq -j --arg odd "$(printf "\033]0;x\a\$(touch /tmp/ran)")" "
+	fake ssh 'sh -c "${*: -1}" | stdbuf -o0 tr -d "\036" |
+		jq --unbuffered -j --arg odd "$(printf "\033]0;x\a\$(touch /tmp/ran)")" "
 		\"\u001e\", (reduce (paths(strings) | select(.[-1] != \"status\" and .[-1] != \"state\")) as \$at
 			(.; setpath(\$at; getpath(\$at) + \$odd)) | tojson), \"\n\""'
 	for command in status doctor "report --output /tmp/report"; do

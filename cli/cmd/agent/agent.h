@@ -36,7 +36,7 @@ void check_saved_plan(json_object *order, json_object *reply);
 void pause_job(json_object *order, json_object *reply);
 void stop_job(json_object *order, json_object *reply);
 void show_log(json_object *order, json_object *reply);
-/* Stops a job that was started and never confirmed. */
+/* Stops a job that was started and never confirmed, and shows the rest of its log. */
 void drop_unconfirmed_job(void);
 
 /* keeper.c, on the host itself. */

@@ -14,6 +14,8 @@
 #define TICK_SECONDS 0.1
 
 static const char *unconfirmed;
+/* The log of the job that is starting, as far as the launcher has been shown it. */
+static struct job_log start_log;
 
 static bool is_alive(json_object *job)
 {
@@ -57,6 +59,7 @@ static void forget_job(const char *name)
 	write_job_file(name, JOB_RECORD, job);
 }
 
+/* The launcher leaves at the first bad answer, which need not be from the host that failed. */
 void drop_unconfirmed_job(void)
 {
 	const char *name = unconfirmed;
@@ -64,6 +67,8 @@ void drop_unconfirmed_job(void)
 	unconfirmed = NULL;
 	if (name)
 		forget_job(name);
+	if (start_log.name)
+		copy_log(&start_log);
 }
 
 void admit_job(json_object *plan, json_object *reply)
@@ -146,7 +151,7 @@ static void start_without_systemd(const char *name)
 }
 
 /* Relays the log meanwhile. Gives NULL if the launcher has gone. */
-static json_object *await_start(const char *name, struct job_log *log)
+static json_object *await_start(const char *name)
 {
 	double deadline = now() + KEEPER_SECONDS;
 
@@ -155,7 +160,7 @@ static json_object *await_start(const char *name, struct job_log *log)
 		size_t objects = objects_mark();
 		json_object *job = read_job(name);
 
-		copy_log(log);
+		copy_log(&start_log);
 		if (job && !same(get_text(job, "health"), "starting"))
 			return job;
 		if (!job && now() > deadline)
@@ -172,9 +177,9 @@ static json_object *await_start(const char *name, struct job_log *log)
 void start_job(json_object *order, json_object *reply)
 {
 	const char *name = get_text(order, "name");
-	struct job_log log = read_log_from(name, false);
 	json_object *plan = order, *job;
 
+	start_log = read_log_from(name, false);
 	if (get_value(order, "steps")) {
 		if (job_keeper(name) >= 0)
 			refuse("the job %s already runs here", name);
@@ -188,7 +193,7 @@ void start_job(json_object *order, json_object *reply)
 		start_service(name, get_flag(plan, "persists"));
 	else
 		start_without_systemd(name);
-	job = await_start(name, &log);
+	job = await_start(name);
 	put_flag(reply, "ready", same(get_text(job, "health"), "running"));
 	put_text(reply, "cause", get_text(job, "cause"));
 }
@@ -198,6 +203,7 @@ void confirm_job(json_object *order, json_object *reply)
 	(void)order;
 	(void)reply;
 	unconfirmed = NULL;
+	start_log.name = NULL;
 	hand_container_over();
 }
 

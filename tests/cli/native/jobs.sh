@@ -44,6 +44,15 @@ typed_on() {
 	ssh "$1" "$(printf '%q ' "${@:2}")"
 }
 
+# on_host HOST: passes on the process IDs that are of HOST.
+on_host() {
+	local pid
+
+	while read -r pid; do
+		! grep -qsz "^HOME=$HOSTS/$1/" "/proc/$pid/environ" || echo "$pid"
+	done
+}
+
 last_line_is() {
 	expect_equal "the last line" "$(tail -n 1 "$ERR")" "tbv: $1"
 }
@@ -161,12 +170,8 @@ any_member_finds_a_job() {
 
 # a_broken_job_shows PATTERN CAUSE: the processes of b that match are killed.
 a_broken_job_shows() {
-	local pid
-
 	gives 0 tbv run --hosts a,b --name chat --detach -- sleep 600
-	for pid in $(pgrep --full "$1"); do
-		! grep -qsz "^HOME=$HOSTS/b/" "/proc/$pid/environ" || echo "$pid"
-	done | xargs kill -KILL
+	pgrep --full "$1" | on_host b | xargs kill -KILL
 	eventually jobs_hold a ".jobs[0] | .health == \"failed\" and (.cause | startswith(\"$2\"))"
 	eventually jobs_hold b '.jobs[0].health == "failed"'
 	gives 1 typed_on a tbv doctor --json
@@ -188,6 +193,26 @@ a_failed_start_leaves_nothing() {
 	expect_equal "the plans that are left" "$(find "$HOSTS"/*/home -name '*.plan')" ""
 	gives 1 tbv run --hosts a,b --persist -- sleep 600
 	says "--persist needs systemd"
+}
+
+# The agent of b sleeps until a has told the launcher of b's failure.
+a_late_host_shows_why_it_failed() {
+	local launcher early late
+
+	mkfifo /tmp/fail-now
+	tbv run --hosts a,b --detach --port 8124 -- sh -c \
+		'[ $RANK = 1 ] || exec sleep 600; cat /tmp/fail-now; exit 2' >"$OUT" 2>"$ERR" &
+	launcher=$!
+	eventually pgrep --full '^cat /tmp/fail-now'
+	early=$(pgrep --parent "$launcher" | on_host a)
+	late=$(pgrep --parent "$(pgrep --parent "$launcher" | on_host b)")
+	kill -STOP "$late"
+	printf '%s\n' 'in load.py' 'no model' >/tmp/fail-now
+	eventually not ps --pid "$early"
+	kill -CONT "$late"
+	expect not wait "$launcher"
+	says "[b] in load.py"
+	last_line_is "b: sh ended with status 2: no model"
 }
 
 stop_goes_on_past_a_lost_host() {
@@ -275,6 +300,7 @@ check cli.jobs.any_member job any_member_finds_a_job
 check cli.jobs.killed_program job a_broken_job_shows '^sleep 600' 'b: sleep ended with status 137'
 check cli.jobs.killed_whole job a_broken_job_shows '^sleep 600|tbv agent' 'b: '
 check cli.jobs.failed_start job a_failed_start_leaves_nothing
+check cli.jobs.late_host job a_late_host_shows_why_it_failed
 check cli.jobs.lost_host job stop_goes_on_past_a_lost_host
 check cli.jobs.logs job logs_are_bounded_and_can_be_followed
 check cli.jobs.keys job keys_stay_out_of_sight

@@ -19,7 +19,7 @@ static const struct shared_fact shared_facts[] = {
 	{ "gid_type", FAIL,
 	  "give each port an address, and run tbv doctor on each host" },
 	{ "gid_index", WARN,
-	  "never hand one NCCL_IB_GID_INDEX to all; run tbv env on each" },
+	  "that works, as tbv env and the launches give each host its own; never set one NCCL_IB_GID_INDEX for all" },
 	{ "gbps", WARN, "run tbv doctor on the slower one" },
 	{ "libibverbs", WARN,
 	  "install the same rdma-core, or run one container image on each" },

@@ -26,7 +26,7 @@ static void advise(int release)
 		fix("programs that use only ibv_post_send() and ibv_poll_cq() are safe; for others use a newer rdma-core or the usb4_rdma provider, as tbv env cannot mend the overfilling",
 		    NULL);
 	else
-		fix("run programs under tbv env, which preloads a library that mends this; those that use only ibv_post_send() and ibv_poll_cq() need none",
+		fix("tbv run, vllm and llama mend this themselves; run other programs under tbv env, unless they use only ibv_post_send() and ibv_poll_cq()",
 		    MEND_COMMAND);
 }
 

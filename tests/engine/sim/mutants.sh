@@ -106,7 +106,7 @@ mutant free-pairings login/handshake.c 'shake->paid_until > now + PAIRING_CREDIT
 mutant any-key login/trust.c 'tbv_same_key(&member->host.key, &host->key)' host --scripted 'copied_*'
 mutant no-refusal login/admit.c '!tbv_trust_is_mutual(leg, hello)' false --scripted 'stranger_gets_*'
 mutant lasting-seat login/trust.c 'remove_seat(trust, seat)' '(void)seat' --scripted 'seat_admits_one_*'
-mutant never-settles login/trust.c '!(marks & TBV_MARK_EXPECTING)' false --scripted 'stranger_gets_*'
+mutant never-settles login/trust.c '!(marks & TBV_MARK_EXPECTING)' false --scripted 'ring_forms_*'
 mutant settles-early login/trust.c '!(marks & TBV_MARK_EXPECTING)' true --scripted 'seat_admits_the_*'
 mutant introduced-again login/trust.c 'member->stage = TBV_SETTLED' '(void)member' --scripted 'forgotten_*'
 mutant guid-is-identity login/trust.c 'find_former(leg->peers, &host) ||' 'false ||' --scripted 'member_with_*'

@@ -57,7 +57,11 @@ SCRIPT(clone_takes_no_place_of_a_linked_member)
 {
 	start_pair(3);
 	copy_key(1, 2);
-	plug(0, 2);
+	mesh_plug(0, 2);
+	/* Two that evict each other do so without a pause, so look after each step. */
+	for (u64 until = now + LONG_ENOUGH; now < until && clock_step();)
+		check(trust_of(0)->members[0].host.guid == mesh.guids[1],
+		      "the clone takes the member's place");
 	expect_standing(0, 2, TBV_STRANGER);
 	expect_link(0, 1);
 

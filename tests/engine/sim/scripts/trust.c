@@ -145,6 +145,8 @@ SCRIPT(seat_admits_one_host_on_its_own_cable)
 	expect_standing(0, 2, TBV_STRANGER);
 	plug(0, 1);
 	expect_link(0, 1);
+	/* The cable's end would take the seat away too. */
+	check(!host_of(0)->table.trust.seat_count, "the seat is not used up");
 
 	mesh_unplug(0, 1);
 	host_of(1)->table.guid++;

@@ -96,6 +96,7 @@ load_and_log_in() {
 		load_again
 	elif [[ ! -e $SUMMARY ]]; then
 		expect has_struck "$kind"
+		expect ip link set tbv0 up
 		eventually grep -q ACTIVE "$PORT_DIR/state"
 		load_again
 	else

@@ -46,15 +46,19 @@ e2e_stays_off() {
 	advances busy
 }
 
-# Each ping finds the driver asleep. Unless that has pushed its clear through, the
-# backup timer has to find every one, and otherwise only those that it beats by chance.
+# Each ping finds the driver asleep. Unless that has pushed its clear through, the router
+# erases the event of every one, and the backup timer has to find it. Either count also
+# rises alone: an event may be erased while the driver looks, and on a busy machine the
+# timer beats the worker that serves a single MSI.
 no_interrupt_is_erased() {
-	local before pings=20
+	local counter=host$LAB_HOST.erased_status pings=40 erased rescues
 
 	router set status_clear=late rate=0
-	before=$(driver_count interrupt_rescues)
+	erased=$(labctl stats "$counter")
+	rescues=$(driver_count interrupt_rescues)
 	on 1 ping -q -c "$pings" -i 0.1 -w "$PATIENCE" 192.0.2.2
-	expect not driver_count_above interrupt_rescues $((before + pings / 4))
+	counter_above "$counter" $((erased + pings / 2)) || return 0
+	expect not driver_count_above interrupt_rescues $((rescues + pings / 4))
 }
 
 # throttles_are NS: on every RX data ring.

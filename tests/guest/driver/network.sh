@@ -41,12 +41,13 @@ busy_polled_packets() {
 		$1 == "TcpExt:" { print $column }' /proc/net/netstat
 }
 
-# Together the sockets have room for several times what the slow rails have taken.
+# Together the sockets have room for several times what the slow rails have taken. A rail
+# must still pass its queue on within the second after which it is given up.
 pushes_back() {
 	local dropped=/sys/class/net/tbv0/statistics/tx_dropped before
 
 	before=$(<"$dropped")
-	router set rate=500k
+	router set "rate=$((2000 / RAILS))k"
 	on 2 tests/guest/driver/sockets.py flood "$SERVER_ON_CABLE" 4 3000
 	router reset
 	expect_equal "the packets dropped" $(($(<"$dropped") - before)) 0

@@ -2,6 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # Proves the router model with nothing of ours loaded: Debian's thunderbolt.ko
 # and thunderbolt-net over one cable.
+#
+# The stock drivers never reset the host interface, so on AMD their ring hangs
+# at the first replug. The long tests need ring_restart=works there.
 # shellcheck disable=SC2317 # called through trial
 . tests/lib/lib.sh
 
@@ -12,10 +15,14 @@ answers() {
 	ping -qc 1 -W 1 "$@" "$peer" >/dev/null
 }
 
-connect() {
+set_interface_up() {
 	eventually test -e "$net"
 	ip address replace "203.0.113.$LAB_HOST/24" dev thunderbolt0
 	ip link set thunderbolt0 up
+}
+
+connect() {
+	set_interface_up
 	eventually answers
 	meet
 }
@@ -112,11 +119,31 @@ mistakes_are_named() {
 	refuses "no counter" stats colour
 }
 
-replug() {
+pull_and_plug() {
 	router unplug 0
 	eventually test ! -e /sys/bus/thunderbolt/devices/0-1
 	router plug 0
+}
+
+replug() {
+	pull_and_plug
 	connect
+}
+
+# Host 2 still hears host 1, and stays mute until it has restarted.
+restarted_ring_hangs() {
+	local bytes
+
+	router set host2.ring_restart=by_host
+	pull_and_plug
+	bytes=$(labctl stats host2.cable0.rail0.bytes)
+	meet
+	set_interface_up
+	eventually file_above "$net/carrier" 0
+	meet
+	expect not answers
+	on 2 eventually file_above "$net/statistics/rx_packets" 0
+	expect_equal "bytes from host 2" "$(labctl stats host2.cable0.rail0.bytes)" "$bytes"
 }
 
 suspend_and_resume() {
@@ -164,6 +191,7 @@ if [[ ${1-} == long ]]; then
 	trial "a replugged cable returns" replug
 	trial "a pull waits for its bytes" pull_waits_for_its_bytes
 	trial "a suspended host returns" suspend_and_resume
+	[[ ${2-} != amd ]] || trial "a restarted ring hangs" restarted_ring_hangs
 	trial "a crashed host returns" crash_and_return
 fi
 finish

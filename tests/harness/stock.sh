@@ -81,6 +81,11 @@ frames_can_be_replayed() {
 	eventually file_above "$net/statistics/rx_packets" $((packets + 99))
 }
 
+plug_back() {
+	eventually test ! -e /sys/bus/thunderbolt/devices/0-1
+	router plug 0
+}
+
 pings_the_cable_out() {
 	answers -s 3000
 	is_unplugged 0
@@ -94,8 +99,7 @@ pull_waits_for_its_bytes() {
 	eventually pings_the_cable_out
 	bytes=$(($(labctl stats bytes) - bytes))
 	expect test 20000 -le "$bytes" -a "$bytes" -lt 30000
-	eventually test ! -e /sys/bus/thunderbolt/devices/0-1
-	router plug 0
+	plug_back
 	connect
 }
 
@@ -119,14 +123,9 @@ mistakes_are_named() {
 	refuses "no counter" stats colour
 }
 
-pull_and_plug() {
-	router unplug 0
-	eventually test ! -e /sys/bus/thunderbolt/devices/0-1
-	router plug 0
-}
-
 replug() {
-	pull_and_plug
+	router unplug 0
+	plug_back
 	connect
 }
 
@@ -135,11 +134,12 @@ restarted_ring_hangs() {
 	local bytes
 
 	router set host2.ring_restart=by_host
-	pull_and_plug
+	router unplug 0
+	plug_back
 	bytes=$(labctl stats host2.cable0.rail0.bytes)
 	meet
 	set_interface_up
-	eventually file_above "$net/carrier" 0
+	eventually has_carrier thunderbolt0
 	meet
 	expect not answers
 	on 2 eventually file_above "$net/statistics/rx_packets" 0
